@@ -1,0 +1,93 @@
+//! Where things are: the home directory, oops's own state, and paths that may no longer exist.
+
+use std::{
+    env, fs, io,
+    path::{Component, Path, PathBuf},
+};
+
+use crate::{Context, Error, Result};
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// The user's home directory, with symlinks resolved.
+pub fn home_dir() -> Option<PathBuf> {
+    variable("HOME").or_else(env::home_dir).map(|home| resolve(&home))
+}
+
+/// The directory that holds every project's store: `$OOPS_DIR`, else `$XDG_STATE_HOME/oops`, else
+/// `~/.local/state/oops`.
+pub fn state_dir() -> Result<PathBuf> {
+    let dir = match variable("OOPS_DIR") {
+        Some(dir) if dir.is_relative() => {
+            return Err(Error::new(format!("OOPS_DIR is `{}`; set it to an absolute path", dir.display())));
+        }
+        Some(dir) => Some(dir),
+        None => variable("XDG_STATE_HOME")
+            .filter(|dir| dir.is_absolute())
+            .or_else(|| Some(home_dir()?.join(".local").join("state")))
+            .map(|dir| dir.join("oops")),
+    };
+    dir.map(|dir| resolve(&dir)).ok_or_else(|| Error::new("there is no home directory; set HOME or OOPS_DIR"))
+}
+
+/// Creates a directory and its parents, for the user's eyes only.
+pub fn create_private(dir: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(dir)
+}
+
+/// The working directory. When it has been deleted, which is a likely moment to call oops, the
+/// shell's `PWD` still knows its name.
+pub fn working_dir() -> Result<PathBuf> {
+    env::current_dir()
+        .or_else(|error| variable("PWD").filter(|dir| dir.is_absolute()).ok_or(error))
+        .context(|| "cannot tell the working directory (name one with -C)")
+}
+
+/// Resolves the symlinks in the part of an absolute path that exists, and tidies the rest.
+pub fn resolve(path: &Path) -> PathBuf {
+    for known in path.ancestors() {
+        let Ok(mut resolved) = fs::canonicalize(known).map(without_verbatim_prefix) else { continue };
+        for part in path.components().skip(known.components().count()) {
+            match part {
+                Component::ParentDir => drop(resolved.pop()),
+                part => resolved.push(part),
+            }
+        }
+        return resolved;
+    }
+    path.to_owned()
+}
+
+/// Like [`resolve`], but a symlink at the very end stands for itself.
+pub fn resolve_parent(path: &Path) -> PathBuf {
+    match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolve(parent).join(name),
+        _ => resolve(path),
+    }
+}
+
+/// Windows resolves `C:\dir` to `\\?\C:\dir`, which no other program would write.
+fn without_verbatim_prefix(path: PathBuf) -> PathBuf {
+    let plain = path.to_str().and_then(|text| text.strip_prefix(r"\\?\")).filter(|rest| rest.get(1..2) == Some(":"));
+    plain.map(PathBuf::from).unwrap_or(path)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_that_is_gone_resolves_as_it_did() {
+        let scratch = tempfile::tempdir().unwrap();
+        let top = scratch.path().canonicalize().unwrap();
+        fs::create_dir(top.join("real")).unwrap();
+        std::os::unix::fs::symlink("real", top.join("link")).unwrap();
+        assert_eq!(resolve(&top.join("link/gone/../other")), top.join("real/other"));
+        assert_eq!(resolve_parent(&top.join("link")), top.join("link"));
+    }
+}

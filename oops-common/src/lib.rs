@@ -1,0 +1,13 @@
+//! What every oops tool shares: the JSON-lines records, flags, exit codes, terminal output and
+//! the way to call a sibling tool.
+
+pub mod cli;
+mod error;
+pub mod home;
+pub mod jsonl;
+pub mod name;
+pub mod record;
+pub mod sibling;
+pub mod term;
+
+pub use error::{Context, Error, Exit, Result};

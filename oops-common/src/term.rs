@@ -1,0 +1,216 @@
+//! Text for people: escaping, widths, colour, and streams whose reader may have left.
+
+use std::{
+    fmt::{Display, Write as _},
+    io::{self, IsTerminal, Write},
+    process::{Command, Stdio},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+        mpsc,
+    },
+    thread,
+    time::Duration,
+};
+
+use jiff::Timestamp;
+pub use nu_ansi_term::{Color, Style};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::{Context, Result};
+
+/// Writes to standard output. A closed pipe is not an error.
+pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.context(|| "cannot write to standard output"),
+    }
+}
+
+/// Writes a message to standard error, keeping its line breaks and nothing else that is not text.
+pub fn say(message: impl Display) {
+    let lines: String = message.to_string().split('\n').map(|line| escape(line.as_bytes()) + "\n").collect();
+    let _ = io::stderr().write_all(lines.as_bytes());
+}
+
+/// Like [`print()`], through the user's pager when standard output is a terminal.
+pub fn page(text: &[u8]) -> Result<()> {
+    let pager = std::env::var("PAGER").unwrap_or_else(|_| "less".into());
+    let mut words = pager.split_whitespace();
+    let Some(program) = words.next().filter(|_| io::stdout().is_terminal()) else { return print(text) };
+    let mut command = Command::new(program);
+    if std::env::var_os("LESS").is_none() {
+        command.env("LESS", "FRX");
+    }
+    let Ok(mut child) = command.args(words).stdin(Stdio::piped()).spawn() else { return print(text) };
+    // The user may quit before the end.
+    let _ = child.stdin.take().map(|mut stdin| stdin.write_all(text));
+    child.wait().map(drop).context(|| format!("cannot wait for {program}"))
+}
+
+/// Someone else's bytes as one line of harmless text.
+pub fn escape(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+            if c.is_control() || reorders { text.extend(c.escape_default()) } else { text.push(c) }
+        }
+        for byte in chunk.invalid() {
+            let _ = write!(text, "\\x{byte:02x}");
+        }
+    }
+    text
+}
+
+/// A prompt or a command as one line of harmless text, with its white space folded.
+pub fn one_line(text: &str) -> String {
+    escape(text.split_whitespace().collect::<Vec<_>>().join(" ").as_bytes())
+}
+
+/// A word as a shell would need it typed.
+pub fn quote(word: &[u8]) -> String {
+    let text = escape(word);
+    if text.as_bytes() != word {
+        let escaped = |byte: &u8| match byte {
+            b' '..=b'~' if !b"'\\".contains(byte) => char::from(*byte).to_string(),
+            _ => format!("\\x{byte:02x}"),
+        };
+        return format!("$'{}'", word.iter().map(escaped).collect::<String>());
+    }
+    let plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "+,-./:=@_".contains(c));
+    if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+/// The number of columns to fill: `COLUMNS`, else the terminal's, else no limit.
+pub fn width() -> usize {
+    let terminal = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+    std::env::var("COLUMNS").ok().and_then(|text| text.parse().ok()).or_else(terminal).unwrap_or(usize::MAX).max(20)
+}
+
+/// The number of columns that a text takes.
+pub fn columns(text: &str) -> usize {
+    text.width()
+}
+
+/// Cuts a text to at most `most` columns, and marks the cut.
+pub fn cut(text: &str, most: usize) -> String {
+    if text.width() <= most {
+        return text.to_owned();
+    }
+    let mut used = 0;
+    let fits = |c: &char| {
+        used += c.width().unwrap_or(0);
+        used < most
+    };
+    text.chars().take_while(fits).chain((most > 0).then_some('…')).collect()
+}
+
+/// Breaks a text between words into lines of at most `most` columns, each behind `indent`.
+pub fn wrap(text: &str, indent: &str, most: usize) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.width() + 1 + word.width() <= most => line.extend([" ", word]),
+            _ => lines.push(format!("{indent}{word}")),
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+/// `1 file`, `2 files`.
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// A size, such as `3.2 MiB`.
+pub fn size(bytes: u64) -> String {
+    let unit = [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|(shift, _)| bytes >> shift > 0);
+    unit.map_or(format!("{bytes} B"), |(shift, unit)| format!("{:.1} {unit}", bytes as f64 / (1u64 << shift) as f64))
+}
+
+/// How long before `now` something happened, such as `5m ago`.
+pub fn age(then: Timestamp, now: Timestamp) -> String {
+    let seconds = now.duration_since(then).as_secs().max(0);
+    let unit = [(86_400, 'd'), (3_600, 'h'), (60, 'm')].into_iter().find(|(length, _)| seconds >= *length);
+    let (length, unit) = unit.unwrap_or((1, 's'));
+    format!("{}{unit} ago", seconds / length)
+}
+
+/// Colours text, or leaves it plain.
+#[derive(Clone, Copy, Debug)]
+pub struct Paint(pub bool);
+
+impl Paint {
+    /// The text in a style.
+    pub fn with(self, style: impl Into<Style>, text: impl Display) -> String {
+        if self.0 { style.into().paint(text.to_string()).to_string() } else { text.to_string() }
+    }
+}
+
+/// A line on a terminal that counts work once it has taken half a second. Dropping it clears it.
+#[derive(Debug, Default)]
+pub struct Progress {
+    done: Arc<AtomicU64>,
+    painter: Option<(mpsc::Sender<()>, thread::JoinHandle<()>)>,
+}
+
+impl Progress {
+    /// Starts the clock. The line reads `DOING: N files`.
+    pub fn start(doing: &'static str) -> Progress {
+        let done = Arc::new(AtomicU64::new(0));
+        let painter = io::stderr().is_terminal().then(|| {
+            let ((stop, stopped), done) = (mpsc::channel(), Arc::clone(&done));
+            let paint = move || {
+                let (mut pause, mut clear) = (500, "");
+                while stopped.recv_timeout(Duration::from_millis(pause)).is_err() {
+                    (pause, clear) = (100, "\r\x1b[K");
+                    let _ = write!(io::stderr(), "{clear}{doing}: {} files", done.load(Ordering::Relaxed));
+                }
+                let _ = write!(io::stderr(), "{clear}");
+            };
+            (stop, thread::spawn(paint))
+        });
+        Progress { done, painter }
+    }
+
+    /// Counts one more file.
+    pub fn tick(&self) {
+        self.done.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Some((stop, painter)) = self.painter.take() {
+            let _ = stop.send(());
+            let _ = painter.join();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_drives_a_terminal_gets_through() {
+        assert_eq!(escape("é\x1b[2J\u{9b}\u{202e}\n".as_bytes()), r"é\u{1b}[2J\u{9b}\u{202e}\n");
+        assert_eq!(escape(b"latin\xe9"), r"latin\xe9");
+    }
+
+    #[test]
+    fn words_are_quoted_for_a_shell() {
+        assert_eq!(quote(b"src/a.rs"), "src/a.rs");
+        assert_eq!(quote(b"it's $x"), r"'it'\''s $x'");
+        assert_eq!(quote(b"a\n\xe9"), r"$'a\x0a\xe9'");
+    }
+
+    #[test]
+    fn cuts_count_columns() {
+        assert_eq!(cut("日本語の文", 6), "日本…");
+        assert_eq!(cut("short", 5), "short");
+        assert_eq!(wrap("one two three", " ", 8), " one two\n three\n");
+    }
+}

@@ -1,0 +1,6 @@
+//! The `oops-run` command.
+
+/// Runs the command.
+pub fn main() -> std::process::ExitCode {
+    std::process::ExitCode::FAILURE
+}

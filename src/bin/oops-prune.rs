@@ -1,0 +1,5 @@
+//! The `oops-prune` command.
+
+fn main() -> std::process::ExitCode {
+    oops_prune::main()
+}

@@ -1,1 +1,31 @@
-//! The store.
+//! The on-disk format of oops, and the timeline read from it. `docs/format.md` describes the format.
+//!
+//! - [`Store`] is one project's bare git repository, with its locks.
+//! - [`objects`] reads and writes git objects, [`tree`] spells a directory in them, and [`state`]
+//!   looks into and compares whole snapshots.
+//! - [`log`] lists the snapshots, and [`timeline`] works out who changed what.
+//! - [`classes`], [`rules`] and [`settings`] say what a snapshot holds.
+//! - [`git`] reads a project's own repository, and [`patch`] shows changes as git does.
+
+pub mod classes;
+pub mod durable;
+pub mod git;
+mod id;
+pub mod key;
+pub mod log;
+mod node;
+pub mod objects;
+pub mod patch;
+pub mod root;
+pub mod rules;
+pub mod settings;
+pub mod state;
+mod store;
+pub mod sys;
+pub mod timeline;
+pub mod tree;
+pub mod usage;
+
+pub use id::{Id, random_hex};
+pub use node::{Body, Class, Folder, Node, Reason};
+pub use store::{Lock, REPAIR, Store};

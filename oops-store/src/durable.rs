@@ -1,0 +1,106 @@
+//! Writing so that a crash or a power cut leaves either all of a file or none of it.
+
+use std::{
+    fs::File,
+    io::{self, Seek, SeekFrom, Write},
+    path::{Path, PathBuf},
+};
+
+use crate::{random_hex, sys};
+
+/// A file under a temporary name. Dropping it removes it.
+#[derive(Debug)]
+pub struct Temp {
+    /// The open file.
+    pub file: fs_err::File,
+    renamed: bool,
+}
+
+impl Temp {
+    /// Creates one in a directory.
+    pub fn new(dir: &Path) -> io::Result<Temp> {
+        let file = fs_err::File::options().read(true).write(true).create_new(true).open(dir.join(random_hex()))?;
+        Ok(Temp { file, renamed: false })
+    }
+
+    /// Creates one with some content.
+    pub fn holding(dir: &Path, bytes: &[u8]) -> io::Result<Temp> {
+        let mut temp = Temp::new(dir)?;
+        temp.file.write_all(bytes)?;
+        Ok(temp)
+    }
+
+    /// Sends its content to the disk.
+    pub fn sync(&self) -> io::Result<()> {
+        sys::sync(self.file.file())
+    }
+
+    /// Gives it its name, with no promise about power cuts.
+    pub fn rename(mut self, to: &Path) -> io::Result<()> {
+        fs_err::rename(self.file.path(), to)?;
+        self.renamed = true;
+        Ok(())
+    }
+
+    /// Syncs it, gives it its name, and syncs the directory.
+    pub fn publish(self, to: &Path) -> io::Result<()> {
+        self.file.sync_data()?;
+        self.rename(to)?;
+        sys::sync_dir(&parent(to))
+    }
+}
+
+impl Drop for Temp {
+    fn drop(&mut self) {
+        if !self.renamed {
+            let _ = std::fs::remove_file(self.file.path());
+        }
+    }
+}
+
+fn parent(path: &Path) -> PathBuf {
+    path.parent().unwrap_or(path).to_owned()
+}
+
+/// Adds whole lines to a file that exists, and syncs it. A torn line that a crash left at the end
+/// is cut off first, and so is what a failed write leaves.
+pub fn append(path: &Path, lines: &[u8]) -> io::Result<()> {
+    let mut file = fs_err::File::options().read(true).write(true).open(path)?;
+    let size = file.metadata()?.len();
+    let end = end_of_last_line(file.file(), size)?;
+    if end < size {
+        file.set_len(end)?;
+    }
+    file.seek(SeekFrom::Start(end))?;
+    file.write_all(lines).and_then(|()| file.sync_data()).inspect_err(|_| drop(file.set_len(end)))
+}
+
+fn end_of_last_line(file: &File, mut end: u64) -> io::Result<u64> {
+    let mut buffer = [0; 512];
+    while end > 0 {
+        let start = end.saturating_sub(buffer.len() as u64);
+        let chunk = &mut buffer[..(end - start) as usize];
+        sys::read_at(file, chunk, start)?;
+        if let Some(newline) = chunk.iter().rposition(|byte| *byte == b'\n') {
+            return Ok(start + newline as u64 + 1);
+        }
+        end = start;
+    }
+    Ok(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_torn_line_gives_way_to_the_next() {
+        let scratch = tempfile::tempdir().unwrap();
+        let path = scratch.path().join("log");
+        for whole in ["", "one\n"] {
+            std::fs::write(&path, format!("{whole}{}", "\0".repeat(2000))).unwrap();
+            append(&path, b"two\n").unwrap();
+            assert_eq!(std::fs::read_to_string(&path).unwrap(), format!("{whole}two\n"));
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Paths as snapshots name them. A *key* is relative to the project root, or starts with `/` for a
+//! path outside it. Its parts are joined by `/` on every platform, and the root's own key is empty.
+
+use std::path::{Component, Path, PathBuf};
+
+use oops_common::name::{self, Name};
+
+/// The key of the top of the file system.
+pub const OUTSIDE: &[u8] = b"/";
+
+/// Whether a key is outside the project.
+pub fn is_outside(key: &[u8]) -> bool {
+    key.starts_with(OUTSIDE)
+}
+
+/// The key where a path to `key` starts: the root's, or [`OUTSIDE`].
+pub fn top(key: &[u8]) -> &'static [u8] {
+    if is_outside(key) { OUTSIDE } else { b"" }
+}
+
+/// The key of an entry in a directory.
+pub fn join(dir: &[u8], name: &[u8]) -> Name {
+    let separator: &[u8] = if dir == top(dir) { b"" } else { b"/" };
+    Name([dir, separator, name].concat())
+}
+
+/// A key's directory and its last part, unless it is a top.
+pub fn split(key: &[u8]) -> Option<(&[u8], &[u8])> {
+    let start = key.iter().rposition(|byte| *byte == b'/').map_or(0, |slash| slash + 1);
+    let dir = if start > 1 { &key[..start - 1] } else { top(key) };
+    (start < key.len()).then(|| (dir, &key[start..]))
+}
+
+/// A key's last part.
+pub fn base(key: &[u8]) -> &[u8] {
+    split(key).map_or(b"", |(_, name)| name)
+}
+
+/// The directories above a key, nearest first, down to its top.
+pub fn ancestors(key: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::successors(split(key), |(dir, _)| split(dir)).map(|(dir, _)| dir)
+}
+
+/// A key's parts.
+pub fn parts(key: &[u8]) -> impl Iterator<Item = &[u8]> {
+    key.split(|byte| *byte == b'/').filter(|part| !part.is_empty())
+}
+
+/// Whether `key` is `dir` or lies under it.
+pub fn within(key: &[u8], dir: &[u8]) -> bool {
+    match key.strip_prefix(dir) {
+        Some(_) if dir == top(dir) => top(key) == dir,
+        Some(rest) => rest.first().is_none_or(|byte| *byte == b'/'),
+        None => false,
+    }
+}
+
+/// Whether `key` is within any of `dirs`.
+pub fn within_any(key: &[u8], dirs: &[Name]) -> bool {
+    dirs.iter().any(|dir| within(key, dir))
+}
+
+/// Whether a name can stand in a directory, and lead nowhere else.
+pub fn is_plain(name: &[u8]) -> bool {
+    let forbidden: &[u8] = if cfg!(windows) { b"/\0\\" } else { b"/\0" };
+    !matches!(name, b"" | b"." | b"..") && !name.iter().any(|byte| forbidden.contains(byte))
+}
+
+/// The key of an absolute, resolved path.
+pub fn of(path: &Path, root: &Path) -> Name {
+    let (top, rest) = path.strip_prefix(root).map_or((OUTSIDE, path), |rest| (b"", rest));
+    let named = rest.components().filter(|part| matches!(part, Component::Normal(_) | Component::Prefix(_)));
+    named.fold(top.into(), |key: Name, part| join(&key, part.as_os_str().as_encoded_bytes()))
+}
+
+/// The absolute path of a key.
+pub fn to_path(key: &[u8], root: &Path) -> PathBuf {
+    match key {
+        [] => root.to_owned(),
+        // A drive follows the slash.
+        [b'/', rest @ ..] if cfg!(windows) => name::to_path(rest),
+        _ => root.join(name::to_path(key)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_split_down_to_their_top() {
+        assert!(ancestors(b"a/b/c").eq([&b"a/b"[..], b"a", b""]));
+        assert!(ancestors(b"/a/b").eq([&b"/a"[..], b"/"]));
+        assert_eq!((join(b"", b"a"), join(b"/", b"a"), join(b"a", b"b")), ("a".into(), "/a".into(), "a/b".into()));
+    }
+
+    #[test]
+    fn within_stops_at_whole_parts_and_at_the_project() {
+        assert!(within(b"a/b", b"a") && within(b"a", b"a") && within(b"a", b"") && within(b"/a", b"/"));
+        assert!(!within(b"ab", b"a") && !within(b"/a", b"") && !within(b"a", b"/"));
+    }
+}

@@ -1,0 +1,175 @@
+//! Adding objects. A few become loose files, many become a pack, and each is on the disk before it
+//! gets its name, so an object that exists can be relied on.
+
+use std::{
+    collections::BTreeSet,
+    io::{self, Read, Write},
+    mem,
+    path::PathBuf,
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use flate2::{Compression, write::ZlibEncoder};
+use foldhash::HashSet;
+use gix::objs::encode::loose_header;
+
+use super::{
+    Hasher, Kind, Objects, PackWriter, Packed, Place, hash,
+    pack::{LEVEL, deflate},
+};
+use crate::{Id, durable::Temp, sys};
+
+/// More new objects than this are quicker to sync as one pack.
+const MOST_LOOSE: usize = 24;
+
+#[derive(Debug, Default)]
+struct Pending {
+    seen: HashSet<Id>,
+    few: Vec<(Id, Kind, Vec<u8>)>,
+    many: bool,
+    pack: Option<PackWriter>,
+    /// Directories whose entries the batch relies on.
+    dirs: BTreeSet<PathBuf>,
+}
+
+/// New objects, from any number of threads. They can be relied on after [`Batch::finish`].
+#[derive(Debug)]
+pub struct Batch<'a> {
+    objects: &'a Objects,
+    pending: Mutex<Pending>,
+    written: AtomicU64,
+}
+
+impl<'a> Batch<'a> {
+    /// An empty batch. The caller holds a lock that keeps `oops-prune` from removing objects.
+    pub fn new(objects: &'a Objects) -> Batch<'a> {
+        Batch { objects, pending: Mutex::default(), written: AtomicU64::new(0) }
+    }
+
+    fn pending(&self) -> MutexGuard<'_, Pending> {
+        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn fan_dir(&self, id: Id) -> PathBuf {
+        let mut path = self.objects.loose_path(id);
+        path.pop();
+        path
+    }
+
+    /// Whether the store still has an object that was made durable before.
+    pub fn has(&self, id: Id) -> bool {
+        self.objects.find(id).is_some()
+    }
+
+    /// Whether the store has an object already, and the batch can rely on that.
+    pub fn reuse(&self, id: Id) -> bool {
+        let Some(place) = self.objects.find(id) else { return false };
+        // Its writer may have been killed between the rename and the sync of the directory.
+        let dir = if matches!(place, Place::Loose) { self.fan_dir(id) } else { self.objects.pack_dir() };
+        self.pending().dirs.insert(dir);
+        true
+    }
+
+    /// Adds an object, unless the store has it.
+    pub fn put(&self, kind: Kind, bytes: &[u8]) -> io::Result<Id> {
+        let id = hash(kind, bytes)?;
+        self.put_hashed(id, kind, bytes).map(|()| id)
+    }
+
+    /// Like [`Batch::put`], for a caller that has computed the ID.
+    pub fn put_hashed(&self, id: Id, kind: Kind, bytes: &[u8]) -> io::Result<()> {
+        if !self.pending().seen.insert(id) || self.reuse(id) {
+            return Ok(());
+        }
+        let mut pending = self.pending();
+        if !pending.many && pending.few.len() < MOST_LOOSE {
+            pending.few.push((id, kind, bytes.to_vec()));
+            return Ok(());
+        }
+        pending.many = true;
+        let earlier = mem::take(&mut pending.few);
+        drop(pending);
+        earlier.iter().try_for_each(|(id, kind, bytes)| self.pack(&Packed::whole(*id, *kind, bytes)?))?;
+        self.pack(&Packed::whole(id, kind, bytes)?)
+    }
+
+    fn pack(&self, object: &Packed) -> io::Result<()> {
+        self.written.fetch_add(object.stored_size() as u64 + 32, Ordering::Relaxed);
+        let mut pending = self.pending();
+        let pack = match &mut pending.pack {
+            Some(pack) => pack,
+            none => none.insert(PackWriter::new(self.objects)?),
+        };
+        pack.add(object)?;
+        let full = pending.pack.take_if(|pack| pack.is_full());
+        drop(pending);
+        full.map_or(Ok(()), |pack| pack.publish(self.objects).map(drop))
+    }
+
+    /// Adds a blob of `size` bytes without holding it in memory. The outer error is the store's,
+    /// and the inner one is `content`'s, which includes its having another size.
+    pub fn put_stream(&self, size: u64, content: &mut dyn Read) -> io::Result<io::Result<Id>> {
+        let mut temp = Temp::new(&self.objects.temp_dir)?;
+        let (mut hasher, mut left, mut chunk) = (Hasher::new(Kind::Blob, size), size, vec![0; 256 << 10]);
+        let mut fill = |chunk: &mut Vec<u8>| {
+            chunk.truncate(left.min(chunk.len() as u64) as usize);
+            left -= chunk.len() as u64;
+            content.read_exact(chunk).and_then(|()| hasher.write_all(chunk))
+        };
+        let mut filled = fill(&mut chunk);
+        // Media, archives and git's packs do not shrink, and trying takes ten times as long as copying.
+        let shrinks = deflate(&chunk)?.len() < chunk.len() / 10 * 9;
+        let mut encoder = ZlibEncoder::new(&mut temp.file, if shrinks { LEVEL } else { Compression::none() });
+        encoder.write_all(&loose_header(Kind::Blob, size))?;
+        while filled.is_ok() && !chunk.is_empty() {
+            encoder.write_all(&chunk)?;
+            filled = fill(&mut chunk);
+        }
+        encoder.finish()?;
+        let id = filled.and_then(|()| hasher.finish());
+        if let Ok(id) = id {
+            self.name_loose(id, temp)?;
+        }
+        Ok(id)
+    }
+
+    fn name_loose(&self, id: Id, temp: Temp) -> io::Result<()> {
+        self.written.fetch_add(temp.file.metadata()?.len().next_multiple_of(4096), Ordering::Relaxed);
+        temp.sync()?;
+        let dir = self.fan_dir(id);
+        if !dir.is_dir() {
+            fs_err::create_dir_all(&dir)?;
+            sys::sync_dir(&self.objects.dir)?;
+        }
+        self.pending().dirs.insert(dir);
+        temp.rename(&self.objects.loose_path(id))
+    }
+
+    /// About how many bytes the batch has added to the disk.
+    pub fn written(&self) -> u64 {
+        self.written.load(Ordering::Relaxed)
+    }
+
+    /// Makes everything added so far durable and readable.
+    pub fn finish(&self) -> io::Result<()> {
+        let few = mem::take(&mut self.pending().few);
+        let write = |(id, kind, bytes): (Id, Kind, Vec<u8>)| {
+            let object = [&loose_header(kind, bytes.len() as u64), &bytes[..]].concat();
+            let temp = Temp::holding(&self.objects.temp_dir, &deflate(&object)?)?;
+            sys::start_sync(temp.file.file());
+            Ok((id, temp))
+        };
+        for (id, temp) in few.into_iter().map(write).collect::<io::Result<Vec<_>>>()? {
+            self.name_loose(id, temp)?;
+        }
+        let Pending { pack, dirs, .. } = mem::take(&mut *self.pending());
+        if let Some(pack) = pack {
+            pack.publish(self.objects)?;
+            self.objects.list_packs();
+        }
+        dirs.iter().try_for_each(|dir| sys::sync_dir(dir))
+    }
+}

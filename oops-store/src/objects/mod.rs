@@ -1,0 +1,264 @@
+//! The store's git objects. Whatever is read is checked against its ID, and large files are streamed.
+
+mod batch;
+mod pack;
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write},
+    path::{Path, PathBuf},
+    sync::{Arc, RwLock},
+};
+
+pub use batch::Batch;
+use flate2::bufread::ZlibDecoder;
+pub use gix::objs::Kind;
+use gix::odb::pack::{Bundle, cache::Never, data};
+use oops_common::{Error, Result};
+pub use pack::{PackWriter, Packed};
+
+use crate::{Id, REPAIR, sys};
+
+/// From this size on a file is streamed, and is a loose object, which can be removed on its own.
+pub const LARGE: u64 = 1 << 20;
+
+/// The most that is ever read into memory as one object.
+const MAX_IN_MEMORY: u64 = 1 << 30;
+
+/// Computes an object's ID from what is written to it.
+pub struct Hasher(gix::hash::Hasher);
+
+impl Hasher {
+    /// Starts on an object of a known size.
+    pub fn new(kind: Kind, size: u64) -> Hasher {
+        let mut hasher = gix::hash::hasher(gix::hash::Kind::Sha1);
+        hasher.update(&gix::objs::encode::loose_header(kind, size));
+        Hasher(hasher)
+    }
+
+    /// The ID. Content that is part of a known attack on SHA-1 has none.
+    pub fn finish(self) -> io::Result<Id> {
+        let id = self.0.try_finalize().ok().and_then(|id| Id::from_bytes(id.as_bytes()));
+        id.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "its content is part of a SHA-1 collision"))
+    }
+}
+
+impl Write for Hasher {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The ID of an object.
+pub fn hash(kind: Kind, bytes: &[u8]) -> io::Result<Id> {
+    let mut hasher = Hasher::new(kind, bytes.len() as u64);
+    hasher.write_all(bytes)?;
+    hasher.finish()
+}
+
+/// An object that is open for reading, and not checked yet.
+struct Source {
+    kind: Kind,
+    size: u64,
+    content: Box<dyn Read>,
+}
+
+/// One place where an object is kept.
+#[derive(Clone, Debug)]
+pub enum Place {
+    /// A file of its own.
+    Loose,
+    /// An entry of a pack, by its position in the index.
+    Packed(Arc<Pack>, u32),
+}
+
+/// A pack and its index.
+pub struct Pack(Bundle);
+
+impl std::fmt::Debug for Pack {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.path().fmt(f)
+    }
+}
+
+impl Pack {
+    /// The `.pack` file.
+    pub fn path(&self) -> &Path {
+        self.0.pack.path()
+    }
+
+    /// Each object's ID and its size in the pack, in the order of the index.
+    pub fn entries(&self) -> Vec<(Id, u64)> {
+        let offsets = self.0.index.sorted_offsets();
+        let entry = |entry: gix::odb::pack::index::Entry| {
+            let next = offsets.get(offsets.partition_point(|offset| *offset <= entry.pack_offset));
+            let end = next.copied().unwrap_or(self.0.pack.pack_end() as u64);
+            (Id::from_bytes(entry.oid.as_bytes()).unwrap_or_default(), end.saturating_sub(entry.pack_offset))
+        };
+        self.0.index.iter().map(entry).collect()
+    }
+
+    fn open(&self, position: u32) -> io::Result<Source> {
+        let offset = self.0.index.pack_offset_at_index(position);
+        let mut file = File::open(self.path())?;
+        file.seek(SeekFrom::Start(offset))?;
+        let mut file = BufReader::new(file);
+        let entry = data::Entry::from_read(&mut file, offset, size_of::<Id>())?;
+        if let Some(kind) = entry.header.as_kind() {
+            return Ok(Source { kind, size: entry.decompressed_size, content: Box::new(ZlibDecoder::new(file)) });
+        }
+        let mut bytes = Vec::new();
+        let found = self.0.get_object_by_index(position, &mut bytes, &mut Default::default(), &mut Never);
+        let kind = found.map_err(|error| io::Error::other(error.to_string()))?.0.kind;
+        Ok(Source { kind, size: bytes.len() as u64, content: Box::new(io::Cursor::new(bytes)) })
+    }
+}
+
+/// A store's object database.
+#[derive(Debug)]
+pub struct Objects {
+    dir: PathBuf,
+    temp_dir: PathBuf,
+    packs: RwLock<Option<Arc<[Arc<Pack>]>>>,
+}
+
+impl Objects {
+    /// The objects in a directory. This does no I/O.
+    pub fn at(dir: PathBuf, temp_dir: PathBuf) -> Objects {
+        Objects { dir, temp_dir, packs: RwLock::default() }
+    }
+
+    /// The directory of packs.
+    pub fn pack_dir(&self) -> PathBuf {
+        self.dir.join("pack")
+    }
+
+    /// Where an object is when it is loose.
+    pub fn loose_path(&self, id: Id) -> PathBuf {
+        let hex = id.to_string();
+        self.dir.join(&hex[..2]).join(&hex[2..])
+    }
+
+    /// Every loose object, with the size of its file.
+    pub fn loose(&self) -> io::Result<Vec<(Id, u64)>> {
+        let mut found = Vec::new();
+        for fan in fs_err::read_dir(&self.dir)? {
+            let fan = fan?;
+            let Some(prefix) = fan.file_name().into_string().ok().filter(|name| name.len() == 2) else { continue };
+            for file in sys::if_present(fs_err::read_dir(fan.path()))?.into_iter().flatten() {
+                let file = file?;
+                let id = Id::parse(&format!("{prefix}{}", file.file_name().display()));
+                found.extend(id.zip(sys::if_present(file.metadata())?.map(|meta| meta.len())));
+            }
+        }
+        Ok(found)
+    }
+
+    /// The packs that can be opened, as last listed.
+    pub fn packs(&self) -> Arc<[Arc<Pack>]> {
+        let known = self.packs.read().ok().and_then(|packs| packs.clone());
+        known.unwrap_or_else(|| self.list_packs())
+    }
+
+    /// Lists the packs again.
+    pub fn list_packs(&self) -> Arc<[Arc<Pack>]> {
+        let open = |path: PathBuf| {
+            let Bundle { pack, index } = Bundle::at(path, gix::hash::Kind::Sha1).ok()?;
+            Some(Arc::new(Pack(Bundle { pack: pack.with_alloc_limit_bytes(Some(MAX_IN_MEMORY as usize)), index })))
+        };
+        let paths = std::fs::read_dir(self.pack_dir()).into_iter().flatten().flatten().map(|entry| entry.path());
+        let packs: Arc<[_]> =
+            paths.filter(|path| path.extension().is_some_and(|e| e == "idx")).filter_map(open).collect();
+        if let Ok(mut known) = self.packs.write() {
+            *known = Some(Arc::clone(&packs));
+        }
+        packs
+    }
+
+    /// Where an object is, going by the last list of packs.
+    pub fn find(&self, id: Id) -> Option<Place> {
+        let in_pack = |pack: &Arc<Pack>| pack.0.index.lookup(id.to_gix()).map(|at| Place::Packed(Arc::clone(pack), at));
+        let loose = || self.loose_path(id).metadata().is_ok_and(|meta| meta.len() > 0).then_some(Place::Loose);
+        self.packs().iter().find_map(in_pack).or_else(loose)
+    }
+
+    fn open(&self, id: Id, place: &Place) -> io::Result<Source> {
+        match place {
+            Place::Packed(pack, position) => pack.open(*position),
+            Place::Loose => {
+                let mut content = BufReader::new(ZlibDecoder::new(BufReader::new(File::open(self.loose_path(id))?)));
+                let mut header = Vec::new();
+                content.by_ref().take(32).read_until(0, &mut header)?;
+                let (kind, size, _) =
+                    gix::objs::decode::loose_header(&header).map_err(|_| io::Error::other("bad header"))?;
+                Ok(Source { kind, size, content: Box::new(content) })
+            }
+        }
+    }
+
+    fn open_anywhere(&self, id: Id) -> Result<Source> {
+        let place = self.find(id).or_else(|| (self.list_packs(), self.find(id)).1);
+        self.open(id, &place.ok_or_else(|| damaged(id, "is missing"))?).map_err(|error| unreadable(id, &error))
+    }
+
+    /// An object's size, unchecked.
+    pub fn size(&self, id: Id) -> Result<u64> {
+        Ok(self.open_anywhere(id)?.size)
+    }
+
+    /// Writes an object's content out. If it fails, what was written is not to be used.
+    pub fn copy(&self, id: Id, out: &mut dyn Write) -> Result<()> {
+        self.open_anywhere(id)?.copy(id, out)
+    }
+
+    /// Checks one copy of an object.
+    pub fn check(&self, id: Id, place: &Place) -> Result<()> {
+        self.open(id, place).map_err(|error| unreadable(id, &error))?.copy(id, &mut io::sink())
+    }
+
+    /// An object's kind and content.
+    pub fn read_any(&self, id: Id) -> Result<(Kind, Vec<u8>)> {
+        let source = self.open_anywhere(id)?;
+        if source.size > MAX_IN_MEMORY {
+            return Err(Error::new(format!("object {id} is too large to hold in memory")));
+        }
+        let (kind, mut bytes) = (source.kind, Vec::with_capacity(source.size.min(LARGE) as usize));
+        source.copy(id, &mut bytes)?;
+        Ok((kind, bytes))
+    }
+
+    /// An object's content.
+    pub fn read(&self, id: Id) -> Result<Vec<u8>> {
+        Ok(self.read_any(id)?.1)
+    }
+}
+
+impl Source {
+    fn copy(self, id: Id, out: &mut dyn Write) -> Result<()> {
+        let mut hasher = Hasher::new(self.kind, self.size);
+        let mut content = self.content.take(self.size);
+        let mut buffer = vec![0; self.size.clamp(1, 256 << 10) as usize];
+        loop {
+            let filled = content.read(&mut buffer).map_err(|error| unreadable(id, &error))?;
+            if filled == 0 {
+                return if hasher.finish().ok() == Some(id) { Ok(()) } else { Err(damaged(id, "has other content")) };
+            }
+            hasher.write_all(&buffer[..filled])?;
+            out.write_all(&buffer[..filled])?;
+        }
+    }
+}
+
+/// What to say of an object that is not as it was written.
+pub(crate) fn damaged(id: Id, how: &str) -> Error {
+    Error::new(format!("the store is damaged: object {id} {how}; {REPAIR}"))
+}
+
+fn unreadable(id: Id, error: &io::Error) -> Error {
+    damaged(id, &format!("cannot be read ({error})"))
+}

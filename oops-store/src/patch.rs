@@ -1,0 +1,209 @@
+//! Changes to files, as `git diff` shows them and `git apply` takes them.
+
+use std::{io::Write, ops::Range};
+
+use gix::{
+    bstr::ByteSlice,
+    diff::blob::{Algorithm, Diff, Hunk, InternedInput, Token, sources::byte_lines},
+};
+use oops_common::term::{self, Color, Paint, Style};
+
+use crate::objects::{self, Kind};
+
+/// Lines of context around a change.
+const CONTEXT: u32 = 3;
+
+/// Files over this size are not compared or merged by lines.
+pub const MAX_TEXT: u64 = 64 << 20;
+
+/// A file on one side of a change.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Side<'a> {
+    /// `0o100644`, `0o100755` or `0o120000`.
+    pub mode: u32,
+    /// Its bytes, or a symlink's target.
+    pub content: &'a [u8],
+}
+
+/// How to write a patch.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// The colours.
+    pub paint: Paint,
+    /// Spell binary files out, and do not just mark them.
+    pub binary: bool,
+}
+
+/// Whether git would take some content for binary.
+pub fn is_binary(content: &[u8]) -> bool {
+    content[..content.len().min(8000)].contains(&0)
+}
+
+fn compare<'a>(old: &'a [u8], new: &'a [u8]) -> (InternedInput<&'a [u8]>, Diff) {
+    let input = InternedInput::new(byte_lines(old), byte_lines(new));
+    let mut diff = Diff::compute(Algorithm::Histogram, &input);
+    diff.postprocess_lines(&input);
+    (input, diff)
+}
+
+/// How many lines were added and removed, unless either side is binary.
+pub fn count_lines(old: &[u8], new: &[u8]) -> Option<(u32, u32)> {
+    let diff = (!is_binary(old) && !is_binary(new)).then(|| compare(old, new).1)?;
+    Some((diff.count_additions(), diff.count_removals()))
+}
+
+/// A patch with whatever could drive a terminal made visible. Its own colours stay.
+pub fn for_terminal(patch: &[u8]) -> Vec<u8> {
+    let mut safe = Vec::with_capacity(patch.len());
+    for line in patch.lines() {
+        // `paint_line` escapes what it colours.
+        if line.starts_with(b"\x1b[") {
+            safe.extend(line)
+        } else {
+            safe.extend(visible(line).bytes())
+        }
+        safe.push(b'\n');
+    }
+    safe
+}
+
+fn visible(line: &[u8]) -> String {
+    line.strip_suffix(b"\r").unwrap_or(line).split_str("\t").map(term::escape).collect::<Vec<_>>().join("\t")
+}
+
+/// A path as git quotes it.
+fn quoted(prefix: &str, path: &[u8]) -> String {
+    let escape = |byte: &u8| match byte {
+        b'"' | b'\\' => format!("\\{}", char::from(*byte)),
+        b'\t' => "\\t".into(),
+        b'\n' => "\\n".into(),
+        b' '..=b'~' => char::from(*byte).into(),
+        _ => format!("\\{byte:03o}"),
+    };
+    let text: String = path.iter().map(escape).collect();
+    if text.len() == path.len() { format!("{prefix}{text}") } else { format!("\"{prefix}{text}\"") }
+}
+
+struct Writer<'a> {
+    out: &'a mut Vec<u8>,
+    paint: Paint,
+}
+
+impl Writer<'_> {
+    fn paint_line(&mut self, style: impl Into<Style>, line: impl AsRef<[u8]>) {
+        match self.paint {
+            Paint(true) => self.out.extend(self.paint.with(style, visible(line.as_ref())).bytes()),
+            Paint(false) => self.out.extend(line.as_ref()),
+        }
+        self.out.push(b'\n');
+    }
+
+    fn header(&mut self, line: String) {
+        self.paint_line(Style::new().bold(), line);
+    }
+
+    fn lines(&mut self, input: &InternedInput<&[u8]>, sign: u8, tokens: &[Token], range: Range<u32>) {
+        let style = match sign {
+            b'-' => Color::Red.normal(),
+            b'+' => Color::Green.normal(),
+            _ => Style::new(),
+        };
+        for line in tokens[range.start as usize..range.end as usize].iter().map(|token| input.interner[*token]) {
+            self.paint_line(style, [&[sign], line.strip_suffix(b"\n").unwrap_or(line)].concat());
+            if !line.ends_with(b"\n") {
+                self.paint_line(Style::new(), "\\ No newline at end of file");
+            }
+        }
+    }
+
+    fn hunks(&mut self, old: &[u8], new: &[u8]) {
+        let (input, diff) = compare(old, new);
+        let hunks: Vec<Hunk> = diff.hunks().collect();
+        for group in hunks.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT) {
+            let (first, last) = (&group[0], &group[group.len() - 1]);
+            let (lead, trail) =
+                (first.before.start.min(CONTEXT), (input.before.len() as u32 - last.before.end).min(CONTEXT));
+            let range = |start: u32, end: u32| match (start - lead, end + trail - (start - lead)) {
+                (start, 0) => format!("{start},0"),
+                (start, 1) => format!("{}", start + 1),
+                (start, length) => format!("{},{length}", start + 1),
+            };
+            let (from, to) = (range(first.before.start, last.before.end), range(first.after.start, last.after.end));
+            self.paint_line(Color::Cyan, format!("@@ -{from} +{to} @@"));
+            let mut at = first.before.start - lead;
+            for hunk in group {
+                self.lines(&input, b' ', &input.before, at..hunk.before.start);
+                self.lines(&input, b'-', &input.before, hunk.before.clone());
+                self.lines(&input, b'+', &input.after, hunk.after.clone());
+                at = hunk.before.end;
+            }
+            self.lines(&input, b' ', &input.before, at..at + trail);
+        }
+    }
+
+    /// Content as git spells it in a binary patch: deflated, in lines of base 85.
+    fn literal(&mut self, content: &[u8]) {
+        const DIGITS: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+        let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::default());
+        let deflated =
+            encoder.write_all(content).and_then(|()| encoder.finish()).expect("writing to memory cannot fail");
+        self.out.extend(format!("literal {}\n", content.len()).bytes());
+        for line in deflated.chunks(52) {
+            self.out.push(DIGITS[9 + line.len()]);
+            for group in line.chunks(4) {
+                let value = u32::from_be_bytes(std::array::from_fn(|at| group.get(at).copied().unwrap_or(0)));
+                self.out.extend((0..5).rev().map(|power| DIGITS[(value / 85u32.pow(power) % 85) as usize]));
+            }
+            self.out.push(b'\n');
+        }
+        self.out.push(b'\n');
+    }
+}
+
+/// Adds the patch of one file to `out`. `None` means that there is no file on that side.
+pub fn file(out: &mut Vec<u8>, path: &[u8], old: Option<Side>, new: Option<Side>, options: Options) {
+    let (old_mode, new_mode) = (old.map(|side| side.mode), new.map(|side| side.mode));
+    if old == new {
+        return;
+    }
+    if old_mode.zip(new_mode).is_some_and(|(old, new)| old >> 12 != new >> 12) {
+        file(out, path, old, None, options);
+        return file(out, path, None, new, options);
+    }
+    let mut writer = Writer { out, paint: options.paint };
+    let (a, b) = (quoted("a/", path), quoted("b/", path));
+    writer.header(format!("diff --git {a} {b}"));
+    let mut same_mode = String::new();
+    match (old_mode, new_mode) {
+        (None, Some(mode)) => writer.header(format!("new file mode {mode:o}")),
+        (Some(mode), None) => writer.header(format!("deleted file mode {mode:o}")),
+        (Some(old), Some(new)) if old != new => {
+            writer.header(format!("old mode {old:o}"));
+            writer.header(format!("new mode {new:o}"));
+        }
+        _ => same_mode = format!(" {:o}", old_mode.unwrap_or_default()),
+    }
+    let [before, after] = [old, new].map(|side| side.map_or(&b""[..], |side| side.content));
+    if before == after {
+        return;
+    }
+    let binary = is_binary(before) || is_binary(after);
+    let [from, to] =
+        [old, new].map(|side| side.and_then(|side| objects::hash(Kind::Blob, side.content).ok()).unwrap_or_default());
+    let digits = if binary { 40 } else { 7 };
+    writer.header(format!("index {:.digits$}..{:.digits$}{same_mode}", from.to_string(), to.to_string()));
+    let [a, b] = [(old, a), (new, b)].map(|(side, name)| if side.is_some() { name } else { "/dev/null".into() });
+    if binary && options.binary {
+        writer.paint_line(Style::new(), "GIT binary patch");
+        writer.literal(after);
+        writer.literal(before);
+    } else if binary {
+        writer.paint_line(Style::new(), format!("Binary files {a} and {b} differ"));
+    } else {
+        // The tab tells `git apply` where a name with spaces ends.
+        let end = |name: &str| if name.contains(' ') { "\t" } else { "" };
+        writer.header(format!("--- {a}{}", end(&a)));
+        writer.header(format!("+++ {b}{}", end(&b)));
+        writer.hunks(before, after);
+    }
+}

@@ -1,0 +1,107 @@
+//! Which differences between two snapshots count as changes, and what a run of them adds up to.
+
+use std::collections::{BTreeMap, HashSet};
+
+use oops_common::{name::Name, record::Counts};
+
+use crate::{Class, Node, classes, key, log::Entry, state::Delta};
+
+/// A change to one path, between two positions in the log.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Segment {
+    /// The path's key.
+    pub path: Name,
+    /// What it was.
+    pub before: Node,
+    /// What it became.
+    pub after: Node,
+    /// The snapshot before.
+    pub from: usize,
+    /// The snapshot after.
+    pub to: usize,
+    /// It is source, or was named, so it is put back exactly. Otherwise it is local data that went missing.
+    pub exact: bool,
+}
+
+/// Whether both sides are known, and a user would see a difference. In git state, only a loss is one.
+pub fn is_real(Delta { before, after, .. }: &Delta) -> bool {
+    let in_git = before.is(Class::Git) || after.is(Class::Git);
+    before.reason().or(after.reason()).is_none() && !before.matches(after) && (!in_git || after.is_absent())
+}
+
+/// Whether either side is source.
+pub fn is_source(delta: &Delta) -> bool {
+    delta.before.is(Class::Source) || delta.after.is(Class::Source)
+}
+
+/// Whether a difference is a change whoever made it, named or not.
+pub(super) fn is_change(delta: &Delta) -> bool {
+    // A database removes its journal whenever it likes.
+    let went_missing =
+        delta.after.is_absent() && !key::is_outside(&delta.path) && classes::database_of(&delta.path).is_none();
+    is_real(delta) && (is_source(delta) || went_missing)
+}
+
+/// Whether a snapshot's call names a path, or has made it as a directory on the way to one.
+pub(super) fn is_named(entry: &Entry, delta: &Delta) -> bool {
+    let on_the_way = |named: &Name| delta.before.is_absent() && delta.after.is_dir() && key::within(named, &delta.path);
+    key::within_any(&delta.path, &entry.named) || entry.named.iter().any(on_the_way)
+}
+
+/// Whether a difference is to an extra that was saved for this snapshot's call.
+pub(super) fn is_named_extra(entry: &Entry, delta: &Delta) -> bool {
+    is_real(delta) && !is_source(delta) && (is_named(entry, delta) || entry.sweep && delta.before.is(Class::Secret))
+}
+
+/// Each path's segments, oldest first, with those joined that follow on from each other or overlap.
+pub fn chains(mut segments: Vec<Segment>) -> BTreeMap<Name, Vec<Segment>> {
+    segments.sort_by_key(|segment| (segment.from, segment.to));
+    let mut chains: BTreeMap<Name, Vec<Segment>> = BTreeMap::new();
+    for segment in segments {
+        let chain = chains.entry(segment.path.clone()).or_default();
+        match chain.last_mut() {
+            Some(last) if segment.to <= last.to => last.exact |= segment.exact,
+            Some(last) if segment.from < last.to || last.after.matches(&segment.before) => {
+                (last.after, last.to, last.exact) = (segment.after, segment.to, last.exact || segment.exact);
+            }
+            _ => chain.push(segment),
+        }
+    }
+    chains
+}
+
+/// What some segments add up to, sorted by path.
+pub fn net(segments: Vec<Segment>) -> Vec<Delta> {
+    let ends = |(path, chain): (Name, Vec<Segment>)| {
+        Some(Delta { path, before: chain.first()?.before, after: chain.last()?.after })
+    };
+    let mut changes: Vec<Delta> = chains(segments).into_iter().filter_map(ends).collect();
+    changes.retain(|change| !change.before.matches(&change.after));
+    without_implied_dirs(changes)
+}
+
+/// Drops each directory that came or went with something in it.
+pub fn without_implied_dirs(mut changes: Vec<Delta>) -> Vec<Delta> {
+    let parents: HashSet<&[u8]> =
+        changes.iter().filter_map(|change| key::split(&change.path)).map(|(dir, _)| dir).collect();
+    let implied =
+        |change: &Delta| (change.before.is_absent() || change.after.is_absent()) && parents.contains(&change.path[..]);
+    let mut implied = changes.iter().map(implied).collect::<Vec<_>>().into_iter();
+    changes.retain(|_| implied.next() == Some(false));
+    changes
+}
+
+/// A change's letter: `A`, `M` or `D`.
+pub fn status(change: &Delta) -> char {
+    match (change.before.is_absent(), change.after.is_absent()) {
+        (true, _) => 'A',
+        (_, true) => 'D',
+        _ => 'M',
+    }
+}
+
+/// How many changes there are of each kind.
+pub fn counts(changes: &[Delta]) -> Counts {
+    let count = |letter| changes.iter().filter(|change| status(change) == letter).count();
+    Counts { added: count('A'), modified: count('M'), deleted: count('D') }
+}

@@ -1,0 +1,211 @@
+//! Who changed what. This does no I/O of its own: it is given the log, and a way to compare two snapshots.
+//!
+//! Each change happens between two neighbouring snapshots. Among the spans that cover that
+//! interval, those with the strongest [`Claim`] to the path own it.
+
+pub mod change;
+mod spans;
+#[cfg(test)]
+mod tests;
+
+use std::{cell::RefCell, rc::Rc};
+
+pub use change::Segment;
+use foldhash::HashMap;
+use oops_common::Result;
+pub use spans::{Role, Span, spans};
+
+use crate::{
+    Reason,
+    log::Entry,
+    state::{Delta, Reader, State},
+};
+
+/// How sure we are that a span made a change. The first is the surest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Claim {
+    /// A restore was writing.
+    Restoring,
+    /// A call that names the path was running.
+    RunningAndNamed,
+    /// A call was running.
+    Running,
+    /// A call that names the path may have been running, or its formatter.
+    Named,
+    /// Something that an agent started may have been running.
+    Possible,
+}
+
+type Compare<'a> = Box<dyn Fn(usize, usize) -> Result<Vec<Delta>> + 'a>;
+
+/// A log, or its newest part, with its meaning worked out. Numbers are positions in it.
+pub struct Timeline<'a> {
+    /// The snapshots, oldest first.
+    pub entries: &'a [Entry],
+    /// The span of each.
+    pub spans: Vec<Span>,
+    /// The spans that can own what happened after each snapshot.
+    covering: Vec<Vec<usize>>,
+    reverted: Vec<bool>,
+    compare: Compare<'a>,
+    compared: RefCell<HashMap<(usize, usize), Rc<[Delta]>>>,
+}
+
+/// The files at a position, or `None` for the present. An import stands outside the order of events.
+pub fn state_at(entries: &[Entry], at: usize) -> Option<State> {
+    let own = entries.get(..=at)?.iter().rfind(|entry| !entry.is_import());
+    Some(own.unwrap_or(&entries[at]).state())
+}
+
+impl<'a> Timeline<'a> {
+    /// `compare` gives what differs between two positions, of which the length of the log is the present.
+    pub fn new(entries: &'a [Entry], compare: impl Fn(usize, usize) -> Result<Vec<Delta>> + 'a) -> Timeline<'a> {
+        let spans = spans(entries);
+        let mut covering = vec![Vec::new(); entries.len()];
+        for (at, span) in spans.iter().enumerate().filter(|(_, span)| span.role != Role::Gap) {
+            covering[at..span.end].iter_mut().for_each(|spans| spans.push(at));
+        }
+        let reverted = spans::reverted(entries, &spans);
+        Timeline { entries, spans, covering, reverted, compare: Box::new(compare), compared: RefCell::default() }
+    }
+
+    /// A timeline over a store. `present` is called only when an open span is looked into.
+    pub fn stored(entries: &'a [Entry], reader: &'a Reader, present: impl Fn() -> Result<State> + 'a) -> Timeline<'a> {
+        let state = move |at| state_at(entries, at).map_or_else(&present, Ok);
+        Timeline::new(entries, move |from, to| reader.diff(state(from)?, state(to)?))
+    }
+
+    /// What differs between two positions.
+    pub fn diff(&self, from: usize, to: usize) -> Result<Rc<[Delta]>> {
+        if let Some(deltas) = self.compared.borrow().get(&(from, to)) {
+            return Ok(Rc::clone(deltas));
+        }
+        let deltas: Rc<[Delta]> = (self.compare)(from, to)?.into();
+        self.compared.borrow_mut().insert((from, to), Rc::clone(&deltas));
+        Ok(deltas)
+    }
+
+    /// The spans, other than gaps, that cover the interval after a snapshot.
+    pub fn covering(&self, interval: usize) -> &[usize] {
+        &self.covering[interval]
+    }
+
+    fn claim(&self, at: usize, interval: usize, delta: &Delta) -> Option<Claim> {
+        let span = &self.spans[at];
+        let running = span.post.is_some_and(|post| interval < post);
+        match (span.role, running, change::is_named(&self.entries[at], delta)) {
+            (Role::Restore, ..) => Some(Claim::Restoring),
+            (_, true, true) => Some(Claim::RunningAndNamed),
+            (_, false, true) => Some(Claim::Named),
+            (Role::Edit, _, false) => None,
+            (_, true, false) => Some(Claim::Running),
+            (_, false, false) => Some(Claim::Possible),
+        }
+    }
+
+    /// The spans that own a change in an interval. Calls that ran side by side cannot be told
+    /// apart, and share it. Of weaker claims, the newest wins.
+    fn owners(&self, interval: usize, delta: &Delta) -> impl Iterator<Item = usize> {
+        let claims =
+            self.covering[interval].iter().rev().filter_map(move |at| Some((self.claim(*at, interval, delta)?, *at)));
+        let best = claims.clone().map(|(claim, _)| claim).min();
+        let most = if best <= Some(Claim::Running) { usize::MAX } else { 1 };
+        claims.filter(move |(claim, _)| Some(*claim) == best).map(|(_, at)| at).take(most)
+    }
+
+    /// The spans that make a row up: a turn's steps, or else the row itself.
+    pub fn parts(&self, row: usize) -> Vec<usize> {
+        if self.spans[row].role == Role::Turn { self.spans[row].steps.clone() } else { vec![row] }
+    }
+
+    /// Whether a span's changes are taken back now.
+    pub fn is_reverted(&self, at: usize) -> bool {
+        self.reverted[at]
+    }
+
+    /// Whether a span's end is a guess, so that it may include the user's own edits.
+    pub fn is_unsure(&self, at: usize) -> bool {
+        let span = &self.spans[at];
+        match span.role {
+            Role::Call => span.post != Some(span.end),
+            Role::Edit => span.post.is_none() || span.end == self.entries.len(),
+            Role::Restore | Role::Commit => span.post.is_none(),
+            Role::BlindTurn => true,
+            Role::Turn | Role::Gap | Role::Import => false,
+        }
+    }
+
+    fn collect(&self, from: usize, to: usize, exact: bool, keep: impl Fn(&Delta) -> bool) -> Result<Vec<Segment>> {
+        let segment = |delta: &Delta| {
+            let exact = exact || change::is_source(delta);
+            Segment { path: delta.path.clone(), before: delta.before, after: delta.after, from, to, exact }
+        };
+        Ok(if from == to {
+            Vec::new()
+        } else {
+            self.diff(from, to)?.iter().filter(|delta| keep(delta)).map(segment).collect()
+        })
+    }
+
+    /// The changes that some spans own.
+    pub fn segments(&self, spans: &[usize]) -> Result<Vec<Segment>> {
+        let mut segments = Vec::new();
+        for &at in spans {
+            let (entry, span) = (&self.entries[at], &self.spans[at]);
+            if let (Role::Restore, Some(post)) = (span.role, span.post) {
+                let brought_back = |delta: &Delta| delta.before.is_absent() && delta.after.is_saved();
+                segments.extend(self.collect(at, post, true, |delta| change::is_real(delta) || brought_back(delta))?);
+                continue;
+            }
+            for interval in at..span.end {
+                let owned =
+                    |delta: &Delta| span.role == Role::Gap || self.owners(interval, delta).any(|owner| owner == at);
+                let keep =
+                    |delta: &Delta| change::is_change(delta) && !change::is_named_extra(entry, delta) && owned(delta);
+                segments.extend(self.collect(interval, interval + 1, false, keep)?);
+            }
+            // Only a call's own ends have saved what it names.
+            if entry.sweep || !entry.named.is_empty() {
+                let returned = span.post.unwrap_or(span.end);
+                for (from, to) in [(at, returned), (returned, span.end)] {
+                    segments.extend(self.collect(from, to, true, |delta| change::is_named_extra(entry, delta))?);
+                }
+            }
+        }
+        Ok(segments)
+    }
+
+    /// A row's changes, sorted by path.
+    pub fn changes(&self, row: usize) -> Result<Vec<Delta>> {
+        Ok(change::net(self.segments(&self.parts(row))?))
+    }
+
+    /// The changes between a snapshot and the next that no agent, restore or commit owns.
+    pub fn unowned(&self, at: usize) -> Result<Vec<Delta>> {
+        let mut segments = Vec::new();
+        let own = !self.entries[at].is_import();
+        for interval in
+            (at..self.entries.len()).take_while(|next| own && (*next == at || self.entries[*next].is_import()))
+        {
+            let keep = |delta: &Delta| change::is_change(delta) && self.owners(interval, delta).next().is_none();
+            segments.extend(self.collect(interval, interval + 1, false, keep)?);
+        }
+        Ok(change::net(segments))
+    }
+
+    /// What went missing in some spans, and had not been saved.
+    pub fn losses(&self, spans: &[usize]) -> Result<Vec<Segment>> {
+        let mut losses = Vec::new();
+        for &at in spans {
+            let (entry, span) = (&self.entries[at], &self.spans[at]);
+            let lost = |delta: &Delta| {
+                let in_reach = span.role != Role::Edit || change::is_named(entry, delta);
+                in_reach
+                    && delta.after.is_absent()
+                    && delta.before.reason().is_some_and(|reason| reason != Reason::NotLooked)
+            };
+            losses.extend(self.collect(at, span.end, false, lost)?);
+        }
+        Ok(losses)
+    }
+}

@@ -73,9 +73,14 @@ impl Tool {
         Ok(Exit::Done.into())
     }
 
+    /// Tells the user about an error that does not end the run.
+    pub fn warn(&self, error: &Error) {
+        term::say(format!("{}: {error}", self.name));
+    }
+
     /// Tells the user about an error, and gives its status.
     pub fn report(&self, error: &Error) -> Exit {
-        term::say(format!("{}: {error}", self.name));
+        self.warn(error);
         if error.exit == Exit::Usage {
             term::say(format!("Try `{} --help`.", self.name));
         }

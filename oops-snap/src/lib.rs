@@ -1,6 +1,146 @@
-//! The `oops-snap` command.
+//! `oops-snap`: walks the project and records a snapshot. This is the only code that scans a project.
+
+mod import;
+mod news;
+pub mod scan;
+mod session;
+mod take;
+
+use std::{path::Path, process::ExitCode, sync::mpsc, thread, time::Instant};
+
+use oops_common::{
+    Error, Exit, Result,
+    cli::{Args, Tool, flag},
+    jsonl,
+    record::{Record, Request, Snapshot},
+    term,
+};
+use oops_store::root;
+use take::{Answer, Project};
+
+/// The command's interface.
+pub const TOOL: Tool = Tool {
+    name: "oops-snap",
+    about: "save the project as it is now",
+    usage: &[
+        "[-m MSG] [--trigger NAME] [--if-changed] [--also PATH]... [-q]",
+        "--peek | --stdin | --import | --catch-up",
+    ],
+    flags: &[
+        flag(&["-m", "--message"], "MSG", "say what the snapshot is for"),
+        flag(&["--trigger"], "NAME", "record NAME as its cause, in place of `manual`"),
+        flag(&["--if-changed"], "", "do nothing if nothing has changed"),
+        flag(&["--also"], "PATH", "save PATH too, be it ignored, secret or elsewhere"),
+        flag(&["--rehash"], "", "read every file, whatever its timestamps say"),
+        flag(&["--peek"], "", "describe the present without recording it"),
+        flag(&["--stdin"], "", "take requests as JSON lines, as oops-hook sends them"),
+        flag(&["--import"], "", "copy in the snapshots of claude-oops and its kin"),
+        flag(&["--catch-up"], "", "save what a hook had no time for"),
+        flag(&["-q", "--quiet"], "", "do not print the snapshot"),
+    ],
+    notes: "Nothing is written in the project. See oops-snap(1).",
+};
 
 /// Runs the command.
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::FAILURE
+pub fn main() -> ExitCode {
+    TOOL.main(run)
+}
+
+fn run(args: &Args) -> Result<Exit> {
+    let start = Instant::now();
+    if let Some(word) = args.operands.iter().chain(&args.rest).next() {
+        return Err(Error::usage(format!(
+            "unexpected argument `{}`; a message goes after -m, a path after --also",
+            word.display()
+        )));
+    }
+    let (mode, dir) = (args.one_of(&["--peek", "--stdin", "--import", "--catch-up"])?, args.dir()?);
+    // The walk recurses, and a thread that waits takes on other directories meanwhile.
+    let _ = rayon::ThreadPoolBuilder::new().stack_size(64 << 20).build_global();
+    if mode == Some("--stdin") {
+        let requests: Vec<Request> = jsonl::read_stdin("requests as JSON lines")?;
+        return requests
+            .iter()
+            .try_fold(Exit::Done, |exit, request| Ok(if answer(request, &dir)? { exit } else { Exit::Failed }));
+    }
+    let request = Request {
+        trigger: args.string("--trigger").unwrap_or_default(),
+        message: args.string("-m").unwrap_or_default(),
+        paths: args.values("--also").map(|path| dir.join(path).as_path().into()).collect(),
+        no_tool_hooks: args.string("--trigger").is_some_and(|trigger| trigger == "prompt"),
+        if_changed: args.has("--if-changed"),
+        rehash: args.has("--rehash"),
+        peek: mode == Some("--peek"),
+        ..Request::default()
+    };
+    let project = Project::of(&request, &dir)?;
+    let answer = match mode {
+        Some("--import") => return import(args, &project),
+        Some("--catch-up") => project.catch_up()?,
+        _ if root::is_off_limits(&project.root) && request.paths.is_empty() => {
+            let root = project.root.display();
+            return Err(Error::new(format!(
+                "{root} is never scanned; go into a project, or name what to save with --also"
+            )));
+        }
+        _ => Some(project.serve(&request, start)?),
+    };
+    match &answer {
+        Some(Answer { record: Record::Snapshot(snapshot), .. }) => {
+            snapshot.news.notices.iter().for_each(|notice| term::say(&notice.text));
+            show(args, "Saved", snapshot)?;
+        }
+        Some(Answer { record: record @ Record::Present(_), .. }) if !args.has("-q") => jsonl::print(record)?,
+        _ => {}
+    }
+    Ok(if answer.is_some_and(|answer| answer.partial) { Exit::Partial } else { Exit::Done })
+}
+
+fn show(args: &Args, verb: &str, snapshot: &Snapshot) -> Result<()> {
+    match (args.has("-q"), args.text()) {
+        (true, _) => Ok(()),
+        (_, false) => jsonl::print(&Record::Snapshot(Box::new(snapshot.clone()))),
+        (_, true) => {
+            term::print(format!("{verb} {} as {1}. To go back to it: oops to {1}\n", snapshot.root(), snapshot.id))
+        }
+    }
+}
+
+fn import(args: &Args, project: &Project) -> Result<Exit> {
+    let (snapshots, failures) = import::import(project)?;
+    snapshots.iter().try_for_each(|snapshot| show(args, "Imported a snapshot of", snapshot))?;
+    failures.iter().for_each(|failure| TOOL.warn(failure));
+    if snapshots.is_empty() && args.text() && !args.has("-q") {
+        term::say("There is nothing new under refs/claude-oops/ or refs/claude-snapshots/.");
+    }
+    Ok(if failures.is_empty() { Exit::Done } else { Exit::Partial })
+}
+
+/// Prints exactly one record for a request, and tells whether it was served. An agent has its
+/// answer by the deadline even if the disk hangs; the work then goes on behind its back.
+fn answer(request: &Request, dir: &Path) -> Result<bool> {
+    let start = Instant::now();
+    let reply = |result: Result<Answer>| {
+        let served = result.is_ok();
+        jsonl::print(&result.map_or_else(|error| Record::Error { message: error.message }, |answer| answer.record))
+            .map(|()| served)
+    };
+    let project = match Project::of(request, dir) {
+        Ok(project) if request.agent.is_some() => project,
+        project => return reply(project.and_then(|project| project.serve(request, start))),
+    };
+    thread::scope(|scope| {
+        let ((sender, receiver), project) = (mpsc::channel(), &project);
+        scope.spawn(move || sender.send(project.serve(request, start)));
+        let late = || {
+            Error::new(
+                "saving took longer than oops.deadline and goes on in the background, so this step is not covered yet",
+            )
+        };
+        reply(
+            receiver
+                .recv_timeout(project.settings.deadline.saturating_sub(start.elapsed()))
+                .unwrap_or_else(|_| Err(late())),
+        )
+    })
 }

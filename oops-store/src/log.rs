@@ -131,6 +131,12 @@ impl Entry {
         self.trigger == trigger::IMPORT
     }
 
+    /// Whether it only marks a moment in an agent's or a tool's work, and nobody asked for it.
+    pub fn is_automatic(&self) -> bool {
+        use trigger::*;
+        [SESSION_START, MESSAGE, POST_TOOL, POST_TURN, POST_RESTORE, POST_COMMIT, CATCH_UP].contains(&&*self.trigger)
+    }
+
     /// Its public record, with no changes counted.
     pub fn record(&self, store: &Store) -> Snapshot {
         let root = Name::from(store.root.as_path());
@@ -221,6 +227,19 @@ impl Log {
             }
             bytes = bytes.saturating_mul(4);
         }
+    }
+
+    /// What to say about its damaged lines, if it has any.
+    pub fn damage(&self) -> Option<Error> {
+        let lines = self.damaged;
+        (lines > 0).then(|| {
+            Error::new(format!("the store is damaged: {lines} of the log's lines cannot be read; {}", crate::REPAIR))
+        })
+    }
+
+    /// Refuses a log with damaged lines, for work that would go wrong without them.
+    pub fn sound(self) -> Result<Log> {
+        self.damage().map_or(Ok(self), Err)
     }
 
     /// The newest snapshot that oops took itself.

@@ -1,10 +1,13 @@
 //! Finding the project that a directory belongs to.
 
-use std::path::{Path, PathBuf};
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+};
 
-use oops_common::{Error, Result, home};
+use oops_common::{Error, Result, home, name::Name, term};
 
-use crate::{Store, git::Repository};
+use crate::{Store, git::Repository, key};
 
 /// Whether a directory is `/` or the home directory, which are never scanned.
 pub fn is_off_limits(dir: &Path) -> bool {
@@ -51,4 +54,20 @@ pub fn for_user(state_dir: &Path, dir: &Path) -> Result<PathBuf> {
     Err(Error::new(format!(
         "there is no directory {dir}, and no snapshot of one; `oops-list --projects` lists the projects"
     )))
+}
+
+/// What to say when a project has no snapshot: why that may be, and what to do.
+pub fn explain_empty(state_dir: &Path, root: &Path) -> String {
+    let way_out = match root.ancestors().skip(1).find(|dir| has_timeline(state_dir, dir)) {
+        Some(outer) => format!("A project around it has some: try again with -C {}", term::quote(&Name::from(outer))),
+        None => "`oops install` has your agent save before each step, and `oops snap` saves now.\n\
+                 `oops list --projects` shows the projects that do have snapshots."
+            .into(),
+    };
+    format!("There is no snapshot of {} yet.\n{way_out}", root.display())
+}
+
+/// The key of a path that the user gave in `dir`.
+pub fn key_of(path: &OsStr, dir: &Path, root: &Path) -> Name {
+    key::of(&home::resolve_parent(&dir.join(path)), root)
 }

@@ -6,12 +6,13 @@ use foldhash::HashMap;
 use oops_common::{
     Error, Result, jsonl,
     name::Name,
-    record::{Present, is_default},
+    record::{Present, Record, Request, is_default},
+    sibling,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Body, Class, Folder, Id, Node, key,
+    Body, Class, Folder, Id, Node, Store, key,
     objects::{self, Batch, Kind, Objects, damaged},
     rules::Excludes,
     tree::{self, Entry, Listing},
@@ -27,15 +28,6 @@ pub struct State {
     pub tree: Id,
     /// The git tree of everything else: `meta`, `project` and `outside`.
     pub side: Id,
-}
-
-impl TryFrom<&Present> for State {
-    type Error = Error;
-
-    fn try_from(present: &Present) -> Result<State> {
-        let state = Id::parse(&present.tree).zip(Id::parse(&present.side)).map(|(tree, side)| State { tree, side });
-        state.ok_or_else(|| Error::new("oops-snap described the present in a way that this tool does not know"))
-    }
 }
 
 /// What a snapshot says about itself.
@@ -177,9 +169,9 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// What a state says about a key.
-    pub fn lookup(&self, state: State, key: &[u8]) -> Result<Node> {
-        self.below(self.top(state)?.node(key), key)
+    /// What a snapshot says about a key.
+    pub fn lookup(&self, top: &Top, key: &[u8]) -> Result<Node> {
+        self.below(top.node(key), key)
     }
 
     /// Calls `visit` for everything below a node, and enters the directories for which it says so.
@@ -274,4 +266,18 @@ fn check_depth(path: &[u8]) -> Result<()> {
         }
         false => Ok(()),
     }
+}
+
+/// Has `oops-snap` describe the project as it is now. The state lasts while the caller holds a lock on the store.
+pub fn peek(store: &Store, request: Request) -> Result<(State, Option<String>)> {
+    let request = Request { root: Some(store.root.as_path().into()), peek: true, ..request };
+    let described = match sibling::snap(&request)? {
+        Record::Present(Present { tree, side, head, .. }) => {
+            Id::parse(&tree).zip(Id::parse(&side)).map(|ids| (ids, head))
+        }
+        _ => None,
+    };
+    let ((tree, side), head) =
+        described.ok_or_else(|| Error::new("oops-snap is of another release; install all the tools together"))?;
+    Ok((State { tree, side }, head))
 }

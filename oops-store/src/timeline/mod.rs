@@ -123,6 +123,25 @@ impl<'a> Timeline<'a> {
         self.reverted[at]
     }
 
+    /// Those of a row's parts that have not been taken back.
+    pub fn standing(&self, row: usize) -> Vec<usize> {
+        self.parts(row).into_iter().filter(|part| !self.reverted[*part]).collect()
+    }
+
+    /// Whether a snapshot is a row of the default list, or with `steps` of the list of steps.
+    pub fn is_listed(&self, at: usize, steps: bool) -> Result<bool> {
+        let (entry, span) = (&self.entries[at], &self.spans[at]);
+        let running = span.post.is_none() && span.end == self.entries.len();
+        Ok(match span.role {
+            _ if entry.first => true,
+            Role::Turn | Role::BlindTurn => !self.changes(at)?.is_empty(),
+            Role::Call | Role::Edit if entry.risky && running => true,
+            Role::Call | Role::Edit => (steps || entry.risky || span.turn.is_none()) && !self.changes(at)?.is_empty(),
+            Role::Gap if entry.is_automatic() => !self.unowned(at)?.is_empty(),
+            Role::Gap | Role::Restore | Role::Commit | Role::Import => true,
+        })
+    }
+
     /// Whether a span's end is a guess, so that it may include the user's own edits.
     pub fn is_unsure(&self, at: usize) -> bool {
         let span = &self.spans[at];

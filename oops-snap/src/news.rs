@@ -1,0 +1,96 @@
+//! What a snapshot has to tell: what it could not protect, what a turn destroyed, and what restores have done.
+
+use oops_common::{
+    Result,
+    name::Name,
+    record::{Damage, Notice, Restored, trigger},
+};
+use oops_store::{
+    Class, Reason, key,
+    log::Entry,
+    settings::Settings,
+    timeline::{Role, Timeline, change},
+};
+
+fn some_of(paths: &[&Name]) -> String {
+    let shown = paths.iter().take(3).map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    if paths.len() > 3 { format!("{shown} and {} more", paths.len() - 3) } else { shown }
+}
+
+/// What the user should know about a snapshot's gaps.
+pub fn notices(entry: &Entry, left_out: &[(Name, Reason)], settings: &Settings) -> Vec<Notice> {
+    let mut notices: Vec<Notice> =
+        settings.problems.iter().map(|text| Notice { key: text.clone(), text: text.clone() }).collect();
+    let at_stake = |(path, reason): &&(Name, Reason)| {
+        let named = entry.named.iter().any(|named| key::within(path, named) || key::within(named, path));
+        let swept = entry.sweep && !key::is_outside(path) && !matches!(reason, Reason::GitBudget | Reason::OtherVcs);
+        named || swept
+    };
+    for reason in Reason::ALL {
+        let (threatened, others): (Vec<_>, Vec<_>) =
+            left_out.iter().filter(|(_, why)| *why == reason).partition(at_stake);
+        let [threatened, others] =
+            [threatened, others].map(|gaps| gaps.into_iter().map(|(path, _)| path).collect::<Vec<_>>());
+        if !threatened.is_empty() {
+            let text =
+                format!("oops has not saved {}, and cannot undo what happens to it: {reason}.", some_of(&threatened));
+            notices.push(Notice { key: format!("{} {reason:?}", entry.id), text });
+        }
+        let (paths, matter) = (some_of(&others), format!("{reason:?}"));
+        let (key, text) = match reason {
+            _ if others.is_empty() => continue,
+            Reason::Deadline => {
+                (matter, format!("oops is still saving this project in the background. Not covered yet: {paths}."))
+            }
+            Reason::GitBudget if settings.max_git > 0 => {
+                (matter, format!("oops saves at most the unpushed part of {paths}: {reason}."))
+            }
+            Reason::OverBudget if settings.max_ignored == 0 => continue,
+            Reason::OverBudget | Reason::LowDisk => {
+                (matter, format!("oops is not protecting {paths}: {reason}. See `oops status`."))
+            }
+            Reason::TooLarge | Reason::Unreadable | Reason::TooMany | Reason::TooDeep => {
+                (format!("{matter} {paths}"), format!("oops is not protecting {paths}: {reason}. See `oops status`."))
+            }
+            _ => continue,
+        };
+        notices.push(Notice { key, text });
+    }
+    notices
+}
+
+/// For a timeline that ends with a turn's first end: what that turn deleted.
+pub fn damage(timeline: &Timeline) -> Result<Option<Damage>> {
+    let Some((end, earlier)) = timeline.entries.split_last().filter(|(end, _)| end.trigger == trigger::POST_TURN)
+    else {
+        return Ok(None);
+    };
+    let is_edge = |entry: &Entry| {
+        entry.session == end.session
+            && entry.turn == end.turn
+            && matches!(&*entry.trigger, trigger::PROMPT | trigger::POST_TURN)
+    };
+    let Some(turn) = earlier.iter().rposition(is_edge).filter(|at| timeline.spans[*at].role.is_turn()) else {
+        return Ok(None);
+    };
+    let changes = change::net(timeline.segments(&timeline.standing(turn))?);
+    let lost_git = changes.iter().any(|change| change.before.is(Class::Git));
+    let deleted = change::counts(&changes).deleted;
+    Ok((deleted > 0).then(|| Damage { id: earlier[turn].id.clone(), deleted, lost_git }))
+}
+
+/// For a timeline that ends with a prompt: what restores have changed since that session's last
+/// prompt, or in a new session since anyone's.
+pub fn restored(timeline: &Timeline) -> Result<Option<Restored>> {
+    let Some((prompt, earlier)) = timeline.entries.split_last().filter(|(last, _)| last.trigger == trigger::PROMPT)
+    else {
+        return Ok(None);
+    };
+    let last_prompt =
+        |own: bool| earlier.iter().rposition(|e| e.trigger == trigger::PROMPT && (!own || e.session == prompt.session));
+    let since = last_prompt(true).or_else(|| last_prompt(false)).unwrap_or(0);
+    let restores: Vec<usize> = (since..earlier.len()).filter(|at| timeline.spans[*at].role == Role::Restore).collect();
+    let changes = change::net(timeline.segments(&restores)?);
+    let paths = changes.iter().take(20).map(|change| change.path.to_string()).collect();
+    Ok((!changes.is_empty()).then_some(Restored { count: changes.len(), paths }))
+}

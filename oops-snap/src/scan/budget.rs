@@ -1,0 +1,124 @@
+//! Which files fit their budgets, and in what order they are read. These decisions do no I/O of their own.
+
+use oops_common::name::Name;
+use oops_store::{Body, Class, Reason, key, objects::LARGE, rules, settings::Settings, sys::Space};
+
+use super::{cache::Item, marks::Want, repo::Index};
+
+/// With less free space than this, large extras are not saved.
+const LOW_DISK: u64 = 1 << 30;
+
+/// A file that is to be read, or that counts against a budget.
+pub struct Job<'a> {
+    pub dir: &'a Name,
+    pub index: Option<&'a Index>,
+    pub item: &'a mut Item,
+    pub want: Want,
+    pub needs_reading: bool,
+}
+
+impl Job<'_> {
+    fn leave_out(&mut self, reason: Reason) {
+        (self.item.body, self.needs_reading) = (Body::Skipped(reason), false);
+    }
+
+    /// What is lost for good comes before what git could give back.
+    pub fn urgency(&self) -> u8 {
+        let clean =
+            || self.index.is_some_and(|index| index.is_clean(&key::join(self.dir, &self.item.name), &self.item.stamp));
+        match (self.item.class, self.want != Want::Ordinary) {
+            (Class::Git, true) => 2,
+            (Class::Git, false) => 3,
+            (Class::Source, true) if clean() => 2,
+            (Class::Source, false) if clean() => 4,
+            (_, true) => 0,
+            (_, false) => 1,
+        }
+    }
+}
+
+/// Leaves out the local data that is over its budget, large files first. What a call names is
+/// bounded only by the store as a whole, and what a restore will replace is not bounded.
+pub fn fit_local_data(jobs: &mut [Job], settings: &Settings) {
+    for (want, mut room) in [(Want::Ordinary, settings.max_ignored), (Want::Named, settings.max_store)] {
+        // Without a snapshot's rules, a restore could not tell what they ignored.
+        let counts = |job: &&mut Job| {
+            job.item.class == Class::Local && job.want == want && !rules::FILES.contains(&&job.item.name[..])
+        };
+        let mut local: Vec<&mut Job> = jobs.iter_mut().filter(counts).collect();
+        local.sort_by_key(|job| job.item.stamp.size);
+        for job in local {
+            match room.checked_sub(job.item.stamp.size.max(1)) {
+                Some(left) => room = left,
+                None => job.leave_out(Reason::OverBudget),
+            }
+        }
+    }
+}
+
+/// Leaves out what would fill the disk. `jobs` are in the order of reading.
+pub fn fit_disk(jobs: &mut [Job], Space { free, total }: Space) {
+    let reserve = (total / 20).min(64 << 20);
+    let mut free = free;
+    for job in jobs.iter_mut().filter(|job| job.needs_reading && job.want != Want::Doomed) {
+        let size = job.item.stamp.size;
+        let floor = if size >= LARGE && job.item.class == Class::Local { LOW_DISK } else { reserve };
+        match free.checked_sub(size).filter(|left| *left >= floor) {
+            Some(left) => free = left,
+            None => job.leave_out(Reason::LowDisk),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use oops_store::{settings::Config, sys::Stamp};
+
+    use super::*;
+
+    /// The files that `decide` leaves out, by position.
+    fn left_out(files: &[(Class, Want, u64)], decide: impl FnOnce(&mut [Job])) -> Vec<usize> {
+        let item = |&(class, _, size): &(Class, Want, u64)| Item {
+            class,
+            ..Item::new("f".into(), Stamp { size, ..Stamp::default() })
+        };
+        let (mut items, dir): (Vec<_>, _) = (files.iter().map(item).collect(), Name::default());
+        let job = |(item, file): (_, &(Class, Want, u64))| Job {
+            dir: &dir,
+            index: None,
+            item,
+            want: file.1,
+            needs_reading: true,
+        };
+        let mut jobs: Vec<_> = items.iter_mut().zip(files).map(job).collect();
+        decide(&mut jobs);
+        (0..jobs.len()).filter(|at| !jobs[*at].needs_reading).collect()
+    }
+
+    #[test]
+    fn small_local_files_come_first_and_named_ones_do_not_count() {
+        let settings = Settings { max_ignored: 10, max_store: 100, ..Config::load(None).settings() };
+        let (local, plain) = (Class::Local, Want::Ordinary);
+        let files = [
+            (local, plain, 7),
+            (local, plain, 4),
+            (local, plain, 5),
+            (Class::Source, plain, 99),
+            (local, Want::Named, 50),
+        ];
+        assert_eq!(left_out(&files, |jobs| fit_local_data(jobs, &settings)), [0]);
+    }
+
+    #[test]
+    fn a_nearly_full_disk_loses_large_extras_and_never_its_last_bytes() {
+        let (source, plain) = (Class::Source, Want::Ordinary);
+        let files = [
+            (Class::Local, plain, 100),
+            (Class::Local, Want::Named, 2 << 20),
+            (source, plain, 30 << 20),
+            (source, plain, 30 << 20),
+            (source, Want::Doomed, 30 << 20),
+        ];
+        assert_eq!(left_out(&files, |jobs| fit_disk(jobs, Space { free: 100 << 20, total: 10 << 30 })), [1, 3]);
+    }
+}

@@ -1,0 +1,217 @@
+//! The scan: turns the project as it is now into a state in the store. It prints nothing, and
+//! writes nothing outside the store.
+
+mod budget;
+mod cache;
+mod clock;
+mod finish;
+mod git_state;
+mod marks;
+mod read;
+mod repo;
+mod walk;
+
+use std::{
+    io,
+    sync::{Mutex, PoisonError},
+    time::Instant,
+};
+
+use cache::{Cache, Head, Item};
+use clock::Clock;
+use finish::Finisher;
+use marks::{Marks, Want};
+use oops_common::{Error, Result, home, name::Name, term::Progress};
+use oops_store::{
+    Body, Folder, Reason, Store, key,
+    objects::{Batch, Objects},
+    root,
+    settings::{Config, Settings},
+    state::{Meta, State, Top},
+    sys::{self, Dir},
+};
+use read::FileReader;
+use walk::{Todo, Walker};
+
+/// How often a scan starts again because git or a database was at work during it.
+const RETRIES: usize = 2;
+
+/// What to scan, and how.
+#[derive(Clone, Debug)]
+pub struct Options<'a> {
+    /// Git's configuration for the project.
+    pub config: &'a Config,
+    /// The settings in it.
+    pub settings: &'a Settings,
+    /// The keys that a call names.
+    pub named: Vec<Name>,
+    /// The keys that a restore will replace.
+    pub doomed: Vec<Name>,
+    /// Secrets are under threat wherever they are.
+    pub sweep: bool,
+    /// Trust nothing in the stat cache.
+    pub rehash: bool,
+    /// Another process is saving what earlier scans had no time for.
+    pub leave_backlog: bool,
+    /// The caller does not hold the write lock yet.
+    pub unlocked: bool,
+    /// When to start on no more files.
+    pub stop_reading: Option<Instant>,
+    /// When to start on no more directories.
+    pub stop_walking: Option<Instant>,
+}
+
+impl<'a> Options<'a> {
+    /// A plain scan, with no deadline.
+    pub fn new(config: &'a Config, settings: &'a Settings) -> Options<'a> {
+        Options {
+            config,
+            settings,
+            named: Vec::new(),
+            doomed: Vec::new(),
+            sweep: false,
+            rehash: false,
+            leave_backlog: false,
+            unlocked: false,
+            stop_reading: None,
+            stop_walking: None,
+        }
+    }
+}
+
+/// What a scan found. Its objects are in the batch.
+#[derive(Debug)]
+pub struct Scan {
+    /// The files.
+    pub state: State,
+    /// What it left out that someone could miss, sorted by key.
+    pub left_out: Vec<(Name, Reason)>,
+    cache: Option<(Cache, Head)>,
+}
+
+impl Scan {
+    /// Lets the next scan start from this one. Call it under the write lock, once the batch is finished.
+    pub fn remember(&mut self, store: &Store) {
+        // Without the cache, the next scan is only slower.
+        if self.cache.take().is_some_and(|(cache, head)| cache.save(store, &head).is_err()) {
+            let _ = store.discard_cache();
+        }
+    }
+}
+
+/// Scans a project into a batch.
+pub fn scan(store: &Store, objects: &Objects, batch: &Batch, options: &Options, progress: &Progress) -> Result<Scan> {
+    let mut retries = RETRIES;
+    loop {
+        let clock = Clock::start(store).map_err(|error| store.cannot_write(&error))?;
+        let (mut scan, steady) = scan_once(store, objects, batch, options, clock, progress)?;
+        if steady || retries == 0 || options.stop_reading.is_some_and(|stop| Instant::now() >= stop) {
+            return Ok(scan);
+        }
+        if !options.unlocked {
+            batch.finish().map_err(|error| store.cannot_write(&error))?;
+            scan.remember(store);
+        }
+        retries -= 1;
+    }
+}
+
+fn scan_once(
+    store: &Store,
+    objects: &Objects,
+    batch: &Batch,
+    options: &Options,
+    clock: Clock,
+    progress: &Progress,
+) -> Result<(Scan, bool)> {
+    let root = store.root.as_path();
+    let cache = Cache::open(store, objects, options.unlocked);
+    let (mut meta, cut_short, [(project, project_todo), (outside, outside_todo)]) =
+        walk(store, options, &cache, clock)?;
+
+    let finish = || -> io::Result<_> {
+        let (finisher, mut todos) = (Finisher { root, options, batch, cache: &cache }, [project_todo, outside_todo]);
+        let reader = FileReader { root, batch, clock, max_file: options.settings.max_file };
+        finisher.fit_git(&mut todos)?;
+        let git_moved = finisher.read(&mut todos, &reader, sys::space(&store.dir), progress)?;
+        let torn = finisher.drop_torn_databases(&mut todos)?;
+        let (mut tops, mut left_out) = ([project, outside], Vec::new());
+        for (top, todo) in tops.iter_mut().zip(todos) {
+            left_out.extend(finisher.build(top, todo)?);
+        }
+        left_out.sort_by(|a, b| a.0.cmp(&b.0));
+        meta.excludes.sort();
+        meta.git_dirs.sort();
+        let [project, outside] = tops.each_ref().map(|top| top.node().folder().unwrap_or_default());
+        let state =
+            Top { meta, project, outside: outside.side }.write(batch, cache.head.as_ref().map(|head| head.state))?;
+        Ok((Head { state, tops }, left_out, !git_moved && !torn))
+    };
+    let (head, left_out, steady) = finish().map_err(|error| store.cannot_write(&error))?;
+    // A walk that was cut short would make the cache forget all that it did not reach.
+    let worth_keeping = !cut_short || cache.head.is_none();
+    Ok((Scan { state: head.state, left_out, cache: worth_keeping.then_some((cache, head)) }, steady))
+}
+
+/// Walks the project, then what is wanted outside it. Also tells whether time ran out.
+fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock) -> Result<(Meta, bool, [(Item, Todo); 2])> {
+    let root = store.root.as_path();
+    let unreadable = |cause: &dyn std::fmt::Display| Error::new(format!("cannot read {}: {cause}", root.display()));
+    let dir = sys::if_present(Dir::open(root)).map_err(|error| unreadable(&error))?;
+    let wants =
+        options.named.iter().map(|key| (key, Want::Named)).chain(options.doomed.iter().map(|key| (key, Want::Doomed)));
+    let (mut inside, mut outside, root_from_outside) =
+        (Marks::default(), Marks::default(), key::of(root, "\0".as_ref()));
+    for (key, want) in wants {
+        if key::is_outside(key) {
+            outside.add(key, want)
+        } else {
+            inside.add(key, want)
+        };
+        if key::within(&root_from_outside, key) {
+            inside.add(b"", want);
+        }
+    }
+    let walker = Walker {
+        root,
+        options,
+        cache,
+        clock,
+        fenced: [(key::of(&store.home, root), Reason::Store), (root_from_outside, Reason::NotLooked)],
+        home: home::home_dir().map(|home| key::of(&home, root)),
+        stamping_device: dir
+            .iter()
+            .filter(|dir| dir.stamps_listings())
+            .find_map(|dir| Some(dir.own_stat().ok()?.device)),
+        now: jiff::Timestamp::now().as_second().max(0) as u64,
+        meta: Mutex::default(),
+        cut_short: false.into(),
+    };
+    let old = |top: usize| cache.head.as_ref().map(|head| &head.tops[top]);
+    let nothing = || {
+        let stamp = sys::Stamp { kind: sys::Kind::Dir, ..Default::default() };
+        (Item { body: Body::Dir(Folder::default()), ..Item::new(Name::default(), stamp) }, Todo::Nothing)
+    };
+
+    let (exists, partial) = (dir.is_some(), root::is_off_limits(root));
+    let project = dir.map_or_else(|| Ok(nothing()), |dir| walker.walk(b"", dir, &inside, partial, old(0)));
+    let project = project.map_err(|reason| unreadable(&reason))?;
+    let meta = std::mem::take(&mut *walker.meta.lock().unwrap_or_else(PoisonError::into_inner));
+    for git_dir in meta.git_dirs.iter().filter(|git_dir| key::is_outside(&git_dir.common)) {
+        outside.add(&git_dir.common, Want::Ordinary).git = true;
+    }
+    let top = (!outside.below.is_empty()).then(|| Dir::at_key(root, key::OUTSIDE).ok()).flatten();
+    let beyond =
+        top.and_then(|dir| walker.walk(key::OUTSIDE, dir, &outside, true, old(1)).ok()).unwrap_or_else(nothing);
+    let meta = Meta { mode: exists.then_some(project.0.stamp.mode), partial, ..meta };
+    Ok((meta, walker.cut_short.into_inner(), [project, beyond]))
+}
+
+/// Decodes bytes as a record of the stat cache, and tells whether they were one. This is for fuzzing.
+#[doc(hidden)]
+pub fn decodes_as_cache_record(bytes: &[u8]) -> bool {
+    cache::Record::decode(bytes).is_some()
+}
+
+#[cfg(all(test, unix))]
+mod tests;

@@ -1,0 +1,162 @@
+//! Fitting a request into the log: its turn, whether it is a repeat, and what earlier calls need
+//! it to save. Hosts differ in what they say, and the log's tail makes up for it.
+
+use oops_common::{name::Name, record::trigger};
+use oops_store::{
+    log::Entry,
+    timeline::{self, Role},
+};
+
+fn of_session<'a>(entry: &'a Entry, log: &'a [Entry]) -> impl Iterator<Item = &'a Entry> + Clone {
+    log.iter()
+        .rev()
+        .filter(|earlier| earlier.session == entry.session && earlier.agent == entry.agent && !earlier.is_import())
+}
+
+fn is_end_of_call(entry: &Entry) -> bool {
+    matches!(&*entry.trigger, trigger::POST_TOOL | trigger::POST_COMMIT)
+}
+
+/// Whether the end of a log says all that [`place`] and the news need to know.
+pub fn is_enough(entry: &Entry, log: &[Entry]) -> bool {
+    let mut earlier = of_session(entry, log);
+    match &*entry.trigger {
+        _ if is_end_of_call(entry) => earlier.any(|earlier| earlier.call == entry.call),
+        trigger::PROMPT | trigger::POST_TURN => {
+            earlier.any(|e| matches!(&*e.trigger, trigger::PROMPT | trigger::SESSION_START))
+        }
+        trigger::SESSION_START => true,
+        _ => {
+            entry.session.is_none()
+                || earlier.any(|e| e.subagent == entry.subagent || e.trigger == trigger::SESSION_START)
+        }
+    }
+}
+
+/// The entry that recorded the same event, if a host has delivered it twice.
+pub fn twin<'a>(entry: &'a Entry, log: &'a [Entry]) -> Option<&'a Entry> {
+    let last = of_session(entry, log).find(|earlier| entry.call.is_none() || earlier.call == entry.call)?;
+    let same_turn = match entry.turn {
+        Some(_) => last.turn == entry.turn || entry.subagent.is_some(),
+        None => of_session(entry, log).next().is_some_and(|newest| newest.turn == last.turn),
+    };
+    let same_trigger =
+        last.trigger == entry.trigger || last.trigger == trigger::MESSAGE && entry.trigger == trigger::PROMPT;
+    (entry.agent.is_some() && same_turn && same_trigger && (last.message == entry.message || is_end_of_call(entry)))
+        .then_some(last)
+}
+
+/// Gives an entry its turn and its true trigger.
+pub fn place(entry: &mut Entry, log: &[Entry]) {
+    let asked = entry.clone();
+    let earlier = of_session(&asked, log);
+    let pre = earlier
+        .clone()
+        .find(|earlier| earlier.call == entry.call)
+        .filter(|pre| is_end_of_call(entry) && !is_end_of_call(pre));
+    if let Some(pre) = pre {
+        // The call is its start's to describe. A search for the command must not find its end first.
+        *entry = Entry {
+            turn: pre.turn.clone(),
+            message: String::new(),
+            named: Vec::new(),
+            risky: false,
+            sweep: false,
+            ..asked.clone()
+        };
+    } else if let Some(own) =
+        earlier.clone().find(|earlier| entry.subagent.is_some() && earlier.subagent == entry.subagent)
+    {
+        // A subagent in the background outlives its turn, and the host then sends the newest turn's ID.
+        entry.turn.clone_from(&own.turn);
+    } else if entry.trigger == trigger::PROMPT {
+        if entry.turn.is_some() && earlier.clone().any(|earlier| earlier.turn == entry.turn) {
+            entry.trigger = trigger::MESSAGE.into();
+        }
+        entry.turn.get_or_insert_with(|| entry.id.clone());
+        entry.no_tool_hooks &=
+            !earlier.clone().any(|earlier| entry.agent.is_some() && earlier.trigger.starts_with("pre-"));
+    } else if entry.turn.is_none() && entry.session.is_some() && entry.trigger != trigger::SESSION_START {
+        let running = earlier.clone().next().filter(|last| last.trigger != trigger::POST_TURN);
+        entry.turn = running.and_then(|last| last.turn.clone());
+    }
+}
+
+/// What must be saved at position `at` of a log, which may be its length: the keys that are named
+/// by a span that starts or ends there, and whether one of those spans sweeps.
+pub fn threatened(log: &[Entry], at: usize) -> (Vec<Name>, bool) {
+    let spans = timeline::spans(log);
+    let touches = |start: &usize| {
+        *start == at
+            || spans[*start].role != Role::Import && (spans[*start].end == at || spans[*start].post == Some(at))
+    };
+    let calls = (0..log.len()).filter(touches).map(|start| &log[start]);
+    (calls.clone().flat_map(|call| call.named.iter().cloned()).collect(), calls.clone().any(|call| call.sweep))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn event(trigger: &str, turn: Option<&str>, call: Option<&str>) -> Entry {
+        let (turn, call) = (turn.map(String::from), call.map(String::from));
+        Entry {
+            agent: Some("claude".into()),
+            session: Some("s".into()),
+            turn,
+            call,
+            message: "m".into(),
+            ..Entry::new(trigger)
+        }
+    }
+
+    fn placed(events: impl IntoIterator<Item = Entry>) -> Vec<Entry> {
+        events.into_iter().fold(Vec::new(), |mut log, mut entry| {
+            place(&mut entry, &log);
+            log.push(entry);
+            log
+        })
+    }
+
+    #[test]
+    fn a_prompt_in_a_running_turn_is_only_a_message() {
+        let log = placed(["1", "1", "2"].map(|turn| event("prompt", Some(turn), None)));
+        assert_eq!(log.iter().map(|entry| &entry.trigger).collect::<Vec<_>>(), ["prompt", "message", "prompt"]);
+    }
+
+    #[test]
+    fn a_host_without_turn_ids_gets_a_turn_from_each_prompt_to_its_end() {
+        let log = placed(["prompt", "pre-bash", "post-turn", "pre-bash"].map(|trigger| event(trigger, None, None)));
+        let turn = Some(log[0].id.clone());
+        assert_eq!(
+            log.into_iter().map(|entry| entry.turn).collect::<Vec<_>>(),
+            [turn.clone(), turn.clone(), turn, None]
+        );
+    }
+
+    #[test]
+    fn a_subagent_stays_in_the_turn_that_started_it() {
+        let call = |turn| Entry { subagent: Some("a".into()), ..event("pre-bash", Some(turn), Some(turn)) };
+        assert_eq!(placed([call("1"), event("prompt", Some("2"), None), call("2")])[2].turn.as_deref(), Some("1"));
+    }
+
+    #[test]
+    fn a_repeat_is_the_same_end_of_the_same_call() {
+        let (pre, post) = (event("pre-bash", None, Some("c")), event("post-tool", None, Some("c")));
+        assert!(twin(&pre, &placed([pre.clone(), event("pre-bash", None, Some("d"))])).is_some());
+        assert!(twin(&post, &placed([pre.clone(), post.clone()])).is_some());
+        assert!(twin(&pre, &placed([pre.clone(), post])).is_none());
+    }
+
+    #[test]
+    fn what_an_edit_names_is_saved_until_its_span_ends() {
+        let edit = Entry { named: vec![".env".into()], ..event("pre-edit", None, Some("c")) };
+        let log = placed([
+            edit,
+            event("post-tool", None, Some("c")),
+            event("post-turn", None, None),
+            event("prompt", None, None),
+        ]);
+        assert_eq!([0, 1, 2, 3].map(|at| threatened(&log, at).0.len()), [1, 1, 1, 0]);
+    }
+}

@@ -1,0 +1,303 @@
+//! Serving one request: find the project, lock, scan, and record in the order that a crash allows.
+
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+use oops_common::{
+    Error, Result, home,
+    name::Name,
+    record::{News, Notice, Present, Record, Request, Skip, trigger},
+    sibling,
+    term::Progress,
+};
+use oops_store::{
+    Class, Lock, Reason, Store, classes,
+    git::Repository,
+    key,
+    log::{self, Entry, Log},
+    objects::Batch,
+    root,
+    settings::{Config, Settings},
+    state::{Delta, Reader, State},
+    timeline::Timeline,
+    usage::Usage,
+};
+
+use crate::{
+    news,
+    scan::{self, Options},
+    session,
+};
+
+/// In characters.
+pub const MAX_MESSAGE: usize = 200;
+const CATCH_UP_LOCK: &str = "catch-up.lock";
+
+/// The project that a request is about.
+#[derive(Debug)]
+pub struct Project {
+    state_dir: PathBuf,
+    pub root: PathBuf,
+    pub repository: Option<Repository>,
+    pub config: Config,
+    pub settings: Settings,
+}
+
+/// The answer to a request.
+#[derive(Debug)]
+pub struct Answer {
+    pub record: Record,
+    /// Some file could not be read.
+    pub partial: bool,
+}
+
+impl Project {
+    /// Finds the project. `dir` stands in for a request's missing `cwd`.
+    pub fn of(request: &Request, dir: &Path) -> Result<Project> {
+        let state_dir = home::state_dir()?;
+        let resolve = |path: &Option<Name>| path.as_ref().map(|path| home::resolve(&dir.join(path.to_path())));
+        let root = match (resolve(&request.root), resolve(&request.cwd)) {
+            (Some(root), _) => root,
+            (None, Some(cwd)) => root::find(&state_dir, &cwd, resolve(&request.project_dir).as_deref()),
+            (None, None) => root::for_user(&state_dir, dir)?,
+        };
+        let repository = Repository::at(&root);
+        let config = Config::load(repository.as_ref());
+        Ok(Project { state_dir, root, repository, settings: config.settings(), config })
+    }
+
+    pub fn store(&self) -> Result<Store> {
+        Store::create(&self.state_dir, &self.root)
+    }
+
+    /// The keys of absolute paths. A write to a symlink lands in its target, so that is named too,
+    /// and so are a database's logs.
+    fn keys(&self, paths: &[Name]) -> Vec<Name> {
+        let mut keys = Vec::new();
+        for path in paths.iter().map(|path| home::resolve_parent(&self.root.join(path.to_path()))) {
+            let target = path.read_link().ok().filter(|_| !path.is_dir());
+            let target = target.map(|target| home::resolve(&path.with_file_name(target)));
+            for key in [Some(path), target].into_iter().flatten().map(|path| key::of(&path, &self.root)) {
+                keys.extend(
+                    classes::companions(&key).into_iter().filter(|file| key::to_path(file, &self.root).is_file()),
+                );
+                keys.push(key);
+            }
+        }
+        // Reading what the kernel shows there can block, or have effects.
+        let is_virtual = |key: &Name| ["/dev", "/proc", "/sys"].iter().any(|dir| key::within(key, dir.as_bytes()));
+        keys.retain(|key| !is_virtual(key) || key::within(key, b"/dev/shm"));
+        keys.sort();
+        keys.dedup();
+        keys
+    }
+
+    fn head(&self) -> Option<String> {
+        self.repository.as_ref()?.refs().head_commit()
+    }
+
+    /// Serves a request that arrived at `start`.
+    pub fn serve(&self, request: &Request, start: Instant) -> Result<Answer> {
+        if request.agent.is_some() && !self.settings.enabled {
+            return Ok(Answer { record: Record::Skipped { reason: Skip::Disabled }, partial: false });
+        }
+        let store = self.store()?;
+        match request.peek {
+            true => self.peek(&store, request),
+            false => self.record(&store, request, start).inspect_err(|error| store.note_error(error)),
+        }
+    }
+
+    fn peek(&self, store: &Store, request: &Request) -> Result<Answer> {
+        let _lock = (!request.locked).then(|| store.lock_writing(Store::PATIENCE)).transpose()?;
+        let log = Log::tail_until(store, 64 << 10, |_| false)?;
+        let (open, sweep) = session::threatened(&log.entries, log.entries.len());
+        let options = Options {
+            named: [open, self.keys(&request.paths)].concat(),
+            doomed: request.doomed.iter().map(|path| key::of(&path.to_path(), &self.root)).collect(),
+            sweep: sweep || request.sweep,
+            rehash: request.rehash,
+            ..Options::new(&self.config, &self.settings)
+        };
+        let objects = store.objects();
+        let batch = Batch::new(&objects);
+        let mut scan = scan::scan(store, &objects, &batch, &options, &Progress::start("Looking at the files"))?;
+        batch.finish().map_err(|error| store.cannot_write(&error))?;
+        scan.remember(store);
+        self.count_usage(&batch);
+        let (tree, side) = (scan.state.tree.to_string(), scan.state.side.to_string());
+        let present = Present { root: self.root.as_path().into(), tree, side, head: self.head() };
+        Ok(Answer { record: Record::Present(present), partial: false })
+    }
+
+    fn entry(&self, request: &Request) -> Result<Entry> {
+        let trigger = if request.trigger.is_empty() { trigger::MANUAL } else { &request.trigger };
+        if matches!(trigger, trigger::PRE_RESTORE | trigger::POST_RESTORE | trigger::IMPORT) {
+            return Err(Error::usage(format!("the trigger `{trigger}` is oops's own; choose another name")));
+        }
+        Ok(Entry {
+            message: request.message.chars().take(MAX_MESSAGE).collect(),
+            risky: request.risky,
+            agent: request.agent.clone(),
+            session: request.session.clone(),
+            turn: request.turn.clone(),
+            subagent: request.subagent.clone(),
+            call: request.call.clone(),
+            named: self.keys(&request.paths),
+            sweep: request.sweep,
+            background: request.background,
+            no_tool_hooks: request.no_tool_hooks,
+            ..Entry::new(trigger)
+        })
+    }
+
+    fn record(&self, store: &Store, request: &Request, start: Instant) -> Result<Answer> {
+        let mut entry = self.entry(request)?;
+        let deadline = request.agent.as_ref().map(|_| self.settings.deadline.min(Duration::from_secs(86_400)));
+        let at_share = |percent: u32| deadline.map(|deadline| start + deadline * percent / 100);
+        let leave_backlog = deadline.is_some_and(|deadline| is_catching_up(store, &entry, deadline / 2));
+
+        let lock = store.lock_writing(deadline.unwrap_or(Store::PATIENCE))?;
+        let reach = if matches!(&*entry.trigger, trigger::PROMPT | trigger::POST_TURN | trigger::POST_TOOL) {
+            4 << 20
+        } else {
+            256 << 10
+        };
+        let Log { mut entries, cut, .. } =
+            Log::tail_until(store, reach, |entries| session::is_enough(&entry, entries))?;
+        let previous = entries.iter().rfind(|entry| !entry.is_import()).cloned();
+        let repeats = session::twin(&entry, &entries).map(|twin| (twin.state(), Skip::Duplicate));
+        let repeats = repeats
+            .or(previous.as_ref().filter(|_| request.if_changed).map(|previous| (previous.state(), Skip::Unchanged)));
+        session::place(&mut entry, &entries);
+        (entry.time, entry.first) = (Timestamp::now(), previous.is_none() && !cut);
+        entries.push(entry.clone());
+
+        let (named, sweep) = session::threatened(&entries, entries.len() - 1);
+        // The rest of the time is for making the snapshot durable.
+        let (stop_reading, stop_walking) = (at_share(70), at_share(80));
+        let options = Options {
+            named,
+            sweep,
+            rehash: request.rehash,
+            leave_backlog,
+            stop_reading,
+            stop_walking,
+            ..Options::new(&self.config, &self.settings)
+        };
+        let objects = store.objects();
+        let (batch, reader) = (Batch::new(&objects), Reader::new(&objects));
+        let mut scan = scan::scan(store, &objects, &batch, &options, &Progress::start("Saving"))?;
+        let cannot_write = |error| store.cannot_write(&error);
+        if let Some((state, reason)) = repeats {
+            batch.finish().map_err(cannot_write)?;
+            if !differs(&reader, state, scan.state).unwrap_or(true) {
+                scan.remember(store);
+                return Ok(Answer { record: Record::Skipped { reason }, partial: false });
+            }
+        }
+        entry.head = self.head();
+        entry.set_state(scan.state, previous.as_ref(), &batch).map_err(cannot_write)?;
+        batch.finish().map_err(cannot_write)?;
+        log::append(store, &entry, previous.as_ref()).map_err(cannot_write)?;
+        scan.remember(store);
+
+        entries.pop();
+        entries.push(entry.clone());
+        let mut news = self.news(&entries, &reader, &scan.left_out);
+        news.prune_due = self.count_usage(&batch);
+        drop(lock);
+        if !leave_backlog && scan.left_out.iter().any(|(_, reason)| *reason == Reason::Deadline) {
+            let started = sibling::detach(
+                sibling::command("oops-snap").arg("--catch-up").arg("-C").arg(&self.root).current_dir("/"),
+            );
+            news.notices.extend(started.err().map(|error| Notice { key: "catch-up".into(), text: error.message }));
+        }
+        let partial = scan
+            .left_out
+            .iter()
+            .any(|(_, reason)| matches!(reason, Reason::Unreadable | Reason::Unstable | Reason::LowDisk));
+        Ok(Answer {
+            record: Record::Snapshot(Box::new(oops_common::record::Snapshot { news, ..entry.record(store) })),
+            partial,
+        })
+    }
+
+    /// The news of the last of `entries`. The snapshot stands, so damage to older ones only makes it less.
+    fn news(&self, entries: &[Entry], reader: &Reader, left_out: &[(Name, Reason)]) -> News {
+        let Some(entry) = entries.last() else { return News::default() };
+        let mut left_out = left_out.to_vec();
+        let mut news = News::default();
+        if root::is_off_limits(&self.root) {
+            let text = format!(
+                "oops does not scan {}: only the paths that a command names are saved here. Start the agent in a project's directory for full protection.",
+                Name::from(self.root.as_path())
+            );
+            news.notices.push(Notice { key: "off-limits".into(), text });
+        }
+        let whole =
+            entry.named.iter().map(|key| key::to_path(key, &self.root)).filter(|path| root::is_off_limits(path));
+        left_out.retain(|(_, reason)| *reason != Reason::Home);
+        left_out.extend(whole.map(|path| (key::of(&path, &self.root), Reason::Home)));
+        news.notices.extend(news::notices(entry, &left_out, &self.settings));
+        if matches!(&*entry.trigger, trigger::PROMPT | trigger::POST_TURN) {
+            let timeline = Timeline::stored(entries, reader, || Ok(entry.state()));
+            news.damage = news::damage(&timeline).unwrap_or_default();
+            news.restored = news::restored(&timeline).unwrap_or_default();
+        }
+        news
+    }
+
+    /// Adds a batch and its line in the log to the estimate of disk use, and tells whether a prune is due.
+    fn count_usage(&self, batch: &Batch) -> bool {
+        let usage = Usage::update(&self.state_dir, |usage| usage.added += batch.written() + 512);
+        usage.is_ok_and(|usage| usage.is_due(self.settings.max_store, Timestamp::now()))
+    }
+
+    /// Saves what a hook had no time for. The long scan holds no lock that a hook needs.
+    pub fn catch_up(&self) -> Result<Option<Answer>> {
+        let store = self.store()?;
+        let Some(_alone) = Lock::take(&store.file(CATCH_UP_LOCK), false, Duration::from_millis(200))? else {
+            return Ok(None);
+        };
+        let fill_cache = || -> Result<()> {
+            let (_reading, objects) = (store.lock_reading(), store.objects());
+            let (batch, options) =
+                (Batch::new(&objects), Options { unlocked: true, ..Options::new(&self.config, &self.settings) });
+            let mut scan = scan::scan(&store, &objects, &batch, &options, &Progress::start("Saving"))?;
+            batch.finish().map_err(|error| store.cannot_write(&error))?;
+            let _writing = store.lock_writing(Store::PATIENCE)?;
+            scan.remember(&store);
+            self.count_usage(&batch);
+            Ok(())
+        };
+        fill_cache().inspect_err(|error| store.note_error(error))?;
+        self.serve(&Request { trigger: trigger::CATCH_UP.into(), ..Request::default() }, Instant::now()).map(Some)
+    }
+}
+
+/// Whether [`Project::catch_up`] is running. A call that may do harm gives it some time to finish.
+fn is_catching_up(store: &Store, entry: &Entry, patience: Duration) -> bool {
+    let patience =
+        if matches!(&*entry.trigger, trigger::PRE_BASH | trigger::PRE_TOOL) { patience } else { Duration::ZERO };
+    matches!(Lock::take(&store.file(CATCH_UP_LOCK), true, patience), Ok(None))
+}
+
+/// Whether a second state holds anything that the first does not. Git rewrites its index at a glance, so that is no news.
+fn differs(reader: &Reader, before: State, after: State) -> Result<bool> {
+    let mut deltas = Vec::new();
+    for delta in reader.diff(before, after)? {
+        match delta.before.is(Class::Git) && delta.before.is_dir() && delta.after.is_dir() {
+            true => reader.diff_below(&delta.path, &delta.before, &delta.after, &mut deltas)?,
+            false => deltas.push(delta),
+        }
+    }
+    let is_news = |Delta { path, before, after }: &Delta| {
+        let glance = before.is(Class::Git) && key::base(path) == b"index";
+        after.reason().is_none() && !before.matches(after) && !glance
+    };
+    Ok(deltas.iter().any(is_news))
+}

@@ -1,0 +1,165 @@
+//! Which snapshots are listed. Everything is recorded, so quiet is decided here.
+
+use jiff::Timestamp;
+use oops_common::{Error, Result, name::Name, record::trigger};
+use oops_store::{
+    key,
+    log::{Entry, Purpose},
+    state::Delta,
+    timeline::{Role, Timeline, change},
+};
+
+/// Which rows there are to choose from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    Quiet,
+    Steps,
+    All,
+    Undoable,
+    Redoable,
+}
+
+/// What the user asked for.
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub view: View,
+    pub limit: usize,
+    pub triggers: Vec<String>,
+    /// A prefix.
+    pub session: Option<String>,
+    pub since: Option<Timestamp>,
+    /// In lower case.
+    pub grep: Option<String>,
+    /// Keys.
+    pub paths: Vec<Name>,
+}
+
+/// A snapshot to show.
+#[derive(Debug)]
+pub struct Row {
+    /// Its position in the timeline.
+    pub at: usize,
+    pub changes: Vec<Delta>,
+    /// Those of the query's paths that it changed.
+    pub paths: Vec<Name>,
+    pub reverted: bool,
+    /// Why its changes could not be worked out.
+    pub trouble: Option<Error>,
+}
+
+impl Query {
+    /// Whether anything narrows the view.
+    pub fn is_filtered(&self) -> bool {
+        !self.triggers.is_empty()
+            || self.session.is_some()
+            || self.since.is_some()
+            || self.grep.is_some()
+            || !self.paths.is_empty()
+    }
+
+    /// Whether a snapshot passes the filters that need no look at its files.
+    pub fn admits(&self, entry: &Entry) -> bool {
+        !entry.dropped
+            && (self.triggers.is_empty() || self.triggers.contains(&entry.trigger))
+            && self
+                .session
+                .as_ref()
+                .is_none_or(|prefix| entry.session.as_ref().is_some_and(|id| id.starts_with(prefix)))
+            && self.since.is_none_or(|since| entry.time >= since)
+            && self.grep.as_ref().is_none_or(|text| entry.message.to_lowercase().contains(text))
+    }
+
+    /// The rows, newest first. If the log was `cut` and its older part could matter, there is no answer.
+    pub fn select(&self, timeline: &Timeline, cut: bool) -> Result<Option<Vec<Row>>> {
+        let (mut rows, mut later_turn) = (Vec::new(), false);
+        for (at, (entry, span)) in timeline.entries.iter().zip(&timeline.spans).enumerate().rev() {
+            let orphan = span.role.is_step() && entry.turn.is_some() && span.turn.is_none()
+                || entry.trigger == trigger::POST_TOOL && span.pre.is_none() && entry.message.is_empty();
+            if rows.len() >= self.limit {
+                return Ok(Some(rows));
+            } else if cut && orphan {
+                return Ok(None);
+            }
+            let by_agent = span.role.is_step() || span.role == Role::BlindTurn;
+            if self.view == View::Redoable && by_agent && !timeline.changes(at)?.is_empty() {
+                return Ok(Some(rows));
+            }
+            match self.admits(entry).then(|| self.row(timeline, at, later_turn)) {
+                // One damaged snapshot must not hide the others, but undo must not skip over it.
+                Some(Err(error)) if !matches!(self.view, View::Undoable | View::Redoable) => {
+                    rows.push(Row {
+                        at,
+                        changes: Vec::new(),
+                        paths: self.paths.clone(),
+                        reverted: false,
+                        trouble: Some(error),
+                    });
+                }
+                row => rows.extend(row.transpose()?.flatten()),
+            }
+            later_turn |= span.role.is_turn();
+        }
+        Ok((!cut || rows.len() >= self.limit).then_some(rows))
+    }
+
+    fn row(&self, timeline: &Timeline, at: usize, later_turn: bool) -> Result<Option<Row>> {
+        let with_steps = self.view == View::Steps || self.grep.is_some() || !self.paths.is_empty();
+        let shown = match self.view {
+            View::All => true,
+            View::Undoable => is_undoable(timeline, at, later_turn)?,
+            View::Redoable => is_redoable(timeline, at),
+            // Any snapshot may be the last to have seen a path that no agent touched.
+            _ => !self.paths.is_empty() || timeline.is_listed(at, with_steps)?,
+        };
+        if !shown {
+            return Ok(None);
+        }
+        let mut changes = timeline.changes(at)?;
+        let reverted = !changes.is_empty() && standing(timeline, at)?.is_empty();
+        let mut paths = Vec::new();
+        if !self.paths.is_empty() {
+            let touched = |changes: &[Delta]| -> Vec<Name> {
+                // A `.git`, or a directory that became a file, is one change for all that is in it.
+                let touches = |path: &&Name| {
+                    changes
+                        .iter()
+                        .any(|c| key::within(&c.path, path) || key::within(path, &c.path) && !c.after.is_dir())
+                };
+                self.paths.iter().filter(touches).cloned().collect()
+            };
+            let is_gap = timeline.spans[at].role == Role::Gap;
+            paths = if is_gap && timeline.entries[at].named.is_empty() { Vec::new() } else { touched(&changes) };
+            if paths.is_empty() {
+                let unowned = timeline.unowned(at)?;
+                paths = touched(&unowned);
+                changes = if is_gap { changes } else { unowned };
+            }
+        }
+        Ok((self.paths.is_empty() || !paths.is_empty()).then_some(Row { at, changes, paths, reverted, trouble: None }))
+    }
+}
+
+/// A row's changes that have not been taken back.
+fn standing(timeline: &Timeline, at: usize) -> Result<Vec<Delta>> {
+    Ok(change::net(timeline.segments(&timeline.standing(at))?))
+}
+
+fn is_undoable(timeline: &Timeline, at: usize, later_turn: bool) -> Result<bool> {
+    let (entry, span) = (&timeline.entries[at], &timeline.spans[at]);
+    let restore = entry.restore.as_ref().filter(|restore| restore.purpose == Purpose::Restore);
+    let candidate = match span.role {
+        Role::Turn | Role::BlindTurn => true,
+        Role::Call | Role::Edit => span.turn.is_none(),
+        Role::Restore => restore.is_some(),
+        Role::Commit => span.post.is_some(),
+        Role::Gap => entry.trigger == trigger::MANUAL && !later_turn,
+        Role::Import => false,
+    };
+    let moved_git = restore.is_some_and(|restore| !restore.moves.is_empty()) && !timeline.is_reverted(at);
+    Ok(candidate && (moved_git || !standing(timeline, at)?.is_empty()))
+}
+
+fn is_redoable(timeline: &Timeline, at: usize) -> bool {
+    let end = timeline.spans[at].post.and_then(|post| timeline.entries[post].restore.as_ref());
+    end.is_some_and(|end| end.purpose == Purpose::Revert && !end.reverted.is_empty()) && !timeline.is_reverted(at)
+}

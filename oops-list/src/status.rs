@@ -1,0 +1,146 @@
+//! `--status` and `--projects`: how a project is covered, and what is not.
+
+use std::{collections::BTreeMap, fmt::Write};
+
+use jiff::Timestamp;
+use oops_common::{
+    Result, jsonl,
+    name::Name,
+    record::{PathNote, Record, Request, Sandbox, Status},
+    sibling,
+    term::{self, Color, Paint},
+};
+use oops_store::{
+    Body, Class, Id, Reason, Store, key,
+    log::Log,
+    root,
+    settings::Settings,
+    state::{self, Reader, State},
+    usage,
+};
+
+use crate::TOOL;
+
+/// Describes a store, which need not exist. With `look`, what is uncovered is found out from the files as they are now.
+pub fn of(store: &Store, look: bool) -> Result<Status> {
+    let log = Log::read(store)?;
+    let kept = || log.entries.iter().filter(|entry| !entry.dropped);
+    let (root, settings) = (Name::from(store.root.as_path()), Settings::load(Some(&store.root)));
+    let gone = !store.root.is_dir();
+    settings.problems.iter().filter(|_| look).for_each(term::say);
+
+    let mut uncovered = Vec::new();
+    if let Some(last) = log.last() {
+        let (reading, objects) = (store.lock_reading(), store.objects());
+        let present = (look && !gone && settings.enabled).then(|| state::peek(store, Request::default()));
+        let state =
+            present.as_ref().and_then(|present| present.as_ref().ok()).map_or(last.state(), |(state, _)| *state);
+        let found = gaps(&Reader::new(&objects), state);
+        drop(reading);
+        present.and_then(Result::err).inspect(|error| TOOL.warn(error));
+        uncovered = found.inspect_err(|error| TOOL.warn(error)).unwrap_or_default();
+    }
+    if root::is_off_limits(&store.root) {
+        uncovered.insert(0, PathNote::new(&".".into(), Reason::Home));
+    }
+    Ok(Status {
+        root: root.lossy(),
+        root_hex: root.hex_if_lossy(),
+        gone,
+        enabled: settings.enabled,
+        store: store.dir.to_string_lossy().into_owned(),
+        snapshots: kept().count(),
+        bytes: usage::disk_use(&store.dir),
+        latest: kept().next_back().map(|entry| entry.record(store)),
+        uncovered,
+        last_error: store.last_error(),
+        sandboxes: sandboxes(store),
+    })
+}
+
+fn gaps(reader: &Reader, state: State) -> Result<Vec<PathNote>> {
+    let (top, mut gaps) = (reader.top(state)?, Vec::new());
+    for start in [b"", key::OUTSIDE] {
+        reader.walk(start, &top.node(start), &mut |path, node| {
+            match node.body {
+                Body::Skipped(reason) if reason != Reason::NotLooked => gaps.push(PathNote::new(path, reason)),
+                Body::Dir(folder) if folder.partial && node.class == Class::Git && key::base(path) == b"objects" => {
+                    gaps.push(PathNote::new(path, format!("{}: only what no remote has is saved", Reason::GitBudget)));
+                }
+                _ => {}
+            }
+            node.folder().is_some_and(|folder| folder.side != Id::NONE)
+        })?;
+    }
+    Ok(gaps)
+}
+
+fn sandboxes(store: &Store) -> Vec<Sandbox> {
+    let ask =
+        || sibling::feed(sibling::command("oops-run").args(["--status", "--all", "--json"]).current_dir("/"), b"").ok();
+    let answer = store.home.join("sandboxes").is_dir().then(ask).flatten();
+    let here = |record| match record {
+        Record::Sandbox(sandbox) if sandbox.dir.to_path().starts_with(&store.root) => Some(sandbox),
+        _ => None,
+    };
+    answer
+        .and_then(|answer| jsonl::parse(&answer.stdout).ok())
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(here)
+        .collect()
+}
+
+fn root_of(status: &Status) -> Name {
+    Name::from_fields(&status.root, status.root_hex.as_deref())
+}
+
+/// One project's status as text.
+pub fn render(status: &Status, now: Timestamp, paint: Paint) -> String {
+    const SHOWN: usize = 8;
+    let mut text = String::new();
+    let mut line = |label: &str, value: String| text += &format!("{label:11} {value}\n");
+    line("Project", format!("{}{}", root_of(status), if status.gone { " (gone)" } else { "" }));
+    line("Store", term::escape(status.store.as_bytes()));
+    line(
+        "Snapshots",
+        match &status.latest {
+            Some(latest) => format!(
+                "{} in {}, the latest {}",
+                status.snapshots,
+                term::size(status.bytes),
+                term::age(latest.time, now)
+            ),
+            None => paint.with(Color::Red, "none, so nothing is protected yet; see `oops install` and `oops doctor`"),
+        },
+    );
+    if !status.enabled {
+        line("Hooks", paint.with(Color::Red, "switched off here by oops.enabled"));
+    }
+    if let Some(failure) = &status.last_error {
+        line("Last error", format!("{}: {}", term::age(failure.time, now), term::one_line(&failure.message)));
+    }
+    for sandbox in &status.sandboxes {
+        let (age, command) = (term::age(sandbox.time, now), term::one_line(&sandbox.message));
+        line("Sandbox", format!("pending in {} ({}, {age}): {command}", sandbox.dir, sandbox.backend));
+    }
+    let mut by_reason: BTreeMap<&str, Vec<Name>> = BTreeMap::new();
+    status.uncovered.iter().for_each(|gap| by_reason.entry(&gap.reason).or_default().push(gap.path()));
+    for (reason, paths) in by_reason {
+        let _ = writeln!(text, "\n{}", paint.with(Color::Yellow, format!("Not covered ({reason}):")));
+        text.extend(paths.iter().take(SHOWN).map(|path| format!("  {path}\n")));
+        text.extend((paths.len() > SHOWN).then(|| format!("  and {} more\n", paths.len() - SHOWN)));
+    }
+    text
+}
+
+/// Every project, a line each.
+pub fn render_all(all: &[Status], now: Timestamp) -> String {
+    let mut text = format!("{:>9}  {:>10}  {:9}  PROJECT\n", "SNAPSHOTS", "SIZE", "LATEST");
+    for status in all {
+        let age = status.latest.as_ref().map(|latest| term::age(latest.time, now)).unwrap_or_default();
+        let (size, gone) = (term::size(status.bytes), if status.gone { " (gone)" } else { "" });
+        let _ = writeln!(text, "{:>9}  {size:>10}  {age:9}  {}{gone}", status.snapshots, root_of(status));
+    }
+    text
+}

@@ -1,0 +1,55 @@
+//! Making sure, before a file is replaced, that the store really holds what is there.
+
+use std::{
+    collections::HashMap,
+    io::{self, BufReader},
+    path::Path,
+};
+
+use oops_common::{Result, name::Name};
+use oops_store::{
+    Body, Node, key,
+    objects::{self, Hasher, Kind, Objects},
+    sys::{self, Dir, Stamp},
+};
+use rayon::prelude::*;
+
+use crate::plan::Plan;
+
+/// The stamp of each file and symlink that a plan replaces, or `None` if it is not what was saved.
+///
+/// This trusts no stat cache: it reads the file, and the store's copy of it.
+pub fn replaced(root: &Path, objects: &Objects, plan: &Plan) -> Result<HashMap<Name, Option<Stamp>>> {
+    let files: Vec<_> =
+        plan.actions.iter().filter_map(|(path, action)| Some((path, action.have, action.have.blob()?))).collect();
+    let check = |(path, have, id): (&Name, Node, _)| {
+        objects.copy(id, &mut io::sink())?;
+        Ok((path.clone(), stamp_if_same(root, path, &have).ok().flatten()))
+    };
+    files.into_par_iter().map(check).collect()
+}
+
+fn stamp_if_same(root: &Path, path: &[u8], saved: &Node) -> io::Result<Option<Stamp>> {
+    let Some((dir, name)) = key::split(path) else { return Ok(None) };
+    let dir = Dir::at_key(root, dir)?;
+    let stamp = dir.stat(name)?.stamp;
+    let (body, mode) = match stamp.kind {
+        sys::Kind::Link => (Body::Link(objects::hash(Kind::Blob, &dir.read_link(name)?)?), 0),
+        sys::Kind::File => {
+            let mut hasher = Hasher::new(Kind::Blob, stamp.size);
+            io::copy(
+                &mut BufReader::with_capacity(stamp.size.clamp(1, 256 << 10) as usize, dir.open_file(name)?),
+                &mut hasher,
+            )?;
+            (Body::File(hasher.finish()?), stamp.mode)
+        }
+        _ => return Ok(None),
+    };
+    Ok((body == saved.body && mode == saved.mode).then_some(stamp))
+}
+
+/// Whether a running program holds a lock on a file.
+pub fn is_in_use(root: &Path, path: &[u8]) -> bool {
+    let file = key::split(path).and_then(|(dir, name)| Dir::at_key(root, dir).and_then(|dir| dir.open_file(name)).ok());
+    file.is_some_and(|file| sys::is_locked(&file))
+}

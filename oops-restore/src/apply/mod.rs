@@ -1,0 +1,209 @@
+//! Carrying a plan out: all new content is staged, then what goes is removed, deepest first, and
+//! the rest is renamed into place. No step passes through a symlink, and none removes recursively.
+
+pub mod check;
+mod scaffold;
+mod stage;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    io,
+    path::Path,
+};
+
+use oops_common::{Context, Result, name::Name, record::PathNote, term::Progress};
+use oops_store::{
+    Body, Node, Store, key,
+    state::Reader,
+    sys::{self, Dir, Stamp},
+};
+use rayon::prelude::*;
+pub use scaffold::Scaffold;
+pub use stage::Piece;
+use stage::Stager;
+
+use crate::plan::{Action, Plan};
+
+const CHANGED: &str = "it has changed since it was saved, so it is kept";
+
+/// A plan, ready to be carried out in a directory.
+pub struct Job<'a> {
+    pub root: &'a Path,
+    pub reader: &'a Reader<'a>,
+    pub plan: &'a Plan,
+    /// From [`check::replaced`].
+    pub stamps: HashMap<Name, Option<Stamp>>,
+    /// Where to note the work, so that a crash can be tidied up.
+    pub store: Option<&'a Store>,
+}
+
+/// What came of a job.
+#[derive(Debug, Default)]
+pub struct Done {
+    /// What each path that changed has become.
+    pub edits: BTreeMap<Name, Node>,
+    pub errors: Vec<PathNote>,
+}
+
+fn is_new_dir(action: &Action) -> bool {
+    action.want.is_dir() && !action.have.is_dir()
+}
+
+/// Whether what is there has to go first, since a rename cannot replace it.
+fn needs_removing(action: &Action) -> bool {
+    action.have.is_saved() && (action.want.is_absent() || action.have.is_dir() != action.want.is_dir())
+}
+
+fn parent(path: &[u8]) -> &[u8] {
+    key::split(path).map_or(path, |(dir, _)| dir)
+}
+
+impl Job<'_> {
+    /// The new content. A new directory takes all that goes into it along, and appears in one rename.
+    pub fn pieces(&self) -> Result<Vec<Piece>> {
+        let (mut tops, mut inside) = (Vec::new(), HashMap::<&[u8], Vec<Piece>>::new());
+        for (path, action) in
+            self.plan.actions.iter().rev().filter(|(_, action)| action.want.blob().is_some() || is_new_dir(action))
+        {
+            let piece = match action.whole {
+                true => Piece::whole(self.reader, path.clone(), action.want)?,
+                false => Piece {
+                    path: path.clone(),
+                    node: action.want,
+                    inside: inside.remove(&path[..]).unwrap_or_default(),
+                },
+            };
+            match self.plan.actions.get(parent(path)).is_some_and(is_new_dir) {
+                true => inside.entry(parent(path)).or_default().push(piece),
+                false => tops.push(piece),
+            }
+        }
+        tops.reverse();
+        Ok(tops)
+    }
+
+    /// Does the job. `first` are extra pieces that are put in place before `midway` is called. Until that
+    /// has returned, an error leaves every file of the plan as it was.
+    pub fn run(&self, pieces: &[Piece], first: &[Piece], midway: impl FnOnce() -> Result<()>) -> Result<Done> {
+        if !self.root.is_dir() && self.plan.actions.keys().any(|path| !key::is_outside(path)) {
+            fs_err::create_dir_all(self.root)?;
+            Dir::open(self.root)?.set_mode(self.plan.root_mode)?;
+        }
+        let all: Vec<&Piece> = first.iter().chain(pieces).collect();
+        let removals = self.plan.actions.iter().filter(|(_, action)| needs_removing(action)).map(|(path, _)| path);
+        let dirs: BTreeSet<&[u8]> =
+            all.iter().map(|piece| &piece.path).chain(removals).map(|path| parent(path)).collect();
+        let scaffold = Scaffold::put_up(self.root, dirs.into_iter().map(Name::from).collect(), self.store)?;
+
+        let mut done = Done::default();
+        let result = self.stage(&scaffold, &all).and_then(|mut staged| {
+            let rest = staged.split_off(first.len());
+            for (piece, temp) in first.iter().zip(staged) {
+                temp.and_then(|temp| self.place(piece, &temp)).context(|| format!("cannot write {}", piece.path))?;
+            }
+            midway()?;
+            self.swap(pieces, rest, &mut done);
+            Ok(())
+        });
+        scaffold.take_down(self.root, self.store, result.is_err() || !done.errors.is_empty());
+        result?;
+        for (path, action) in
+            self.plan.actions.iter().rev().filter(|(_, action)| action.have.is_dir() && action.want.is_dir())
+        {
+            match Dir::at_key(self.root, path).and_then(|dir| dir.set_mode(action.want.mode)) {
+                Ok(()) => drop(done.edits.insert(path.clone(), Node { mode: action.want.mode, ..action.have })),
+                Err(error) => done.errors.push(PathNote::new(path, error)),
+            }
+        }
+        Ok(done)
+    }
+
+    /// Gives each piece's temporary name, or why its directory cannot be written in. The others go ahead then.
+    fn stage(&self, scaffold: &Scaffold, pieces: &[&Piece]) -> Result<Vec<io::Result<Name>>> {
+        let (root, stamps) = (self.root, &self.stamps);
+        let stager = Stager { objects: self.reader.objects, progress: Progress::start("Restoring") };
+        let stage = |(number, piece): (usize, &&Piece)| {
+            let dir = Dir::at_key(root, parent(&piece.path));
+            let dir = dir.and_then(|dir| {
+                if dir.is_writable() {
+                    Ok(dir)
+                } else {
+                    Err(io::Error::other("no permission to write in its directory"))
+                }
+            });
+            let temp = scaffold.temp_name(number);
+            match dir {
+                Ok(dir) => stager.write(&dir, &temp, piece, stamps.contains_key(&piece.path)).map(|()| Ok(temp)),
+                Err(error) => Ok(Err(error)),
+            }
+        };
+        pieces.par_iter().enumerate().map(stage).collect()
+    }
+
+    fn swap(&self, pieces: &[Piece], staged: Vec<io::Result<Name>>, done: &mut Done) {
+        let unstaged: BTreeSet<&Name> =
+            pieces.iter().zip(&staged).filter(|(_, temp)| temp.is_err()).map(|(piece, _)| &piece.path).collect();
+        for (path, action) in
+            self.plan.actions.iter().rev().filter(|(path, action)| needs_removing(action) && !unstaged.contains(path))
+        {
+            let may_hold_more = action.want.is_absent() && action.have.folder().is_some_and(|folder| folder.partial);
+            match self.remove(path, action) {
+                Ok(()) => drop(done.edits.insert(path.clone(), Node::ABSENT)),
+                Err(error) if may_hold_more && error.kind() == io::ErrorKind::DirectoryNotEmpty => {}
+                Err(error) => done.errors.push(PathNote::new(path, error)),
+            }
+        }
+        for (piece, temp) in pieces.iter().zip(staged) {
+            let action = &self.plan.actions[&piece.path];
+            if needs_removing(action) && temp.is_ok() && !done.edits.contains_key(&piece.path) {
+                continue;
+            }
+            match temp.and_then(|temp| self.place(piece, &temp)) {
+                Ok(()) => self.record(piece, done),
+                Err(error) => done.errors.push(PathNote::new(&piece.path, error)),
+            }
+        }
+    }
+
+    fn record(&self, piece: &Piece, done: &mut Done) {
+        let whole = self.plan.actions[&piece.path].whole;
+        let body = if piece.node.is_dir() && !whole { Body::Dir(Default::default()) } else { piece.node.body };
+        done.edits.insert(piece.path.clone(), Node { body, ..piece.node });
+        piece.inside.iter().filter(|_| !whole).for_each(|piece| self.record(piece, done));
+    }
+
+    /// Looks at a file once more, just before it goes. That narrows the window for a write to it, and cannot close it.
+    fn confirm(&self, dir: &Dir, path: &Name) -> io::Result<sys::Stat> {
+        let (now, saved) = (dir.stat(key::base(path))?, self.stamps.get(path).copied().flatten());
+        // Replacing one of a file's hard links changes the others' ctime.
+        let same = |saved: Stamp| {
+            now.stamp == saved || now.stamp == Stamp { ctime: now.stamp.ctime, ..saved } && self.is_linked_twice(saved)
+        };
+        if saved.is_some_and(same) { Ok(now) } else { Err(io::Error::other(CHANGED)) }
+    }
+
+    fn is_linked_twice(&self, stamp: Stamp) -> bool {
+        self.stamps.values().flatten().filter(|other| **other == stamp).nth(1).is_some()
+    }
+
+    fn remove(&self, path: &Name, action: &Action) -> io::Result<()> {
+        let dir = Dir::at_key(self.root, parent(path))?;
+        let removed = match action.have.is_dir() {
+            true => dir.remove_dir(key::base(path)),
+            false => self.confirm(&dir, path).and_then(|_| dir.remove_file(key::base(path))),
+        };
+        sys::if_present(removed).map(drop)
+    }
+
+    fn place(&self, piece: &Piece, temp: &Name) -> io::Result<()> {
+        let (dir, name) = (Dir::at_key(self.root, parent(&piece.path))?, key::base(&piece.path));
+        if self.plan.actions.get(&piece.path).is_none_or(|action| action.have.is_absent() || needs_removing(action)) {
+            return dir.rename_new(temp, name);
+        }
+        let old = self.confirm(&dir, &piece.path)?;
+        if !sys::is_mine(&old) {
+            dir.give(temp, old.owner);
+        }
+        dir.replace(temp, name)
+    }
+}

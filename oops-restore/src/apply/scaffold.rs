@@ -1,0 +1,93 @@
+//! What a restore puts up while it works: temporary files, and write permission on read-only
+//! directories. It is noted in the store first, so the next restore can take it down after a crash.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use oops_common::{jsonl, name::Name};
+use oops_store::{
+    Store, random_hex,
+    sys::{self, Dir, Kind},
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Scaffold {
+    token: String,
+    /// The keys of the directories that are written in.
+    dirs: Vec<Name>,
+    /// The read-only ones among them, with their modes.
+    modes: Vec<(Name, u16)>,
+}
+
+fn note_path(store: &Store) -> PathBuf {
+    store.file("restoring.json")
+}
+
+impl Scaffold {
+    /// Prepares to write in some directories. Without a store, nothing is noted.
+    pub fn put_up(root: &Path, dirs: Vec<Name>, store: Option<&Store>) -> io::Result<Scaffold> {
+        let read_only = |key: &Name| {
+            let dir = Dir::at_key(root, key).ok().filter(|dir| !dir.is_writable())?;
+            Some((key.clone(), dir.own_stat().ok()?.stamp.mode))
+        };
+        let scaffold = Scaffold { token: random_hex(), modes: dirs.iter().filter_map(read_only).collect(), dirs };
+        if let Some(store) = store {
+            fs_err::write(note_path(store), jsonl::line(&scaffold))?;
+        }
+        for (key, mode) in &scaffold.modes {
+            // If the directory is someone else's, the write that follows says so.
+            let _ = Dir::at_key(root, key).and_then(|dir| dir.set_mode(mode | 0o700));
+        }
+        Ok(scaffold)
+    }
+
+    fn prefix(&self) -> String {
+        format!("{}{}-", sys::TEMP_PREFIX, self.token)
+    }
+
+    /// The name of a temporary file.
+    pub fn temp_name(&self, number: usize) -> Name {
+        format!("{}{number}", self.prefix()).as_str().into()
+    }
+
+    /// Removes the temporary files that are left, if there `may_be_litter`, and gives directories their modes back.
+    pub fn take_down(&self, root: &Path, store: Option<&Store>, may_be_litter: bool) {
+        for dir in self.dirs.iter().filter(|_| may_be_litter).filter_map(|key| Dir::at_key(root, key).ok()) {
+            for name in dir
+                .names(usize::MAX)
+                .unwrap_or_default()
+                .iter()
+                .filter(|name| name.starts_with(self.prefix().as_bytes()))
+            {
+                let _ = remove_all(&dir, name);
+            }
+        }
+        for (key, mode) in &self.modes {
+            let _ = Dir::at_key(root, key).and_then(|dir| dir.set_mode(*mode));
+        }
+        let _ = store.map(|store| std::fs::remove_file(note_path(store)));
+    }
+
+    /// Takes down what a killed restore has left. The caller holds the write lock.
+    pub fn clear_after_crash(store: &Store) {
+        if let Some(left) =
+            sys::read_small(&note_path(store)).and_then(|note| serde_json::from_slice::<Scaffold>(&note).ok())
+        {
+            left.take_down(&store.root, Some(store), true);
+        }
+    }
+}
+
+/// Removes one of our own temporary files or directories.
+fn remove_all(dir: &Dir, name: &[u8]) -> io::Result<()> {
+    if dir.stat(name)?.stamp.kind != Kind::Dir {
+        return dir.remove_file(name);
+    }
+    let inner = dir.open_dir(name)?;
+    inner.set_mode(0o700)?;
+    inner.names(usize::MAX)?.iter().try_for_each(|name| remove_all(&inner, name))?;
+    dir.remove_dir(name)
+}

@@ -1,0 +1,79 @@
+//! Writing new content under temporary names. Nothing of the user's is touched yet, so a damaged
+//! object or a full disk stops a restore before it has begun.
+
+use std::{
+    io::{self, Write},
+    time::{Duration, SystemTime},
+};
+
+use oops_common::{Context, Result, name::Name, term::Progress};
+use oops_store::{
+    Body, Node, key,
+    objects::Objects,
+    state::{MAX_DEPTH, Reader},
+    sys::{self, Dir},
+};
+use rayon::prelude::*;
+
+/// A file, a symlink, or a new directory with all that goes into it.
+#[derive(Debug)]
+pub struct Piece {
+    pub path: Name,
+    pub node: Node,
+    pub inside: Vec<Piece>,
+}
+
+impl Piece {
+    /// A node with everything that was saved below it.
+    pub fn whole(reader: &Reader, path: Name, node: Node) -> Result<Piece> {
+        let listing = if key::parts(&path).count() < MAX_DEPTH { reader.list(&node)? } else { Default::default() };
+        let saved = listing.iter().filter(|(_, node)| node.is_saved());
+        let inside =
+            saved.map(|(name, node)| Piece::whole(reader, key::join(&path, name), *node)).collect::<Result<_>>()?;
+        Ok(Piece { path, node, inside })
+    }
+
+    /// Calls `each` for it and for everything in it.
+    pub fn each(&self, each: &mut dyn FnMut(&Piece)) {
+        each(self);
+        self.inside.iter().for_each(|piece| piece.each(each));
+    }
+}
+
+pub struct Stager<'a> {
+    pub objects: &'a Objects,
+    pub progress: Progress,
+}
+
+impl Stager<'_> {
+    /// Writes a piece into `dir` as `name`. With `sync`, a file is on the disk before it replaces another.
+    pub fn write(&self, dir: &Dir, name: &[u8], piece: &Piece, sync: bool) -> Result<()> {
+        let cannot = || format!("cannot write {}", piece.path);
+        match piece.node.body {
+            Body::File(id) => {
+                let mut file = dir.create_file(name).context(cannot)?;
+                self.objects.copy(id, &mut file).context(cannot)?;
+                finish_file(&mut file, &piece.node, sync).context(cannot)?;
+                self.progress.tick();
+                Ok(())
+            }
+            Body::Link(id) => dir.create_link(name, &self.objects.read(id).context(cannot)?).context(cannot),
+            Body::Dir(_) => {
+                let new = dir.create_dir(name).and_then(|()| dir.open_dir(name)).context(cannot)?;
+                piece.inside.par_iter().try_for_each(|piece| self.write(&new, key::base(&piece.path), piece, false))?;
+                new.set_mode(piece.node.mode).context(cannot)
+            }
+            Body::Absent | Body::Skipped(_) => Ok(()),
+        }
+    }
+}
+
+/// Source gets a fresh time, or build tools would miss the change. Local data gets its own back.
+fn finish_file(file: &mut std::fs::File, node: &Node, sync: bool) -> io::Result<()> {
+    file.flush()?;
+    sys::set_mode(file, node.mode)?;
+    if let Ok(nanos @ 1..) = u64::try_from(node.mtime) {
+        file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_nanos(nanos))?;
+    }
+    if sync { sys::sync(&*file) } else { Ok(()) }
+}

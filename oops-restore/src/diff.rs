@@ -1,0 +1,53 @@
+//! `--diff`: what a restore would take back, as a patch.
+
+use oops_common::Result;
+use oops_store::{
+    Class, Node, classes, key,
+    objects::Objects,
+    patch::{self, Side},
+    tree,
+};
+
+use crate::plan::Plan;
+
+/// The patch, and a remark on each path that is not in it. `git apply` takes no path outside the
+/// project, so those are shown only `for_reading`.
+pub fn render(
+    plan: &Plan,
+    objects: &Objects,
+    options: patch::Options,
+    for_reading: bool,
+) -> Result<(Vec<u8>, Vec<String>)> {
+    let (mut text, mut remarks) = (Vec::new(), Vec::new());
+    for (path, action) in
+        plan.actions.iter().filter(|(_, action)| action.whole || action.have.blob().or(action.want.blob()).is_some())
+    {
+        let sides = [action.want, action.have];
+        let size =
+            |node: &Node| node.blob().filter(|id| !plan.blobs.contains_key(id)).map_or(Ok(0), |id| objects.size(id));
+        let hidden = if action.whole {
+            Some("it is git's own state")
+        } else if classes::is_secret(path) && sides.iter().any(|node| node.is_saved() && node.class != Class::Source) {
+            Some("it is a secret")
+        } else if key::is_outside(path) && !for_reading {
+            Some("it is outside the project")
+        } else if size(&action.have)?.max(size(&action.want)?) > patch::MAX_TEXT {
+            Some("it is too large")
+        } else {
+            None
+        };
+        if let Some(why) = hidden {
+            remarks.push(format!("{path} changes too, and is not shown: {why}."));
+            continue;
+        }
+        let read = |node: &Node| {
+            node.blob().map(|id| plan.blobs.get(&id).cloned().map_or_else(|| objects.read(id), Ok)).transpose()
+        };
+        let contents = [read(&action.want)?, read(&action.have)?];
+        let [old, new] = [0, 1]
+            .map(|at| contents[at].as_deref().map(|content| Side { mode: tree::git_mode(&sides[at]).into(), content }));
+        patch::file(&mut text, path.strip_prefix(key::OUTSIDE).unwrap_or(path), old, new, options);
+    }
+    remarks.extend(plan.kept.iter().map(|(path, (_, why))| format!("{path} would be kept: {why}.")));
+    Ok((text, remarks))
+}

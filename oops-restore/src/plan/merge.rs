@@ -1,0 +1,112 @@
+//! Taking one change out of a path that may have changed again since.
+
+use std::collections::HashMap;
+
+use gix::merge::blob::{
+    Resolution,
+    builtin_driver::{self, text},
+};
+use oops_common::Result;
+use oops_store::{
+    Body, Id, Node,
+    objects::{self, Kind, Objects},
+    patch,
+};
+
+/// What a path becomes.
+#[derive(Debug, PartialEq)]
+pub enum Merged {
+    Clean(Node),
+    /// A text with conflict markers.
+    Marked(Node),
+    /// What the two sides did.
+    Conflict(&'static str),
+}
+
+pub const SAME_LINES: &str = "the same lines have been changed again since";
+
+/// Of three versions, the one with the change from `before` to `after` taken out, if that is plain.
+fn pick<T: PartialEq>(now: T, before: T, after: T) -> Option<T> {
+    match (now == after, now == before || before == after) {
+        (true, _) => Some(before),
+        (_, true) => Some(now),
+        _ => None,
+    }
+}
+
+/// Takes the change from `before` to `after` out of `now`. New content goes into `blobs`.
+pub fn take_back(
+    objects: &Objects,
+    blobs: &mut HashMap<Id, Vec<u8>>,
+    now: Node,
+    before: Node,
+    after: Node,
+) -> Result<Merged> {
+    Ok(match (now.body, before.body, after.body) {
+        _ if now.matches(&after) => Merged::Clean(before),
+        _ if now.matches(&before) || before.matches(&after) => Merged::Clean(now),
+        (Body::Dir(_), Body::Dir(_), Body::Dir(_)) => Merged::Conflict("its mode has been changed again since"),
+        (Body::Dir(_), Body::Dir(_), _) | (Body::Absent, Body::Dir(_), Body::Dir(_)) => Merged::Clean(now),
+        (Body::Dir(_), _, Body::Dir(_)) => Merged::Clean(before),
+        (Body::File(now_id), Body::File(before_id), Body::File(after_id)) => {
+            let Some(mode) = pick(now.mode, before.mode, after.mode) else {
+                return Ok(Merged::Conflict("its mode has been changed again since"));
+            };
+            let node = |id| Node { body: Body::File(id), mode, mtime: 0, ..now };
+            if let Some(id) = pick(now_id, before_id, after_id) {
+                return Ok(Merged::Clean(node(id)));
+            }
+            let read = |id: Id| match blobs.get(&id) {
+                Some(bytes) => Ok(Some(bytes.clone())),
+                None => (objects.size(id)? <= patch::MAX_TEXT).then(|| objects.read(id)).transpose(),
+            };
+            let texts = [read(now_id)?, read(before_id)?, read(after_id)?]
+                .map(|text| text.filter(|text| !patch::is_binary(text)));
+            let [Some(now), Some(before), Some(after)] = texts else {
+                return Ok(Merged::Conflict("a binary file that has been changed again since"));
+            };
+            let (text, clean) = merge_text(&now, &before, &after);
+            let id = objects::hash(Kind::Blob, &text)?;
+            blobs.insert(id, text);
+            if clean { Merged::Clean(node(id)) } else { Merged::Marked(node(id)) }
+        }
+        (Body::Absent, ..) => Merged::Conflict("it was changed then, and has been deleted since"),
+        (_, Body::Absent, _) => Merged::Conflict("it was created then, and has been changed since"),
+        (_, _, Body::Absent) => Merged::Conflict("it was deleted then, and something else is there now"),
+        _ => Merged::Conflict("it has been replaced since"),
+    })
+}
+
+/// The merged text, and whether it is free of conflicts.
+fn merge_text(now: &[u8], before: &[u8], after: &[u8]) -> (Vec<u8>, bool) {
+    let labels = text::Labels { ancestor: None, current: Some("now".into()), other: Some("before the change".into()) };
+    let mut merged = Vec::new();
+    let resolution =
+        builtin_driver::text(&mut merged, &mut Default::default(), labels, now, after, before, Default::default());
+    (merged, resolution == Resolution::Complete)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn merged(now: &str, before: &str, after: &str) -> (String, bool) {
+        let (text, clean) = merge_text(now.as_bytes(), before.as_bytes(), after.as_bytes());
+        (String::from_utf8(text).unwrap(), clean)
+    }
+
+    #[test]
+    fn line_endings_and_a_missing_last_newline_survive() {
+        assert_eq!(
+            merged("X\r\n2\r\n3\r\nmine", "1\r\n2\r\n3\r\n4", "X\r\n2\r\n3\r\n4"),
+            ("1\r\n2\r\n3\r\nmine".into(), true)
+        );
+        assert_eq!(merged("mine\n2\n3\n4\n5\n", "1\n2\n3\n4", "1\n2\n3\n4\n5\n"), ("mine\n2\n3\n4".into(), true));
+    }
+
+    #[test]
+    fn markers_end_their_lines_as_the_file_does() {
+        let marked = "1\r\n<<<<<<< now\r\nmine\r\n=======\r\n2\r\n>>>>>>> before the change\r\n";
+        assert_eq!(merged("1\r\nmine\r\n", "1\r\n2\r\n", "1\r\nX\r\n"), (marked.into(), false));
+    }
+}

@@ -1,0 +1,291 @@
+//! Deciding what a restore does. Planning reads snapshots and writes nothing.
+//!
+//! [`rewind`] and [`revert`] say what they wish each path to be. [`Planner::offer`] turns a wish
+//! into an action or a reason to keep the path, and [`settle`] makes the actions fit together.
+
+mod ignored;
+mod merge;
+pub mod revert;
+pub mod rewind;
+mod settle;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    rc::Rc,
+};
+
+use oops_common::{
+    Result,
+    name::Name,
+    record::{Change, Op},
+};
+use oops_store::{
+    Body, Class, Id, Node, Reason, classes, key,
+    state::{Delta, Reader, Top},
+    timeline::change,
+};
+
+/// What to do when both a reverted step and later work changed the same thing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OnConflict {
+    #[default]
+    Abort,
+    Markers,
+    Skip,
+}
+
+/// The user's choices.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The keys to restore. None means all.
+    pub paths: Vec<Name>,
+    /// Roll modified local data back too.
+    pub ignored: bool,
+    pub on_conflict: OnConflict,
+}
+
+/// On what grounds a path is restored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Basis {
+    /// It is made to match, and deleted only if it is source by both sides' rules.
+    Source,
+    /// A call named it, so it is put back exactly.
+    Named,
+    /// It only comes back if it is missing.
+    Local,
+}
+
+/// One path that changes.
+#[derive(Clone, Debug)]
+pub struct Action {
+    pub have: Node,
+    /// A directory comes back empty, and its entries are actions of their own, unless it is `whole`.
+    pub want: Node,
+    pub whole: bool,
+    pub merged: bool,
+    /// It gets conflict markers.
+    pub conflict: bool,
+    basis: Basis,
+    /// The snapshot that `want` is from.
+    from: Rc<Top>,
+}
+
+/// How much it matters that a path is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Weight {
+    /// That is how a restore works.
+    Remark,
+    /// The restore falls short.
+    Shortfall,
+    Conflict,
+}
+
+/// What a restore will do.
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub actions: BTreeMap<Name, Action>,
+    pub kept: BTreeMap<Name, (Weight, String)>,
+    /// Merged content, which is not in the store yet.
+    pub blobs: HashMap<Id, Vec<u8>>,
+    /// What the present must save before this plan is any good.
+    pub needs: BTreeSet<Name>,
+    /// The mode for the root, should it have to be made.
+    pub root_mode: u16,
+}
+
+impl Plan {
+    /// The plan as it is shown: a directory that comes or goes with its files goes without saying.
+    pub fn changes(&self) -> Vec<Change> {
+        let line = |path: &Name, op, reason, conflict| Change {
+            op,
+            path: path.lossy(),
+            path_hex: path.hex_if_lossy(),
+            reason,
+            conflict,
+        };
+        let deltas = self.actions.iter().map(|(path, action)| Delta {
+            path: path.clone(),
+            before: action.have,
+            after: action.want,
+        });
+        let action = |delta: &Delta| {
+            let action = &self.actions[&delta.path];
+            let op = match change::status(delta) {
+                'A' => Op::Create,
+                'D' => Op::Delete,
+                _ if action.merged => Op::Merge,
+                _ => Op::Overwrite,
+            };
+            line(&delta.path, op, None, action.conflict)
+        };
+        let kept = self
+            .kept
+            .iter()
+            .map(|(path, (weight, why))| line(path, Op::Keep, Some(why.clone()), *weight == Weight::Conflict));
+        change::without_implied_dirs(deltas.collect()).iter().map(action).chain(kept).collect()
+    }
+
+    pub fn has_conflict(&self) -> bool {
+        self.kept.values().any(|(weight, _)| *weight == Weight::Conflict)
+    }
+}
+
+/// A plan in the making.
+pub struct Planner<'a> {
+    reader: &'a Reader<'a>,
+    present: &'a Top,
+    options: &'a Options,
+    /// What the present has been asked to save.
+    doomed: &'a BTreeSet<Name>,
+    /// Whether a running program holds a database.
+    in_use: &'a dyn Fn(&Name) -> bool,
+    rules: ignored::Judge,
+    plan: Plan,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(
+        reader: &'a Reader<'a>,
+        present: &'a Top,
+        options: &'a Options,
+        doomed: &'a BTreeSet<Name>,
+        in_use: &'a dyn Fn(&Name) -> bool,
+    ) -> Planner<'a> {
+        Planner {
+            reader,
+            present,
+            options,
+            doomed,
+            in_use,
+            rules: Default::default(),
+            plan: Plan { root_mode: 0o755, ..Plan::default() },
+        }
+    }
+
+    fn have(&self, path: &[u8]) -> Result<Node> {
+        self.reader.lookup(self.present, path)
+    }
+
+    fn is_selected(&self, path: &[u8]) -> bool {
+        self.options.paths.is_empty() || key::within_any(path, &self.options.paths)
+    }
+
+    /// Whether the user wants this local data back whatever has happened to it since.
+    fn is_insisted_on(&self, path: &[u8]) -> bool {
+        self.options.ignored || self.options.paths.iter().any(|given| !given.is_empty() && key::within(path, given))
+    }
+
+    fn keep(&mut self, path: &Name, weight: Weight, why: impl ToString) {
+        self.plan.actions.remove(path);
+        self.plan.kept.insert(path.clone(), (weight, why.to_string()));
+    }
+
+    fn act(&mut self, path: &Name, have: Node, want: Node, from: &Rc<Top>, basis: Basis) {
+        let action = Action { have, want, whole: false, merged: false, conflict: false, basis, from: Rc::clone(from) };
+        self.plan.kept.remove(path);
+        self.plan.actions.insert(path.clone(), action);
+    }
+
+    /// Considers making a path `want`, as it is in `from`.
+    fn offer(&mut self, path: &Name, have: Node, want: Node, from: &Rc<Top>, basis: Basis) -> Result<()> {
+        let only_a_way = want.folder().is_some_and(|folder| folder.partial) && (have.is_absent() || have.is_dir());
+        if !self.is_selected(path) || only_a_way || have.matches(&want) {
+            return Ok(());
+        }
+        let overwrites = basis != Basis::Local || self.is_insisted_on(path);
+        match (have.body, want.body) {
+            (Body::Absent, Body::Skipped(reason)) => self.report_loss(path, reason),
+            (_, Body::Skipped(reason)) if have.is(Class::Source) && !reason.is_harmless() => {
+                self.keep(path, Weight::Remark, format!("the snapshot does not have it ({reason})"));
+            }
+            (_, Body::Skipped(_)) => {}
+            (Body::Skipped(_), Body::Absent) if basis != Basis::Named => {}
+            (Body::Skipped(reason), _) if overwrites || reason == Reason::NotLooked => self.need(path, reason, want)?,
+            (Body::Skipped(_), _) => {}
+            _ if have.is(Class::Git) || want.is(Class::Git) => self.offer_git(path, have, want, from)?,
+            (Body::Absent, _) => self.act(path, have, want, from, basis),
+            (_, Body::Absent) => match basis {
+                Basis::Named => self.act(path, have, want, from, basis),
+                _ if !have.is(Class::Source) || from.meta.imported => {}
+                _ if self.rules.is_source(self.reader, from, path, &have)? => {
+                    self.act(path, have, want, from, Basis::Source)
+                }
+                _ if have.is_dir() => {}
+                _ => self.keep(path, Weight::Remark, "the snapshot's ignore rules covered it, so it may be data"),
+            },
+            _ if overwrites => self.act(path, have, want, from, basis),
+            (Body::Dir(_), Body::Dir(_)) => {}
+            _ => self.keep(path, Weight::Remark, "local data that has changed; --ignored rolls it back"),
+        }
+        Ok(())
+    }
+
+    fn report_loss(&mut self, path: &Name, reason: Reason) {
+        if reason != Reason::NotLooked {
+            let weight = if reason.is_harmless() { Weight::Remark } else { Weight::Shortfall };
+            self.keep(path, weight, format!("gone, and it was not saved ({reason})"));
+        }
+    }
+
+    /// Asks for a path that the present did not save: for a directory, only what would be written in it.
+    fn need(&mut self, path: &Name, reason: Reason, want: Node) -> Result<()> {
+        let mut leaves = Vec::new();
+        if want.is_dir() && !want.is(Class::Git) {
+            self.reader.walk(path, &want, &mut |path, node| {
+                let is_leaf = !node.is_dir() || node.is(Class::Git) || node.folder() == Some(Default::default());
+                leaves.extend((is_leaf && node.reason().is_none()).then(|| path.clone()));
+                !is_leaf
+            })?;
+        }
+        leaves.extend(leaves.is_empty().then(|| path.clone()));
+        leaves.retain(|leaf| !self.doomed.contains(leaf));
+        if reason.yields_to_a_restore() && !leaves.is_empty() {
+            self.plan.needs.extend(leaves.iter().flat_map(|leaf| classes::companions(leaf)));
+            self.plan.needs.extend(leaves);
+        } else {
+            self.keep(path, Weight::Shortfall, format!("what is there now cannot be saved first ({reason})"));
+        }
+        Ok(())
+    }
+
+    /// A `.git` comes back only where there is none, and is never deleted.
+    fn offer_git(&mut self, path: &Name, have: Node, want: Node, from: &Rc<Top>) -> Result<()> {
+        if !have.is_absent() {
+            if want.is_saved() && have.is_dir() != want.is_dir() {
+                self.keep(path, Weight::Shortfall, "git state is never overwritten; move it away first");
+            }
+            return Ok(());
+        }
+        let mut gap = None;
+        self.reader.walk(path, &want, &mut |path, node| {
+            let partial = node.folder().is_some_and(|folder| folder.partial).then_some(Reason::GitBudget);
+            // Without its large files, a repository is still sound.
+            let is_annex = matches!(key::base(path), b"lfs" | b"annex");
+            gap = gap.or(node.reason().or(partial).filter(|reason| !reason.is_harmless() && !is_annex));
+            gap.is_none()
+        })?;
+        if let Some(reason) = gap {
+            let why = format!(
+                "only part of it was saved ({reason}); clone or fetch it again here, then add --git for the rest"
+            );
+            self.keep(path, Weight::Shortfall, why);
+            return Ok(());
+        }
+        self.act(path, have, want, from, Basis::Named);
+        self.plan.actions.entry(path.clone()).and_modify(|action| action.whole = true);
+
+        // A submodule's or a worktree's `.git` is no use without what it points to.
+        let pointed_to = from.meta.git_dirs.iter().filter(|dirs| key::join(&dirs.work_tree, b".git") == *path);
+        for dir in pointed_to.flat_map(|dirs| [&dirs.common, &dirs.own]) {
+            let (have, want) = (self.have(dir)?, self.reader.lookup(from, dir)?);
+            let covered =
+                key::ancestors(dir).any(|above| self.plan.actions.get(above).is_some_and(|action| action.whole));
+            match have.reason() {
+                _ if covered || !want.is(Class::Git) || !want.is_dir() => {}
+                Some(reason) => self.need(dir, reason, want)?,
+                None => self.offer_git(dir, have, want, from)?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! Making the files match a snapshot.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
+
+use oops_common::{Error, Result, name::Name};
+use oops_store::{
+    Class, Node, key,
+    state::{Delta, Top},
+    timeline::{self, Role, Timeline, change},
+};
+
+use super::{Basis, Plan, Planner, Weight};
+
+/// The keys that the present must have saved for a row to be restored.
+pub fn named(timeline: &Timeline, row: usize) -> Vec<Name> {
+    timeline.parts(row).into_iter().flat_map(|part| timeline.entries[part].named.clone()).collect()
+}
+
+/// A snapshot, with the extras that its turn or step saved later.
+struct Target {
+    top: Rc<Top>,
+    /// The first version that was saved of paths that need a look of their own.
+    extras: BTreeMap<Name, (Node, Rc<Top>)>,
+    /// What its calls named or changed.
+    exact: BTreeSet<Name>,
+    /// The directories that the user named with `--also`.
+    exact_below: Vec<Name>,
+}
+
+impl Target {
+    fn of(planner: &Planner, timeline: &Timeline, row: usize) -> Result<Target> {
+        let (reader, entry, role) = (planner.reader, &timeline.entries[row], timeline.spans[row].role);
+        let mut target = Target {
+            top: reader.top(entry.state())?,
+            extras: BTreeMap::new(),
+            exact: named(timeline, row).into_iter().collect(),
+            exact_below: if role == Role::Gap { entry.named.clone() } else { Vec::new() },
+        };
+        let naming = |part: &usize| timeline.entries[*part].sweep || !timeline.entries[*part].named.is_empty();
+        let parts: Vec<usize> =
+            timeline.parts(row).into_iter().filter(|part| naming(part) || role == Role::Restore).collect();
+        for &part in &parts {
+            let top = reader.top(timeline.entries[part].state())?;
+            let mut add = |path: &Name, node: &Node| {
+                if node.reason().is_none() {
+                    target.extras.entry(path.clone()).or_insert_with(|| (*node, Rc::clone(&top)));
+                }
+                !node.is(Class::Git)
+            };
+            for delta in timeline
+                .diff(row, part)?
+                .iter()
+                .filter(|delta| delta.before.reason().is_some() && !delta.after.is(Class::Source))
+            {
+                if add(&delta.path, &delta.after) {
+                    reader.walk(&delta.path, &delta.after, &mut add)?;
+                }
+            }
+        }
+        for (path, chain) in change::chains(timeline.segments(&parts)?) {
+            let first = &chain[0];
+            let is_extra = !first.before.is(Class::Source) && !first.after.is(Class::Source);
+            if role == Role::Restore || is_extra && chain.iter().any(|segment| segment.exact) {
+                let version = match reader.lookup(&target.top, &path)? {
+                    node if node.reason().is_none() => (node, Rc::clone(&target.top)),
+                    _ => (
+                        first.before,
+                        reader.top(timeline::state_at(timeline.entries, first.from).unwrap_or(entry.state()))?,
+                    ),
+                };
+                target.extras.entry(path.clone()).or_insert(version);
+                target.exact.insert(path);
+            }
+        }
+        Ok(target)
+    }
+
+    fn basis(&self, path: &Name, have: &Node, want: &Node) -> Basis {
+        if self.exact.contains(path) || key::within_any(path, &self.exact_below) {
+            Basis::Named
+        } else if have.is(Class::Source) || want.is(Class::Source) {
+            Basis::Source
+        } else {
+            Basis::Local
+        }
+    }
+}
+
+/// Plans to make the files match a row's snapshot.
+pub fn plan(mut planner: Planner, timeline: &Timeline, row: usize) -> Result<Plan> {
+    let (reader, target) = (planner.reader, Target::of(&planner, timeline, row)?);
+    let given = &planner.options.paths;
+    let mut deltas = Vec::new();
+    for path in if given.is_empty() { vec![Name::default(), key::OUTSIDE.into()] } else { given.clone() } {
+        let (before, after) = (planner.have(&path)?, reader.lookup(&target.top, &path)?);
+        if !before.is(Class::Git) && !after.is(Class::Git) {
+            reader.diff_below(&path, &before, &after, &mut deltas)?;
+        }
+        deltas.extend(key::split(&path).is_some().then(|| Delta { path: path.clone(), before, after }));
+    }
+    for Delta { path, before: have, after: want } in
+        deltas.iter().filter(|delta| !target.extras.contains_key(&delta.path))
+    {
+        planner.offer(path, *have, *want, &target.top, target.basis(path, have, want))?;
+    }
+    for (path, (want, from)) in &target.extras {
+        let have = planner.have(path)?;
+        planner.offer(path, have, *want, from, target.basis(path, &have, want))?;
+    }
+
+    // Silence about a path that the user asked for would pass for success.
+    for path in given.iter().filter(|path| !target.extras.keys().any(|extra| key::within(extra, path))) {
+        let (have, want) = (planner.have(path)?, reader.lookup(&target.top, path)?);
+        if let Some(reason) = want.reason() {
+            planner.keep(path, Weight::Shortfall, format!("the snapshot does not have it ({reason})"));
+        } else if have.is_absent() && want.is_absent() {
+            return Err(Error::new(format!(
+                "{path} is neither in that snapshot nor here now; `oops list -- PATH` finds the snapshots that have it"
+            )));
+        } else if have.is(Class::Git) && have != want {
+            planner.keep(
+                path,
+                Weight::Shortfall,
+                "git state; --git restores refs and the index, and --into writes all of it out",
+            );
+        }
+    }
+    planner.plan.root_mode = target.top.node(b"").mode;
+    planner.settle(Weight::Shortfall)
+}

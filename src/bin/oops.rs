@@ -1,0 +1,5 @@
+//! The `oops` command.
+
+fn main() -> std::process::ExitCode {
+    oops_toolkit::verbs::main()
+}

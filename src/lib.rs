@@ -1,0 +1,3 @@
+//! oops, the undo button for coding agents. This package installs every tool; the library is the `oops` command itself.
+
+pub mod verbs;

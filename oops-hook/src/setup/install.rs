@@ -1,0 +1,193 @@
+//! `install` and `uninstall`.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use oops_common::{Context, Error, Exit, Result, cli::Args, home, jsonl, name::Name, term};
+use serde_json::{Value, json};
+
+use super::{
+    file::TextFile,
+    settings::{self, Launch, Receipt},
+    wiring::{self, shown},
+};
+use crate::{
+    host::{CURRENT_CLAUDE, Hook, Host, Moment, Version},
+    platform,
+    state::{self, Notes},
+};
+
+/// What makes `/oops` a command that Claude Code knows.
+pub const SKILL: &str = include_str!("SKILL.md");
+
+/// A settings file, and what it was before oops came.
+struct Target {
+    path: PathBuf,
+    file: TextFile,
+    settings: Value,
+    original: Option<String>,
+    receipts: Notes,
+    receipt: String,
+}
+
+impl Target {
+    fn open(args: &Args, host: Host) -> Result<Target> {
+        let dir = match args.dir() {
+            _ if !args.has("--project") => host.user_dir()?,
+            Ok(dir) if !dir.is_dir() => return Err(Error::new(format!("{} is not a directory", dir.display()))),
+            dir => host.project_dir(&wiring::project_root(&dir?)),
+        };
+        let path = dir.join(host.file_name());
+        let refuse = |error| Error::new(format!("{} was left alone: {error}. Mend it and try again.", shown(&path)));
+        let file = TextFile::read(&path).map_err(refuse)?;
+        let settings = wiring::load(host, &file).map_err(refuse)?;
+        let (receipts, receipt) = (Notes::on("installs"), state::digest(file.real.as_os_str().as_encoded_bytes()));
+        let original = match &file.text {
+            Some(text) if !settings::wired(&settings).is_empty() => {
+                let bare = settings::without_hooks(text).map_err(refuse)?;
+                receipts.get::<Receipt>(&receipt).unwrap_or_default().restore(bare)
+            }
+            text => text.clone(),
+        };
+        Ok(Target { path, file, settings, original, receipts, receipt })
+    }
+
+    fn report(&self, args: &Args, mut record: Value, text: &str) -> Result<Exit> {
+        record["settings"] = json!(Name::from(self.path.as_path()));
+        if args.text() {
+            term::print(text.lines().map(|line| term::wrap(line, "", 79)).collect::<String>())?;
+        } else {
+            jsonl::print(&record)?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+pub fn install(args: &Args, host: Host) -> Result<Exit> {
+    let old = (host == Host::Claude).then(wiring::claude_version).flatten().filter(|version| *version < CURRENT_CLAUDE);
+    let hooks = choose(args, host, old)?;
+    let store = home::state_dir()?;
+    // A store that cannot be written fails the install, which would otherwise promise what it cannot give.
+    let _lock = Notes::on("installs").lock().context(|| "oops would have nowhere to keep snapshots (set OOPS_DIR)")?;
+    let target = Target::open(args, host)?;
+
+    let launch = Launch::new(host, &own_path()?, old.is_none());
+    let text = settings::with_hooks(target.original.as_deref().unwrap_or_default(), host, &hooks, &launch)?;
+    let changed = settings::parse(host, &text)? != target.settings;
+    let mut warnings = Vec::new();
+    if host == Host::Claude {
+        let wanted = old.is_some() || hooks.iter().any(|hook| hook.moment == Moment::Slash);
+        warnings.extend(set_skill(&target.path, wanted).err().map(|error| format!("/oops is not set up: {error}.")));
+    }
+    if changed {
+        target
+            .receipts
+            .set(&target.receipt, &Receipt::new(target.original.as_deref(), &settings::without_hooks(&text)?))?;
+    }
+    target.file.replace(if changed { Some(&text) } else { target.file.text.as_deref() })?;
+
+    warnings.extend(caveats(host, &target.settings, old));
+    let has = |moment| hooks.iter().any(|hook| hook.moment == moment);
+    let events: Vec<&str> = hooks.iter().map(|hook| hook.event).collect();
+    let when = match (has(Moment::Prompt), has(Moment::Before)) {
+        (true, true) => "at each prompt and before each call that can write".into(),
+        _ => format!("at {} only", events.join(", ")),
+    };
+    let summary = format!(
+        "oops is {} into {}, in {}.\n\
+         It saves your project {when}: source files, ignored data such as a local database, and git's history. \
+         A secret such as .env is saved only when a call threatens it.\n\
+         Snapshots stay on this machine, in {}.\n\
+         When something goes wrong, run `oops`{}.\n{}",
+        if changed { "now wired" } else { "already wired" },
+        host.title(),
+        shown(&target.path),
+        shown(&store),
+        if has(Moment::Slash) { " or type /oops" } else { "" },
+        warnings.iter().map(|warning| format!("\n{warning}")).collect::<String>(),
+    );
+    let record =
+        json!({"type": "install", "agent": host.name(), "changed": changed, "events": events, "warnings": warnings});
+    target.report(args, record, &summary)
+}
+
+pub fn uninstall(args: &Args, host: Host) -> Result<Exit> {
+    let _lock = home::state_dir().is_ok_and(|dir| dir.exists()).then(|| Notes::on("installs").lock());
+    let target = Target::open(args, host)?;
+    let changed = target.original != target.file.text;
+    target.file.replace(target.original.as_deref())?;
+    target.receipts.remove(&target.receipt);
+    if host == Host::Claude {
+        set_skill(&target.path, false)?;
+    }
+    if let Some(dir) = target.path.parent().filter(|_| args.has("--project")) {
+        let _ = fs::remove_dir(dir);
+    }
+    let mut summary = match changed {
+        true => format!("oops is out of {}. Your snapshots are still there.\n", shown(&target.path)),
+        false => format!("oops is not in {}.\n", shown(&target.path)),
+    };
+    if wiring::plugin_enabled(&target.settings) == Some(true) {
+        summary += "Its plugin is still on. To remove that, run `claude plugin uninstall oops`.\n";
+    }
+    target.report(args, json!({"type": "uninstall", "agent": host.name(), "changed": changed}), &summary)
+}
+
+/// The hooks to wire: those asked for, or else all that the client knows.
+fn choose(args: &Args, host: Host, old: Option<Version>) -> Result<Vec<Hook>> {
+    // One event that an older client does not know turns off all the hooks in its settings.
+    let known = host.hooks().iter().copied().filter(|hook| old.is_none_or(|version| hook.since <= version));
+    let Some(list) = args.string("--events") else { return Ok(known.collect()) };
+    let (known, asked): (Vec<Hook>, Vec<&str>) = (known.collect(), list.split(',').map(str::trim).collect());
+    if let Some(wrong) = asked.iter().find(|name| !known.iter().any(|hook| hook.event.eq_ignore_ascii_case(name))) {
+        let names = known.iter().map(|hook| hook.event).collect::<Vec<_>>().join(", ");
+        return Err(Error::usage(format!(
+            "`{wrong}` is not an event that oops uses in this {}; choose from {names}",
+            host.title()
+        )));
+    }
+    Ok(known.into_iter().filter(|hook| asked.iter().any(|name| hook.event.eq_ignore_ascii_case(name))).collect())
+}
+
+fn caveats(host: Host, settings: &Value, old: Option<Version>) -> impl Iterator<Item = String> {
+    let disabled = wiring::hooks_disabled(host, settings).filter(|(disabled, _)| *disabled);
+    [
+        disabled.map(|(_, key)| format!("Nothing is saved yet: hooks are disabled until you remove {key} from that file.")),
+        old.map(|[major, minor, patch]| {
+            format!("Claude Code {major}.{minor}.{patch} gets only the events it knows, and no /oops. After an update, run `oops install` again.")
+        }),
+        (host == Host::Codex).then(|| "Nothing is saved until you trust the new hooks: type /hooks in Codex.".into()),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+/// This program's path. A link to it on `PATH` is preferred, since that outlasts an upgrade.
+fn own_path() -> Result<String> {
+    let me = env::current_exe().context(|| "cannot tell where oops-hook is")?;
+    let path =
+        platform::find_program("oops-hook").filter(|link| home::resolve(link) == home::resolve(&me)).unwrap_or(me);
+    let refuse =
+        |path| Error::new(format!("settings cannot hold the path {path:?}, which is not UTF-8; move the oops tools"));
+    path.into_os_string().into_string().map_err(refuse)
+}
+
+pub fn skill_path(settings: &Path) -> PathBuf {
+    settings.with_file_name("skills").join("oops").join("SKILL.md")
+}
+
+/// Adds or removes the skill beside a settings file. One that the user wrote is left alone.
+fn set_skill(settings: &Path, wanted: bool) -> Result<()> {
+    let path = skill_path(settings);
+    match TextFile::read(&path) {
+        Ok(file) if file.text.as_ref().is_none_or(|text| text.contains("The oops hook answers this command")) => {
+            file.replace(wanted.then_some(SKILL))?;
+            path.ancestors().skip(1).take(2).for_each(|dir| drop(fs::remove_dir(dir)));
+            Ok(())
+        }
+        _ if wanted => Err(Error::new(format!("{} is not oops's own; remove it and install again", shown(&path)))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,104 @@
+//! From operands to the paths that a snapshot should save.
+
+use std::path::{Path, PathBuf};
+
+use oops_common::home;
+
+use super::{arg::Arg, walk::Shell};
+use crate::verdict::{Class, tidy};
+
+/// What a command does to an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Makes it, and harms nothing that is there.
+    Create,
+    Modify,
+    /// Deletes or moves it, with all that it holds.
+    Remove,
+}
+
+/// The files that take output and keep none of it.
+fn is_sink(path: &Arg) -> bool {
+    let device = path.text.strip_prefix("/dev/").unwrap_or_default();
+    device.starts_with("fd/") || path.whole && ["null", "stdout", "stderr", "tty", "zero"].contains(&device)
+}
+
+impl Shell<'_> {
+    /// The absolute path of an operand, if it is known.
+    pub fn locate(&self, operand: &Arg) -> Option<PathBuf> {
+        let full = self.cwd().join(operand);
+        let path = full.whole.then(|| tidy(&full.path(), true))?;
+        let follows = full.text.ends_with('/') || full.text.ends_with("/.");
+        Some(if follows && path.is_symlink() { home::resolve(&path) } else { path })
+    }
+
+    pub fn is_dir(&self, operand: &Arg) -> bool {
+        self.locate(operand).is_some_and(|path| path.is_dir())
+    }
+
+    pub fn exists(&self, operand: &Arg) -> bool {
+        self.locate(operand).is_some_and(|path| path.symlink_metadata().is_ok())
+    }
+
+    /// Records what a command does to each of some operands.
+    pub fn changes_all(&mut self, class: Class, effect: Effect, operands: &[Arg]) {
+        self.verdict.at_least(class);
+        operands.iter().for_each(|operand| self.changes(class, effect, operand));
+    }
+
+    /// Records what a command does to an operand.
+    pub fn changes(&mut self, class: Class, effect: Effect, operand: &Arg) {
+        if is_sink(operand) {
+            return;
+        }
+        self.verdict.at_least(class);
+        // A glob that is still one has matched nothing.
+        if operand.is("") || operand.pattern.is_some() || !self.spend(self.cwd().text.len() / 4 + operand.text.len()) {
+            return;
+        }
+        match (self.locate(operand), effect) {
+            (None, Effect::Create) => {}
+            (None, _) => self.changes_unknown(effect, operand),
+            (Some(path), Effect::Create) if path.is_dir() => self.verdict.guard_store(&path, self.place),
+            (Some(path), Effect::Modify) if self.place.project().starts_with(&path) || self.place.is_home(&path) => {
+                self.changes_unknown(effect, &operand.inside());
+            }
+            (Some(path), _) => {
+                self.guard_holder(effect, &path);
+                self.verdict.name(path, self.place);
+            }
+        }
+    }
+
+    /// Asks before a directory goes that has the store somewhere in it.
+    fn guard_holder(&mut self, effect: Effect, dir: &Path) {
+        let holds = |store: &Path| store.starts_with(home::resolve_parent(dir));
+        if effect == Effect::Remove && self.place.store().is_some_and(holds) {
+            self.verdict.ask = Some("delete the store that holds the snapshots");
+        }
+    }
+
+    /// An operand of which only the beginning is known.
+    fn changes_unknown(&mut self, effect: Effect, operand: &Arg) {
+        let full = self.cwd().join(operand);
+        let Some((dir, start)) = full.text.rsplit_once('/') else { return self.verdict.sweep = true };
+        let (dir, project) = (Arg::known(format!("{dir}/")), self.place.project());
+        let path = tidy(&dir.path(), true);
+        let toward_project = project.strip_prefix(&path).is_ok_and(|rest| Arg::from(rest).text.starts_with(start));
+        self.verdict.sweep |= operand.text.is_empty() || toward_project || path.starts_with(project);
+        self.changes_under(effect, &dir);
+    }
+
+    /// Records that a command changes unnamed files under a directory. In the project a snapshot
+    /// finds them. Elsewhere the directory is named, unless it holds everybody's files.
+    pub fn changes_under(&mut self, effect: Effect, dir: &Arg) {
+        self.verdict.at_least(Class::Write);
+        let (Some(path), place) = (self.locate(&dir.join(&Arg::known("."))), self.place) else { return };
+        self.verdict.guard_store(&path, place);
+        let scanned = path == place.project() || path.starts_with(place.project()) && !place.is_home(place.project());
+        let too_wide = place.is_home(&path) || place.project().starts_with(&path);
+        if !scanned && !place.is_shared(&path) && (effect == Effect::Remove || !too_wide) {
+            self.verdict.name(path, place);
+        }
+    }
+}

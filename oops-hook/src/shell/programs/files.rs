@@ -1,0 +1,201 @@
+//! Programs that copy, move, pack and patch files.
+
+use super::{super::arg::joined, *};
+use crate::patch;
+
+pub fn tee(shell: &mut Shell, call: &Call) {
+    let options = Options::parse(call.args, "");
+    let class = if options.has("-a --append") { Write } else { Risky };
+    options.operands.iter().for_each(|file| shell.changes(class, Modify, file));
+    shell.stream.clone_from(&call.input);
+}
+
+/// `cp`, `mv`, `ln` and `install`.
+pub fn copy(shell: &mut Shell, call: &Call) {
+    let options = Options::parse(call.args, "-t -S -m -o -g --target-directory --suffix --mode --owner --group");
+    shell.verdict.at_least(if call.name == "mv" { Risky } else { Write });
+    let (sources, target, into) = match (options.value("-t --target-directory"), options.after(0)) {
+        (_, dirs) if call.name == "install" && options.has("-d") => return shell.changes_all(Write, Create, dirs),
+        (Some(dir), sources) => (sources, dir, true),
+        (None, sources @ [_]) if call.name == "ln" => (sources, Arg::known("."), true),
+        (None, [sources @ .., target]) => {
+            let itself = options.has("-T --no-target-directory") || call.name == "ln" && options.has("-n -h");
+            let is_dir =
+                sources.len() > 1 || shell.is_dir(target) || target.text.ends_with('/') && !options.has("-r -R -a");
+            (sources, target.clone(), is_dir && !itself)
+        }
+        (None, []) => return,
+    };
+    if call.name == "mv" {
+        shell.changes_all(Risky, Remove, sources);
+    }
+    for source in sources {
+        match source.base() {
+            _ if !into => shell.overwrites(&target),
+            _ if options.has("--parents") => {
+                shell.overwrites(&target.join(&source.with(source.text.trim_start_matches('/'))))
+            }
+            base if base.is(".") => copy_entries(shell, source, &target),
+            base if source.pattern.is_none() => shell.overwrites(&target.join(&base)),
+            _ => {}
+        }
+    }
+    if sources.is_empty() && !target.whole {
+        shell.overwrites(&target);
+    }
+}
+
+fn copy_entries(shell: &mut Shell, source: &Arg, target: &Arg) {
+    if !shell.exists(target) {
+        return shell.overwrites(target);
+    }
+    shell.entries(source).iter().for_each(|entry| shell.overwrites(&target.join(entry)));
+}
+
+/// `rsync` and `scp`.
+pub fn sync(shell: &mut Shell, call: &Call) {
+    const RSYNC: &str = "-e -f -B -T --rsh --exclude --include --filter --exclude-from --include-from --files-from \
+        --backup-dir --link-dest --chmod --chown --log-file --port --bwlimit --timeout --rsync-path";
+    let options = Options::parse(call.args, if call.name == "scp" { "-P -i -o -F -J -c -l -S" } else { RSYNC });
+    let is_remote =
+        |path: &Arg| path.text.split('/').next().is_some_and(|first| first.contains(':') && first.len() > 2);
+    shell.verdict.at_least(Write);
+    let Some((target, sources)) = options.operands.split_last().filter(|_| !options.has("-n --dry-run")) else {
+        return;
+    };
+    let deletes = options.has_starting("--del");
+    if deletes {
+        shell.verdict.at_least(Risky);
+    }
+    for source in sources {
+        if options.has("--remove-source-files") && !is_remote(source) {
+            shell.changes(Risky, Remove, source);
+        }
+        let contents = call.name == "rsync" && (source.text.ends_with('/') || source.base().is("."));
+        let into = sources.len() > 1 || target.text.ends_with('/') || shell.is_dir(target) || shell.is_dir(source);
+        let base = source.with(source.text.rsplit(':').next().unwrap_or_default()).base();
+        match contents {
+            _ if is_remote(target) => {}
+            true if deletes => shell.changes(Risky, Remove, &target.join(&Arg::known("."))),
+            true if is_remote(source) => shell.overwrites(&target.inside()),
+            true => copy_entries(shell, source, target),
+            false if into => shell.overwrites(&target.join(&base)),
+            false => shell.overwrites(target),
+        }
+    }
+}
+
+/// `chmod` and the like. A directory is named only if what is in it changes too.
+pub fn attributes(shell: &mut Shell, call: &Call) {
+    let options = Options::parse(call.args, "");
+    shell.verdict.at_least(Write);
+    // A mode such as `-x` looks like an option.
+    let mode_was_taken = options.has("--reference -r -w -x -X");
+    for file in options.after(usize::from(!mode_was_taken)) {
+        match file.whole && !shell.is_dir(file) {
+            true => shell.changes(Write, Modify, file),
+            false if options.has("-R --recursive") => shell.changes_under(Modify, file),
+            false => {}
+        }
+    }
+}
+
+/// `gzip` and the like replace a file with another.
+pub fn compress(shell: &mut Shell, call: &Call) {
+    let options = Options::parse(call.args, "-S -T --suffix --threads");
+    if options.has("-c -l -t --stdout --list --test") {
+        return shell.writes_if(options.uncertain);
+    }
+    shell.verdict.at_least(Write);
+    let suffix =
+        [("bz", ".bz2"), ("bun", ".bz2"), ("g", ".gz")].into_iter().find(|(start, _)| call.name.starts_with(start));
+    let suffix = suffix.map_or(".xz", |(_, suffix)| suffix);
+    for file in &options.operands {
+        if !options.has("-k --keep") {
+            shell.changes(Risky, Remove, file);
+        }
+        let other = file.text.strip_suffix(suffix).map_or_else(|| format!("{}{suffix}", file.text), String::from);
+        if file.whole && file.pattern.is_none() {
+            shell.overwrites(&Arg::known(other));
+        }
+    }
+}
+
+pub fn tar(shell: &mut Shell, call: &Call) {
+    let mut args = call.args.to_vec();
+    if let Some(letters) = args.first_mut().filter(|first| !first.text.starts_with('-')) {
+        // The old style: letters without a dash, whose value comes after all of them.
+        letters.text =
+            format!("-{}{}", letters.text.replace('f', ""), if letters.text.contains('f') { "f" } else { "" });
+    }
+    let options = Options::parse(&args, "-f -C -T -X -I --file --directory --exclude --strip-components");
+    if options.has("-t --list") && options.only("-t -v -f -z -j -J --list --verbose --file") {
+        return;
+    }
+    shell.verdict.at_least(Write);
+    let dir = options.value("-C --directory").unwrap_or_else(|| Arg::known("."));
+    if options.has("-x --extract --get") {
+        return shell.changes_under(Modify, &dir);
+    }
+    options.values("-f --file").iter().filter(|file| !file.is("-")).for_each(|file| shell.overwrites(file));
+    if options.has("--remove-files") {
+        options.operands.iter().for_each(|file| shell.changes(Risky, Remove, &dir.join(file)));
+    }
+}
+
+pub fn unzip(shell: &mut Shell, call: &Call) {
+    let options = Options::parse(call.args, "-d -P");
+    if options.uncertain || !options.has("-l -p -t") {
+        shell.verdict.at_least(if options.has("-o") { Risky } else { Write });
+        shell.changes_under(Modify, &options.value("-d").unwrap_or_else(|| Arg::known(".")));
+    }
+}
+
+pub fn zip(shell: &mut Shell, call: &Call) {
+    let options = Options::parse(call.args, "-x -i -P");
+    shell.changes_all(Write, Modify, options.operands.get(..1).unwrap_or_default());
+    if options.has("-m --move") {
+        shell.changes_all(Risky, Remove, options.after(1));
+    }
+}
+
+pub fn dd(shell: &mut Shell, call: &Call) {
+    shell.verdict.at_least(Write);
+    for (arg, file) in call.args.iter().filter_map(|arg| Some((arg, arg.text.strip_prefix("of=")?))) {
+        let at_home = file.strip_prefix("~/").zip(shell.place.home()).map(|(rest, home)| format!("{home}/{rest}"));
+        shell.changes(Risky, Modify, &arg.with(at_home.as_deref().unwrap_or(file)));
+    }
+}
+
+pub fn patch(shell: &mut Shell, call: &Call) {
+    let options = Options::parse(call.args, "-p -i -d -o -r -F --input --directory --output --strip");
+    let dir = options.value("-d --directory").unwrap_or_else(|| Arg::known("."));
+    match options.value("-o --output").as_ref().or(options.operands.first()) {
+        Some(file) => shell.changes(Write, Modify, &dir.join(file)),
+        None => shell.changes_under(Modify, &dir),
+    }
+}
+
+/// Codex's patch tool, called through the shell.
+pub fn apply_patch(shell: &mut Shell, call: &Call) {
+    shell.verdict.at_least(Write);
+    for (file, removed) in patch::files(&joined(if call.args.is_empty() { &call.input } else { call.args })) {
+        let (class, effect) = if removed { (Risky, Remove) } else { (Write, Modify) };
+        shell.changes(class, effect, &Arg::known(file));
+    }
+}
+
+/// Two programs go by this name, and they disagree on where the files begin.
+pub fn rename(shell: &mut Shell, call: &Call) {
+    let mut files = Options::parse(call.args, "").after(1).to_vec();
+    files.retain(|file| !file.whole || shell.exists(file));
+    shell.changes_all(Risky, Remove, &files);
+}
+
+/// What `mktemp` makes is nobody's yet, so its removal threatens nothing.
+pub fn mktemp(shell: &mut Shell, call: &Call) {
+    shell.verdict.at_least(Write);
+    if Options::parse(call.args, "").operands.is_empty() {
+        shell.stream = vec![Arg::starting("/tmp/tmp.")];
+    }
+}

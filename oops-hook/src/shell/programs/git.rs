@@ -1,0 +1,127 @@
+//! git. A snapshot holds tracked files and git's own state anyway, so few commands name anything.
+
+use super::*;
+
+const READERS: &str = "status diff log show blame annotate shortlog describe grep ls-files ls-tree cat-file \
+    rev-parse rev-list merge-base name-rev show-ref show-branch for-each-ref check-ignore check-attr count-objects \
+    diff-tree diff-index diff-files range-diff whatchanged cherry var version";
+
+pub fn git(shell: &mut Shell, call: &Call) {
+    let global = Options::leading(call.args, "-C -c --git-dir --work-tree --namespace --config-env");
+    // Configuration can name programs for git to run.
+    shell.writes_if(global.may_have("-c --config-env --exec-path"));
+    shell.subshell(|shell| {
+        global.values("-C --work-tree").iter().for_each(|dir| shell.change_dir(dir));
+        let (verb, args) = (global.verb(), global.after(1));
+        let class = judge(verb, args);
+        shell.verdict.at_least(class);
+        if class > Class::Read {
+            let git_dirs = [global.values("--git-dir"), shell.lookup("GIT_DIR"), vec![Arg::known(".")]].concat();
+            for dir in git_dirs.iter().filter_map(|dir| shell.locate(dir)).collect::<Vec<_>>() {
+                shell.verdict.guard_store(&dir, shell.place);
+            }
+            name(shell, class, verb, args);
+        } else if verb == "rev-parse" && args == [Arg::known("--show-toplevel")] {
+            let cwd = shell.locate(&Arg::known(".")).unwrap_or_default();
+            let top = cwd.ancestors().find(|dir| dir.join(".git").exists());
+            shell.stream = vec![top.map(Arg::from).unwrap_or_default()];
+        }
+    });
+}
+
+fn options_of(verb: &str, args: &[Arg]) -> Options {
+    let valued = match verb {
+        "checkout" | "worktree" => "-b -B --orphan",
+        "restore" => "-s --source",
+        "clean" => "-e --exclude",
+        "stash" | "tag" | "commit" => "-m --message",
+        "config" => "-f --file --type",
+        "branch" => "--contains --merged --no-merged --sort --format --points-at",
+        "archive" => "-o --output",
+        _ => "--output",
+    };
+    Options::parse(args, valued)
+}
+
+fn judge(verb: &str, args: &[Arg]) -> Class {
+    const LISTING: &str = "-a -r -v -l -n --all --remotes --verbose --list --show-current --contains --merged \
+        --no-merged --sort --format --points-at --color --no-color";
+    let options = options_of(verb, args);
+    let action = options.verb();
+    let reads = match verb {
+        "" => true,
+        _ if listed(READERS, verb) => true,
+        "branch" | "tag" => options.only(LISTING) && (action.is_empty() || options.has("-l --list")),
+        "stash" => listed("list show", action),
+        "remote" => action.is_empty() || action == "get-url",
+        "reflog" => !listed("expire delete drop write ?", action),
+        "worktree" | "submodule" | "notes" => listed("list status", action),
+        "config" => {
+            let one_key =
+                options.operands.len() == 1 && action.contains('.') && options.only("--global --local --system");
+            one_key || listed("get list", action) || options.has("-l --list --get-all --get-regexp")
+        }
+        "clean" | "rm" | "mv" => options.has("-n --dry-run") && !options.has("--no-dry-run"),
+        _ => false,
+    };
+    let risky = match verb {
+        "checkout" => !options.has("-b --orphan") || options.has("-f --force"),
+        "restore" | "clean" | "rm" | "mv" | "rebase" | "filter-branch" | "filter-repo" | "prune" | "update-ref" => true,
+        "reset" => options.has("--hard --merge --keep"),
+        "switch" => options.has("-f -C --force --discard-changes --force-create"),
+        "branch" => options.has("-d -D -f -M -C --delete --force"),
+        "tag" => options.has("-d -f --delete --force"),
+        "stash" | "reflog" | "worktree" | "submodule" | "remote" => {
+            listed("drop clear expire delete remove rm prune deinit", action)
+        }
+        "push" => {
+            let forced = options.operands.iter().any(|refspec| refspec.text.starts_with(['+', ':']));
+            forced || options.has("-f -d --force-with-lease --delete --mirror")
+        }
+        "gc" => options.has("--prune"),
+        "merge" | "cherry-pick" | "revert" | "am" => options.has("--abort"),
+        "read-tree" | "checkout-index" => options.has("-u -f --force"),
+        "apply" => options.has("-R --reverse"),
+        _ => false,
+    };
+    match (reads, risky) {
+        (true, _) if !options.may_have("--output --ext-diff --open-files-in-pager -O") => Class::Read,
+        (false, true) => Risky,
+        _ => Write,
+    }
+}
+
+fn name(shell: &mut Shell, class: Class, verb: &str, args: &[Arg]) {
+    let (options, here) = (options_of(verb, args), Arg::known("."));
+    options
+        .values(if verb == "archive" { "-o --output" } else { "--output" })
+        .iter()
+        .for_each(|file| shell.overwrites(file));
+    match verb {
+        "checkout" | "restore" | "rm" if class == Risky => {
+            let is_file = |path: &&Arg| shell.exists(path) && !shell.is_dir(path);
+            let files: Vec<Arg> = options.operands.iter().filter(is_file).cloned().collect();
+            if files.is_empty() || files.len() < options.operands.len() {
+                shell.changes_under(Modify, &here);
+            }
+            shell.changes_all(Risky, Modify, &files);
+        }
+        "mv" if class == Risky => files::copy(shell, &Call { name: "mv", args, input: Vec::new() }),
+        "clean" | "stash" => {
+            shell.verdict.sweep |= options.may_have(if verb == "clean" { "-x -X" } else { "-a --all" });
+            shell.changes_under(Modify, &here);
+        }
+        "worktree" if options.verb() == "remove" => shell.changes_all(Risky, Remove, options.after(1)),
+        "config" => {
+            let key = options.operands.iter().find(|operand| operand.text.contains('.'));
+            if key.is_some_and(|key| key.text.to_lowercase().starts_with("oops.")) {
+                shell.verdict.ask = Some("change the settings of oops");
+            }
+            let global =
+                shell.place.home().filter(|_| options.has("--global")).map(|home| format!("{home}/.gitconfig"));
+            shell.changes_all(Write, Modify, options.value("-f --file").or(global.map(Arg::known)).as_slice());
+        }
+        _ if class == Risky && verb != "push" => shell.changes_under(Modify, &here),
+        _ => {}
+    }
+}

@@ -1,0 +1,49 @@
+//! oops's own tools: an agent may look, and must ask before it rewinds or forgets.
+
+use super::*;
+
+pub fn oops(shell: &mut Shell, call: &Call) {
+    const VALUED: &str = "-C -m --color --limit --trigger --session --since --grep --into --on-conflict --plan \
+        --keep-last --keep-within --max-size --pin --unpin --forget --agent --events --backend";
+    let options = Options::parse(call.args, VALUED);
+    let verb = match call.name {
+        "oops-list" => "list",
+        "oops-restore" => "to",
+        "oops-prune" => "clean",
+        "oops-run" => "run",
+        _ => options.verb(),
+    };
+    let only_looks = options.has("-h --help -V --version -n --dry-run --diff --explain")
+        || options.has("--check") && !options.may_have("--repair");
+    let ask = match verb {
+        "run" => return sandbox(shell, call),
+        "" if call.name == "oops" => return,
+        "list" | "status" | "show" | "diff" | "help" => return,
+        _ if only_looks => return,
+        "to" | "revert" | "undo" | "redo" | "restore" | "?" => Some("restore a snapshot"),
+        "drop" | "clean" | "prune" => Some("remove snapshots"),
+        "commit" => Some("commit a sandbox"),
+        "uninstall" => Some("uninstall oops"),
+        "install" if options.has("--events") => Some("change which events oops sees"),
+        _ => None,
+    };
+    shell.verdict.at_least(if ask.is_some() { Risky } else { Write });
+    shell.verdict.ask = ask.or(shell.verdict.ask);
+}
+
+/// A sandbox holds only what is written under the working directory, so its command is read too.
+fn sandbox(shell: &mut Shell, call: &Call) {
+    let args =
+        if call.name == "oops" { Options::leading(call.args, "-C").after(1).to_vec() } else { call.args.to_vec() };
+    let (own, command) = args.split_at(args.iter().position(|arg| arg.is("--")).unwrap_or(args.len()));
+    let options = Options::parse(own, "-C --backend --color");
+    shell.writes_if(!options.has("--diff -h --help"));
+    if options.has("--commit") {
+        shell.verdict.at_least(Risky);
+        shell.verdict.ask = Some("commit a sandbox");
+    } else if let [_, command @ ..] = command {
+        shell.subshell(|shell| shell.run_for(call, command));
+    } else {
+        wrappers::script(shell, &options.operands, &[]);
+    }
+}

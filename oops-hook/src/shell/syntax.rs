@@ -1,0 +1,113 @@
+//! Shell text as a tree. It keeps what decides which files are touched, and forgets the rest.
+
+/// The language of a command line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// sh, bash and zsh.
+    Posix,
+    /// PowerShell and cmd, as far as they look like a shell.
+    PowerShell,
+}
+
+/// A whole text.
+#[derive(Debug, Default)]
+pub struct Program {
+    /// The commands before the first that could not be parsed. A shell runs those too.
+    pub nodes: Vec<Node>,
+    /// The bodies of its here-documents.
+    pub documents: Vec<Word>,
+    /// Some of it could not be parsed.
+    pub broken: bool,
+    pub steps: usize,
+}
+
+#[derive(Debug)]
+pub enum Node {
+    Simple {
+        assignments: Vec<(String, Vec<Word>)>,
+        words: Vec<Word>,
+    },
+    Redirected(Box<Node>, Vec<Redirect>),
+    Pipeline(Vec<Node>),
+    /// Each runs if the one before it succeeded.
+    And(Vec<Node>),
+    /// Each runs if the one before it failed.
+    Or(Vec<Node>),
+    Sequence(Vec<Node>),
+    Subshell(Vec<Node>),
+    Background(Box<Node>),
+    /// Commands that may not run: an arm of `if` or `case`, a loop's or a function's body.
+    Branch(Vec<Node>),
+    For {
+        name: String,
+        items: Vec<Word>,
+        body: Vec<Node>,
+    },
+    /// Words that are expanded and not run, as in `[[ … ]]`.
+    Words(Vec<Word>),
+}
+
+#[derive(Debug)]
+pub enum Redirect {
+    /// `>`
+    Replace(Word),
+    /// `>>` and `<>`
+    Append(Word),
+    /// `>&`, to a descriptor or a file.
+    Duplicate(Word),
+    /// `<`
+    Read(Word),
+    /// `<<<`
+    Text(Word),
+    /// `<<`, as an index into [`Program::documents`].
+    Document(usize),
+}
+
+#[derive(Debug, Default)]
+pub struct Word(pub Vec<Part>);
+
+#[derive(Debug)]
+pub enum Part {
+    Text {
+        text: String,
+        quoted: bool,
+    },
+    /// `$name`, or `${name` with an operator such as `:-` and its operand.
+    Variable {
+        name: String,
+        operator: &'static str,
+        operand: Word,
+        quoted: bool,
+    },
+    /// `$(…)` and its kin.
+    Output {
+        nodes: Vec<Node>,
+        quoted: bool,
+    },
+    /// `<(…)` and `>(…)`.
+    Pipe(Vec<Node>),
+    /// Something whose value is not worked out, such as arithmetic. Commands may hide in it.
+    Opaque(Word),
+}
+
+impl Word {
+    pub fn push(&mut self, more: &str, is_quoted: bool) {
+        match self.0.last_mut() {
+            Some(Part::Text { text, quoted }) if *quoted == is_quoted => text.push_str(more),
+            _ => self.0.push(Part::Text { text: more.into(), quoted: is_quoted }),
+        }
+    }
+
+    /// Its text, if it has no quotes and no expansions.
+    pub fn bare(&self) -> Option<&str> {
+        match &self.0[..] {
+            [Part::Text { text, quoted: false }] => Some(text),
+            _ => None,
+        }
+    }
+}
+
+/// Whether a text can be the name of a variable.
+pub fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}

@@ -1,0 +1,179 @@
+//! The grammar of words: quotes, escapes and everything that begins with `$`.
+
+use std::mem;
+
+use super::{
+    arg::char_of_byte,
+    cursor::Parser,
+    syntax::{Dialect, Part, Word},
+};
+
+/// Where a run of parts ends. The closing character is left for the caller.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Until {
+    Blank,
+    Quote,
+    Brace,
+    Parenthesis,
+    End,
+}
+
+impl Parser<'_> {
+    pub fn ends_word(&self, c: char) -> bool {
+        let own = if self.dialect == Dialect::Posix { c == '(' || c == '`' && self.in_backticks } else { c == '}' };
+        own || " \t\r\n;&|)<>".contains(c)
+    }
+
+    pub fn parts(&mut self, word: &mut Word, until: Until) -> Option<()> {
+        let quoted = matches!(until, Until::Quote | Until::End);
+        let posix = self.dialect == Dialect::Posix;
+        while let Some(c) = self.peek() {
+            if until == Until::Blank && (self.eat("<(") || self.eat(">(")) {
+                word.0.push(Part::Pipe(self.list()?));
+                self.expect(")")?;
+                continue;
+            }
+            let ends = match until {
+                Until::Blank => self.ends_word(c),
+                Until::Quote => c == '"',
+                Until::Brace => c == '}',
+                Until::Parenthesis => c == ')',
+                Until::End => false,
+            };
+            if ends {
+                return Some(());
+            }
+            let text = self.take_char()?;
+            match c {
+                '$' => self.nested(|parser| parser.dollar(word, quoted))?,
+                '\\' if posix => self.escaped(word, quoted),
+                '\\' => word.push("/", quoted),
+                '`' if posix => self.output(word, "`", quoted)?,
+                '`' => self.escaped(word, false),
+                '\'' if !quoted => {
+                    let text = self.take_while(|c| c != '\'');
+                    word.push(&if posix { text.into() } else { text.replace('\\', "/") }, true);
+                    self.expect("'")?;
+                }
+                '"' if !quoted => self.double_quotes(word)?,
+                '(' | '{' if !posix && !quoted => self.output(word, if c == '(' { ")" } else { "}" }, false)?,
+                '(' if until == Until::Parenthesis => self.group(word)?,
+                // An extended glob, such as `!(keep)`.
+                '!' | '@' | '+' | '*' | '?' if posix && until == Until::Blank && self.eat("(") => self.group(word)?,
+                _ => word.push(text, quoted),
+            }
+        }
+        matches!(until, Until::Blank | Until::End).then_some(())
+    }
+
+    fn escaped(&mut self, word: &mut Word, quoted: bool) {
+        match self.take_char() {
+            Some("\n") => {}
+            Some(text) if !quoted || "$`\"\\".contains(text) => word.push(text, true),
+            text => word.push(&format!("\\{}", text.unwrap_or_default()), true),
+        }
+    }
+
+    fn double_quotes(&mut self, word: &mut Word) -> Option<()> {
+        word.push("", true);
+        self.nested(|parser| parser.parts(word, Until::Quote))?;
+        self.expect("\"")
+    }
+
+    /// Up to the parenthesis that closes the one just taken.
+    fn group(&mut self, word: &mut Word) -> Option<()> {
+        let mut inner = Word::default();
+        self.nested(|parser| parser.parts(&mut inner, Until::Parenthesis))?;
+        word.0.push(Part::Opaque(inner));
+        self.expect(")")
+    }
+
+    /// What follows `((`.
+    pub fn arithmetic(&mut self) -> Option<Word> {
+        let mut word = Word::default();
+        self.group(&mut word)?;
+        self.expect(")").map(|()| word)
+    }
+
+    fn output(&mut self, word: &mut Word, closer: &str, quoted: bool) -> Option<()> {
+        let outer = mem::replace(&mut self.in_backticks, closer == "`");
+        let nodes = self.list();
+        self.in_backticks = outer;
+        word.0.push(Part::Output { nodes: nodes?, quoted });
+        self.expect(closer)
+    }
+
+    fn dollar(&mut self, word: &mut Word, quoted: bool) -> Option<()> {
+        if self.eat("((") {
+            word.0.extend(self.arithmetic()?.0);
+        } else if self.eat("(") {
+            self.output(word, ")", quoted)?;
+        } else if self.eat("{") {
+            word.0.push(self.braced(quoted)?);
+        } else if !quoted && self.eat("'") {
+            self.c_string(word)?;
+        } else if !quoted && self.eat("\"") {
+            self.double_quotes(word)?;
+        } else {
+            match self.variable_name() {
+                "" => word.push("$", quoted),
+                name => {
+                    word.0.push(Part::Variable { name: name.into(), operator: "", operand: Word::default(), quoted })
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn variable_name(&mut self) -> &str {
+        if self.dialect == Dialect::PowerShell {
+            let _ = self.eat("env:") || self.eat("Env:");
+        }
+        match self.peek() {
+            Some('0'..='9' | '@' | '*' | '#' | '?' | '$' | '!' | '-') => self.advance(1),
+            _ => self.take_while(|c| c.is_ascii_alphanumeric() || c == '_'),
+        }
+    }
+
+    /// What follows `${`.
+    fn braced(&mut self, quoted: bool) -> Option<Part> {
+        const OPERATORS: [&str; 9] = [":-", ":=", ":?", "-", "?", "%%", "%", "##", "#"];
+        let name = self.variable_name().to_owned();
+        let _ = self.eat("[@]") || self.eat("[*]");
+        let operator = OPERATORS.into_iter().find(|operator| self.eat(operator)).unwrap_or_default();
+        let mut operand = Word::default();
+        self.parts(&mut operand, Until::Brace)?;
+        self.expect("}")?;
+        let understood = !operator.is_empty() || operand.0.is_empty();
+        Some(if understood { Part::Variable { name, operator, operand, quoted } } else { Part::Opaque(operand) })
+    }
+
+    /// What follows `$'`.
+    fn c_string(&mut self, word: &mut Word) -> Option<()> {
+        loop {
+            word.push(self.take_while(|c| c != '\'' && c != '\\'), true);
+            if self.take_char()? == "'" {
+                return Some(());
+            }
+            let c = match self.peek()? {
+                '0'..='7' => char_of_byte(self.number(8, 3)? as u8),
+                _ => match self.take_char()? {
+                    "x" => char_of_byte(self.number(16, 2)? as u8),
+                    "u" => char::from_u32(self.number(16, 4)?)?,
+                    "U" => char::from_u32(self.number(16, 8)?)?,
+                    "n" => '\n',
+                    "r" => '\r',
+                    "t" => '\t',
+                    "e" | "E" => '\x1b',
+                    other => other.chars().next()?,
+                },
+            };
+            word.push(c.encode_utf8(&mut [0; 4]), true);
+        }
+    }
+
+    fn number(&mut self, radix: u32, most: usize) -> Option<u32> {
+        let digits = self.rest.chars().take(most).take_while(|c| c.is_digit(radix)).count();
+        u32::from_str_radix(self.advance(digits), radix).ok()
+    }
+}

@@ -1,0 +1,113 @@
+//! What the hook remembers between events, in `hook/` under the state directory. All of it can be
+//! lost without harm to a snapshot.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use oops_common::{Result, home, jsonl};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{event::Event, platform};
+
+/// How long a session is remembered after it last had something to remember.
+const SESSION_LIFE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// The most sessions that are remembered.
+const MAX_SESSIONS: usize = 500;
+
+/// A short, stable name for some bytes (FNV-1a). Nothing depends on it being hard to forge.
+pub fn digest(bytes: &[u8]) -> String {
+    let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix))
+}
+
+/// A directory of small JSON files. It is made when the first is written.
+#[derive(Debug)]
+pub struct Notes {
+    /// Its path under the hook's directory.
+    within: PathBuf,
+}
+
+impl Notes {
+    /// The notes on a subject, such as `installs`.
+    pub fn on(subject: impl Into<PathBuf>) -> Notes {
+        Notes { within: subject.into() }
+    }
+
+    pub fn of_session(event: &Event) -> Notes {
+        let session = event.session.clone().unwrap_or_else(|| event.cwd.to_string_lossy().into_owned());
+        Notes::on(Path::new("sessions").join(digest(session.as_bytes())))
+    }
+
+    fn dir(&self) -> Result<PathBuf> {
+        Ok(home::state_dir()?.join("hook").join(&self.within))
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.dir().ok()?.join(name)).ok()?).ok()
+    }
+
+    /// Writes a note. One that a crash tears reads as missing.
+    pub fn set(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        Ok(open(&self.dir()?, name, File::options().write(true).create(true).truncate(true))?
+            .write_all(jsonl::line(value).as_bytes())?)
+    }
+
+    pub fn remove(&self, name: &str) {
+        let _ = self.dir().map(|dir| fs::remove_file(dir.join(name)));
+    }
+
+    /// Reads a note and removes it.
+    pub fn take<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        self.get(name).inspect(|_| self.remove(name))
+    }
+
+    /// Waits for the notes to be this process's alone, until the file is dropped.
+    pub fn lock(&self) -> Result<File> {
+        let file = open(&self.dir()?, "lock", File::options().append(true).create(true))?;
+        file.lock()?;
+        Ok(file)
+    }
+
+    /// Whether a matter comes up for the first time, even among hooks that run at once. That the
+    /// state directory is broken is one such matter, so the temporary directory stands in for it.
+    pub fn is_new(&self, matter: &str) -> bool {
+        let name = format!("told-{}", digest(matter.as_bytes()));
+        let claim = |dir: &Path| match open(dir, &name, File::options().write(true).create_new(true)) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && dir.join(&name).exists() => Some(false),
+            opened => opened.ok().map(|_| true),
+        };
+        let elsewhere = || {
+            let temp = platform::own_temp_dir();
+            home::create_private(&temp).ok().filter(|()| platform::is_private(&temp))?;
+            expire(&temp.join("sessions"));
+            claim(&temp.join(&self.within))
+        };
+        self.dir().ok().and_then(|dir| claim(&dir)).or_else(elsewhere).unwrap_or(true)
+    }
+}
+
+fn open(dir: &Path, name: &str, options: &fs::OpenOptions) -> io::Result<File> {
+    let path = dir.join(name);
+    let opened = options.open(&path).or_else(|_| home::create_private(dir).and_then(|()| options.open(&path)));
+    opened.map_err(|error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display())))
+}
+
+/// Forgets old sessions.
+pub fn expire_sessions() {
+    let _ = Notes::on("sessions").dir().map(|dir| expire(&dir));
+}
+
+fn expire(sessions: &Path) {
+    let age = |entry: fs::DirEntry| {
+        Some((entry.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default(), entry.path()))
+    };
+    let mut ages: Vec<_> = fs::read_dir(sessions).into_iter().flatten().flatten().filter_map(age).collect();
+    ages.sort();
+    for (_, (_, session)) in ages.iter().enumerate().filter(|(n, (age, _))| *n >= MAX_SESSIONS || *age > SESSION_LIFE) {
+        let _ = fs::remove_dir_all(session);
+    }
+}

@@ -1,0 +1,170 @@
+//! What a call may do, and the place that it is judged in.
+
+use std::{
+    cell::OnceCell,
+    collections::BTreeSet,
+    path::{Component, Path, PathBuf},
+};
+
+use oops_common::home;
+use serde::Serialize;
+
+/// How much harm a call can do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Class {
+    /// It provably changes no file.
+    #[default]
+    Read,
+    /// It may change files.
+    Write,
+    /// It destroys or overwrites by design.
+    Risky,
+}
+
+/// All that is known about a call before it runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Verdict {
+    /// How much harm it can do.
+    pub class: Class,
+    /// What it is about to write, move or delete.
+    pub paths: BTreeSet<PathBuf>,
+    /// It may destroy files that are not among `paths`.
+    pub sweep: bool,
+    /// It leaves something running.
+    pub background: bool,
+    /// It leaves the shell in another directory.
+    pub wanders: bool,
+    /// What it would do that only the user should, as in "restore a snapshot".
+    pub ask: Option<&'static str>,
+    /// The work that it took to find this out, in steps of constant cost.
+    pub steps: usize,
+}
+
+impl Verdict {
+    /// The verdict on a call that cannot be read: it may do anything.
+    pub(crate) fn unreadable() -> Verdict {
+        Verdict { class: Class::Write, sweep: true, ..Verdict::default() }
+    }
+
+    pub(crate) fn at_least(&mut self, class: Class) {
+        self.class = self.class.max(class);
+    }
+
+    /// Records a path that the call changes. Devices have no content to save.
+    pub(crate) fn name(&mut self, path: PathBuf, place: &Place) {
+        let virtual_file = ["/dev", "/proc", "/sys"].iter().any(|dir| path.starts_with(dir));
+        if virtual_file && !path.starts_with("/dev/shm") {
+            return;
+        }
+        self.guard_store(&path, place);
+        self.paths.insert(path);
+    }
+
+    /// Asks first if a path is in the store.
+    pub(crate) fn guard_store(&mut self, path: &Path, place: &Place) {
+        if place.store().is_some_and(|store| home::resolve(path).starts_with(store)) {
+            self.ask = Some("write to the store that holds the snapshots");
+        }
+    }
+}
+
+/// Where a call runs. What takes a system call to learn is looked up on first use.
+#[derive(Clone, Debug, Default)]
+pub struct Place {
+    pub(crate) cwd: PathBuf,
+    /// Where the agent's session began.
+    start: Option<PathBuf>,
+    /// The environment variables that the agent's shell is sure to share with the hook.
+    variables: Vec<(&'static str, String)>,
+    project: OnceCell<PathBuf>,
+    store: OnceCell<Option<PathBuf>>,
+}
+
+impl Place {
+    /// A directory, with no environment and no store.
+    pub fn new(cwd: impl Into<PathBuf>) -> Place {
+        Place { cwd: cwd.into(), store: None.into(), ..Place::default() }
+    }
+
+    /// A directory, in this process's environment.
+    pub(crate) fn here(cwd: PathBuf, start: Option<PathBuf>) -> Place {
+        const SHARED: &str = "HOME USER USERPROFILE TMPDIR OOPS_DIR CLAUDE_CONFIG_DIR \
+            XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME";
+        let variables = SHARED.split(' ').map(|name| (name, std::env::var(name).unwrap_or_default())).collect();
+        Place { cwd, start, variables, ..Place::default() }
+    }
+
+    /// The same place with one more environment variable.
+    pub fn with(mut self, name: &'static str, value: impl Into<String>) -> Place {
+        self.variables.insert(0, (name, value.into()));
+        self
+    }
+
+    /// The same place with a store.
+    pub fn with_store(self, store: impl Into<PathBuf>) -> Place {
+        Place { store: Some(store.into()).into(), ..self }
+    }
+
+    /// Another directory of the same project.
+    pub(crate) fn enter(&self, dir: &str) -> Place {
+        Place { cwd: self.locate(dir), project: self.project().to_owned().into(), ..self.clone() }
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.iter().find(|(known, _)| *known == name).map(|(_, value)| value.as_str())
+    }
+
+    pub(crate) fn home(&self) -> Option<&str> {
+        ["HOME", "USERPROFILE"].iter().filter_map(|name| self.variable(name)).find(|home| !home.is_empty())
+    }
+
+    pub(crate) fn is_home(&self, dir: &Path) -> bool {
+        self.home().is_some_and(|home| dir == Path::new(home))
+    }
+
+    /// Whether a directory is everybody's, so that what changes in it is seldom one call's doing.
+    pub(crate) fn is_shared(&self, dir: &Path) -> bool {
+        let temporary = ["/tmp", "/var/tmp", "/private/tmp", "/dev/shm"].into_iter().chain(self.variable("TMPDIR"));
+        dir.parent().is_none() || temporary.map(Path::new).any(|shared| shared == dir)
+    }
+
+    pub(crate) fn store(&self) -> Option<&Path> {
+        self.store.get_or_init(|| home::state_dir().ok()).as_deref()
+    }
+
+    /// The directory that a snapshot will scan anyway. `oops-snap` has the last word on that.
+    pub(crate) fn project(&self) -> &Path {
+        self.project.get_or_init(|| {
+            let start = self.start.as_ref().filter(|start| self.cwd.starts_with(start) && !self.is_home(start));
+            let start = start.unwrap_or(&self.cwd);
+            let is_root = |dir: &&Path| dir.parent().is_some() && !self.is_home(dir) && dir.join(".git").exists();
+            start.ancestors().find(is_root).unwrap_or(start).to_owned()
+        })
+    }
+
+    /// A path from a tool's input, made absolute.
+    pub(crate) fn locate(&self, text: &str) -> PathBuf {
+        match (text.strip_prefix("~/"), self.home()) {
+            (Some(rest), Some(home)) => tidy(&Path::new(home).join(rest), true),
+            _ => tidy(&self.cwd.join(text), true),
+        }
+    }
+}
+
+/// A path without `.` and `..`. The kernel takes `link/..` from the link's target, which is
+/// `physical`; `cd` takes it from the link.
+pub(crate) fn tidy(path: &Path, physical: bool) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for part in path.components() {
+        if part != Component::ParentDir {
+            tidy.push(part);
+            continue;
+        }
+        if physical && tidy.is_symlink() {
+            tidy = home::resolve(&tidy);
+        }
+        tidy.pop();
+    }
+    tidy
+}

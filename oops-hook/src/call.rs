@@ -10,7 +10,7 @@ use crate::{
     patch,
     shell::{Dialect, classify},
     state,
-    verdict::{Class, Place, Verdict},
+    verdict::{Class, MAX_PATH, Place, Verdict},
 };
 
 /// The tools that change no file. A subagent's calls come as events of their own.
@@ -54,7 +54,8 @@ impl Call {
             "Bash" | "PowerShell" | "Shell" | "Monitor" | "shell" | "exec_command" | "run_shell_command" => {
                 let powershell = tool == "PowerShell" || cfg!(windows) && tool != "Bash";
                 let dialect = if powershell { Dialect::PowerShell } else { Dialect::Posix };
-                let dir = text(&["dir_path", "directory", "workdir", "working_directory", "cwd"]).map(String::from);
+                let dir = text(&["dir_path", "directory", "workdir", "working_directory", "cwd"]);
+                let dir = dir.filter(|dir| dir.len() <= MAX_PATH).map(String::from);
                 let command = command_line(input.get("command").unwrap_or(&input["cmd"]));
                 command.map_or(Action::Unreadable(trigger::PRE_BASH), |command| Action::Shell { command, dialect, dir })
             }
@@ -137,7 +138,11 @@ impl Call {
 }
 
 fn edit(files: Vec<(String, bool)>) -> Action {
-    if files.is_empty() { Action::Unreadable(trigger::PRE_TOOL) } else { Action::Edit(files) }
+    if files.is_empty() || files.iter().any(|(file, _)| file.len() > MAX_PATH) {
+        Action::Unreadable(trigger::PRE_TOOL)
+    } else {
+        Action::Edit(files)
+    }
 }
 
 /// Shell text, or a list of arguments as shell text.
@@ -163,7 +168,7 @@ fn collect_paths(input: &Value, named_so: bool, paths: &mut Vec<String>) {
     const KEYS: &str =
         "path paths file files filename filepath dir directory folder source src destination dest dst target";
     let looks_like_path =
-        |text: &str| (1..4096).contains(&text.len()) && !text.contains(['\n', '\0']) && !text.contains("://");
+        |text: &str| (1..MAX_PATH).contains(&text.len()) && !text.contains(['\n', '\0']) && !text.contains("://");
     match input {
         Value::String(text) if named_so && looks_like_path(text) && paths.len() < 1000 => paths.push(text.clone()),
         Value::Array(items) => items.iter().for_each(|item| collect_paths(item, named_so, paths)),

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::{
     call::Call,
     host::{Host, Moment},
-    verdict::{Place, tidy},
+    verdict::{MAX_PATH, Place, tidy},
 };
 
 #[derive(Debug)]
@@ -54,6 +54,9 @@ impl Event {
         let host = sender(payload, name, named);
 
         let stated = text(&["cwd"]).or(payload["workspace_roots"][0].as_str()).map(Path::new);
+        if stated.is_some_and(|dir| dir.as_os_str().len() > 8 * MAX_PATH) {
+            return Err(Error::new("the event's `cwd` is too long to be a directory"));
+        }
         let cwd = match stated {
             Some(dir) if dir.is_absolute() => tidy(dir, false),
             dir => tidy(&args.dir()?.join(dir.unwrap_or(Path::new(""))), false),

@@ -138,7 +138,10 @@ fn secrets(text: &str) -> Vec<Range<usize>> {
         {
             found.push(start + 2..start + word_length(&text[start..]));
         }
-        found.extend(value_after(before, token, rest).map(|value| at + value.start..at + value.end));
+        let within =
+            |tail: &str, part: Range<usize>| text.len() - tail.len() + part.start..text.len() - tail.len() + part.end;
+        found.extend(url_secret(rest).map(|part| within(rest, part)));
+        found.extend(announced(before, token, rest).map(|tail| within(tail, first_value(tail))));
     }
     found
 }
@@ -157,64 +160,148 @@ fn is_token(token: &str) -> bool {
         || token.split(['-', '_', '.']).any(random)
 }
 
-/// Whether a variable, an option or a header with this name holds a secret.
+/// Whether a variable, an option or a header with this name, in lower case, holds a secret.
 fn is_sensitive(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let words =
-        ["secret", "token", "passw", "passphrase", "credential", "apikey", "authorization", "cookie", "signature"];
-    let is_short_word =
-        |word: &str| ["pass", "pwd", "pw", "auth", "sig", "dsn"].contains(&word) || word.ends_with("key");
+    let words = ["secret", "token", "passw", "passphrase", "credential", "authorization", "cookie", "signature"];
+    let is_short_word = |word: &str| ["pass", "pwd", "pw", "auth", "sig"].contains(&word) || word.ends_with("key");
     words.iter().any(|word| name.contains(word)) || name.split(['_', '-', '.']).any(is_short_word)
 }
 
-/// The secret that a token announces, as a range of what follows it.
-fn value_after(before: &str, token: &str, rest: &str) -> Option<Range<usize>> {
-    if let Some(url) = rest.strip_prefix("://") {
-        let authority = &url[..url.find(|c: char| c.is_whitespace() || "\"'".contains(c)).unwrap_or(url.len())];
-        let user = &authority[..authority.rfind('@')?];
-        let name = user.find(':').map_or(0, |colon| colon + 1);
-        return (!user[..if name > 0 { name } else { user.len() }].contains('/')).then(|| 3 + name..3 + user.len());
-    }
-    let value = |from: &str| {
-        let (from, closers) = (from.trim_start_matches(' '), [')', ';', '&', '|', '>', '"', '\'', '`']);
-        let unquoted = || from.find(|c: char| c.is_whitespace() || closers.contains(&c)).unwrap_or(from.len());
-        let length = if from.starts_with(['"', '\'', '\\']) {
-            word_length(from.trim_start_matches('\\')) + usize::from(from.starts_with('\\'))
-        } else {
-            unquoted()
-        };
-        let start = rest.len() - from.len();
-        (!from.starts_with('$')).then(|| start..rest.ceil_char_boundary(start + length))
+/// The password in a URL, or a user name that stands alone and may be a token. `rest` follows the scheme.
+fn url_secret(rest: &str) -> Option<Range<usize>> {
+    let url = rest.strip_prefix("://")?.split(|c: char| c.is_whitespace() || "\"'".contains(c)).next()?;
+    let (user, _) = url.rsplit_once('@')?;
+    let (name, password) = user.split_once(':').unwrap_or((user, user));
+    (!name.contains('/')).then(|| "://".len() + user.len() - password.len().."://".len() + user.len())
+}
+
+/// If a token announces a secret, the rest of the text from there on.
+fn announced<'a>(before: &str, token: &str, rest: &'a str) -> Option<&'a str> {
+    let next = |text: &'a str| text.split_whitespace().next().unwrap_or_default();
+    let looks_made_up = |text: &'a str| next(text).contains(|c: char| c.is_ascii_digit() || c == '\'');
+    let (name, spaced) = (token.to_lowercase(), rest.starts_with(' ').then_some(rest));
+    let follows = |words: &str| {
+        before.trim_end().rsplit([' ', '\'', '"']).next().is_some_and(|last| last.eq_ignore_ascii_case(words))
     };
-    let next = |rest: &'_ str| rest.split_whitespace().next().unwrap_or_default().to_owned();
-    let has_digit = || next(rest).contains(|c: char| c.is_ascii_digit());
-    let spaced = rest.starts_with(' ');
-    let after_run_of = |programs: &str| programs.split(' ').any(|program| before.contains(program));
-    match &*token.to_lowercase() {
-        "bearer" if spaced => return value(rest),
-        "basic" | "token" if spaced && before.to_lowercase().trim_end().ends_with("authorization:") => {
-            return value(rest);
+    match &*name {
+        "bearer" => return spaced,
+        "basic" | "token" if follows("authorization:") => return spaced,
+        "by" if follows("identified") => return spaced,
+        "-u" | "--user" if next(rest).contains(':') => return Some(rest.trim_start_matches('=')),
+        "-p" | "-a" if ["sshpass", "login", "redis-cli", "mongo"].iter().any(|word| before.contains(word)) => {
+            return spaced;
         }
-        "-u" | "--user" if next(rest).contains(':') => return value(rest.trim_start_matches('=')),
-        "-p" | "-a" if spaced && after_run_of("sshpass login redis-cli mongo") => return value(rest),
-        "by" if before.to_lowercase().ends_with("identified ") => return value(rest),
-        _ if !is_sensitive(token) => return None,
+        _ if !is_sensitive(&name) => return None,
         _ => {}
     }
     let after_name = rest.trim_start_matches(['\\', '"', '\'']).trim_start_matches(' ');
-    let stated = || after_name.strip_prefix("is ").or(after_name.strip_prefix("to ")).filter(|_| spaced);
-    match after_name.strip_prefix(['=', ':']) {
-        Some(assigned) => value(assigned),
-        None if let Some(said) = stated() => value(said)
-            .filter(|_| token.to_lowercase().contains("pass") || next(said).contains(|c: char| c.is_ascii_digit())),
-        None if spaced && !next(rest).starts_with('-') => {
-            let is_setting = token.starts_with("--") || token.contains('_') && !token.contains('.');
-            value(rest).filter(|_| {
-                is_setting
-                    || !token.contains('.')
-                        && (has_digit() || after_name.len() < rest.len() && next(rest).starts_with('\''))
-            })
+    if let Some(value) = after_name.strip_prefix(['=', ':']) {
+        // "auth: fix login" is a heading.
+        return Some(value).filter(|_| name != "auth" || after_name.starts_with('='));
+    }
+    if let Some(value) = spaced.and(after_name.strip_prefix("is ").or(after_name.strip_prefix("to "))) {
+        return Some(value).filter(|value| name.contains("pass") || looks_made_up(value));
+    }
+    let is_setting = name.starts_with("--") || name.contains('_') && (before.contains(" set ") || token != name);
+    spaced.filter(|value| !next(value).starts_with('-') && !name.contains('.') && (is_setting || looks_made_up(value)))
+}
+
+/// The first word of a text, quoted or not, unless it is a variable.
+fn first_value(text: &str) -> Range<usize> {
+    let value = text.trim_start_matches([' ', '\\']);
+    let length = match value.chars().next() {
+        Some('$') => 0,
+        Some(quote @ ('"' | '\'')) => value[1..].find(quote).map_or(value.len(), |end| end + 2),
+        _ => value.find(|c: char| c.is_whitespace() || ";&|>\"'`".contains(c)).unwrap_or(value.len()),
+    };
+    text.len() - value.len()..text.len() - value.len() + length
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn secrets_are_hidden() {
+        let github = format!("gh{}_{}", "p", "hunter2".repeat(5));
+        let texts = [
+            "echo KEY=hunter2 > .env",
+            "echo hunter2 >> config/.env.local",
+            "printf 'A=%s\\n' hunter2 | sudo tee -a .env",
+            "tee .env <<< hunter2",
+            "sed -i 's/^URL=.*/URL=hunter2/' .env",
+            "python -c \"open('.env', 'w').write('hunter2')\"",
+            "bash -c 'echo hunter2 > .env'",
+            "cat > notes <<EOF\nhunter2\nEOF",
+            "export OPENAI_API_KEY=hunter2; make",
+            "PGPASSWORD='a hunter2' psql",
+            "psql postgres://app:hunter2@db/app",
+            "git clone https://hunter2@example.org/x",
+            "curl 'https://example.org/?a=1&access_token=hunter2&b=2'",
+            "curl -H 'Authorization: Bearer hunter2' x",
+            "curl -H \"authorization: basic hunter2\" x",
+            "curl -H 'X-Api-Key: hunter2' x",
+            "curl -u me:hunter2 x",
+            r#"curl -d '{"password": "a hunter2"}' x"#,
+            r#"curl -d "{\"secret\":\"hunter2\"}" x"#,
+            "tool --password hunter2",
+            "tool --token=hunter2",
+            "mysql -uroot -phunter2",
+            "docker login -u me -p hunter2",
+            "aws configure set aws_secret_access_key hunter2",
+            "psql -c \"alter user me password 'hunter2'\"",
+            "the password is hunter2, use it",
+            "my api key: hunter2",
+            "use token hunter2",
+            "try sk-proj-hunter2hunter2",
+            "try Zm9vYmFy12hunter2QmF6UXV4/hunter2",
+            "-----BEGIN PRIVATE KEY-----\nhunter2",
+            &github,
+        ];
+        for text in texts {
+            assert!(!command(text, false).contains("hunter2"), "{}", command(text, false));
         }
-        None => None,
+        assert_eq!(command("echo hunter2 > \"$F\"; rm a", true), "echo *** > \"$F\"; rm a");
+        assert_eq!(mask("API_TOKEN=x make deploy"), "API_TOKEN=*** make deploy");
+    }
+
+    #[test]
+    fn ordinary_text_is_kept() {
+        for text in [
+            "rm -rf .env src/session.py",
+            "cp .env.example .env && git checkout 9a1c3f9c2ab41d07e4d09a1c3f9c2ab41d07e4d0",
+            "sed -i 's/^3$/first/' src/api.py",
+            "mkdir -p src/auth && mv token_store.py src/auth",
+            "rm test_auth src/api.py",
+            "NODE_ENV=test TOKEN=$TOKEN npm test",
+            "git clone https://example.org/a@b ssh://host/x",
+            "rm src/components/UserProfileSettingsPanel.tsx",
+        ] {
+            assert_eq!(command(text, false), text);
+        }
+        for text in
+            ["move to OAuth", "add a key", "fix the token refresh", "the key is to keep it simple", "auth: fix login"]
+        {
+            assert_eq!(mask(text), text);
+        }
+    }
+
+    #[test]
+    fn a_message_is_masked_before_it_is_cut() {
+        let message = mask(&format!("{} sk-{} {}", "é".repeat(190), "hunter2".repeat(9), "x ".repeat(50)));
+        assert_eq!(message, format!("{} *** x x …", "é".repeat(190)));
+        assert_eq!(mask(&"é".repeat(MAX_MESSAGE)).chars().filter(|c| *c == 'é').count(), MAX_MESSAGE);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(7), cases: 3000, ..Default::default() })]
+
+        #[test]
+        fn any_text_gives_a_short_message(text in r#"(key|-u|-p|mysql|Bearer|\.env|://|<<|is|[ =:@"'\\\n$>;é\u{a0}]){0,90}"#) {
+            prop_assert!(command(&text, true).chars().count() <= MAX_MESSAGE);
+            prop_assert!(mask(&text).chars().count() <= MAX_MESSAGE);
+        }
     }
 }

@@ -37,14 +37,14 @@ pub fn read(mut input: impl Read) -> Result<Value> {
     {
         return Ok(event);
     }
-    let trimmed = trim(BufReader::with_capacity(1 << 16, head.chain(input))).context(unreadable)?;
+    let trimmed = trim(BufReader::with_capacity(1 << 16, head.chain(input)), MAX_PAYLOAD).context(unreadable)?;
     serde_json::from_str(&mend(&trimmed)).context(|| "the event on standard input is not valid JSON")
 }
 
 /// Copies a JSON object, within the limits.
-fn trim(mut input: impl io::BufRead) -> io::Result<Vec<u8>> {
+fn trim(mut input: impl io::BufRead, most: usize) -> io::Result<Vec<u8>> {
     let (mut trimmer, mut total) = (Trimmer::default(), 0);
-    while total < MAX_PAYLOAD && trimmer.kept.len() < 3 * MAX_FIELD && trimmer.all_values < 4 * MAX_VALUES {
+    while total < most && trimmer.kept.len() < 3 * MAX_FIELD && trimmer.all_values < 4 * MAX_VALUES {
         let chunk = input.fill_buf()?;
         let length = chunk.len();
         if length == 0 {
@@ -168,8 +168,8 @@ mod tests {
 
     #[test]
     fn an_endless_payload_gives_the_fields_so_far() {
-        let event = read(br#"{"cwd":"/p","more":"#.chain(io::repeat(b'1'))).unwrap();
-        assert_eq!(event, json!({"cwd": "/p"}));
+        let endless = br#"{"cwd":"/p","more":""#.chain(io::repeat(b'x'));
+        assert_eq!(trim(BufReader::new(endless), ORDINARY).unwrap(), br#"{"cwd":"/p"}"#);
     }
 
     #[test]

@@ -36,6 +36,9 @@ pub fn record(event: &Event) -> Reply {
     let Some((mut request, ask)) = request(event) else { return Reply::default() };
     let session = Notes::of_session(event);
     request.project_dir = start_of(event, &session);
+    if matches!(event.kind, Kind::Start | Kind::Prompt(_)) && session.get::<Name>("root").is_none() {
+        state::expire_sessions();
+    }
     let mut reply = Reply { ask, ..Reply::default() };
     match snap(&request) {
         Ok(Record::Skipped { reason: Skip::Disabled }) => return Reply::default(),
@@ -50,7 +53,6 @@ pub fn record(event: &Event) -> Reply {
         }
     }
     match &event.kind {
-        Kind::Start => state::expire_sessions(),
         // What cannot be said now is said at the next prompt.
         Kind::End { heard: false } if !reply.notices.is_empty() => {
             drop(session.set("unsaid", &std::mem::take(&mut reply.notices)))
@@ -137,7 +139,7 @@ fn snap(request: &Request) -> Result<Record> {
         let _ = child.stdin.take().map(|mut stdin| stdin.write_all(question.as_bytes()));
         let _ = child.stdout.take().map(|stdout| BufReader::new(stdout).read_line(&mut line));
         let ended = |_| child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
-        sender.send(serde_json::from_str(&line).map_err(ended))
+        let _ = sender.send(serde_json::from_str(&line).map_err(ended));
     })?;
     match receiver.recv_timeout(TIMEOUT - Duration::from_secs(5)) {
         Ok(Ok(Record::Error { message })) => Err(Error::new(message)),

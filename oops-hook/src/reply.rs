@@ -40,7 +40,10 @@ impl Reply {
             match event.host {
                 Host::Claude => specific = json!({"permissionDecision": "ask", "permissionDecisionReason": question}),
                 Host::Codex => specific = json!({"permissionDecision": "deny", "permissionDecisionReason": refusal}),
-                Host::Gemini => (json["decision"], json["reason"]) = ("deny".into(), refusal.into()),
+                Host::Gemini => {
+                    let shown = [self.notices, vec![question.clone()]].concat().join("\n");
+                    json = json!({"decision": "ask", "reason": question, "systemMessage": shown});
+                }
                 Host::Cursor => {
                     json["permission"] = if event.name.starts_with("before") { "ask" } else { "deny" }.into();
                     (json["user_message"], json["agent_message"]) = (question.into(), refusal.into());

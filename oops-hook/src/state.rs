@@ -52,8 +52,11 @@ impl Notes {
 
     /// Writes a note. One that a crash tears reads as missing.
     pub fn set(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        Ok(open(&self.dir()?, name, File::options().write(true).create(true).truncate(true))?
-            .write_all(jsonl::line(value).as_bytes())?)
+        let (line, dir) = (jsonl::line(value), self.dir()?);
+        // Emptying a file first makes ext4 write it out at once, which every hook would pay for.
+        let mut file = open(&dir, name, File::options().write(true).create(true).truncate(false))?;
+        file.write_all(line.as_bytes())?;
+        Ok(file.set_len(line.len() as u64)?)
     }
 
     pub fn remove(&self, name: &str) {

@@ -9,6 +9,9 @@ use std::{
 use oops_common::home;
 use serde::Serialize;
 
+/// The longest path that a system call takes. A longer one is not looked up.
+pub(crate) const MAX_PATH: usize = 4096;
+
 /// How much harm a call can do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]

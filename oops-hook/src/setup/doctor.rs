@@ -87,7 +87,8 @@ pub fn doctor(args: &Args, host: Host) -> Result<Exit> {
 fn check_files(host: Host, paths: Vec<PathBuf>) -> (Vec<Check>, Vec<(PathBuf, Value)>) {
     let (mut checks, mut loaded) = (Vec::new(), Vec::new());
     for path in paths.into_iter().filter(|path| path.symlink_metadata().is_ok()) {
-        match TextFile::read(&path).and_then(|file| wiring::load(host, &file)) {
+        let accepted = |value| settings::mistyped(host, &value).map_or(Ok(value), |fault| Err(Error::new(fault)));
+        match TextFile::read(&path).and_then(|file| wiring::load(host, &file)).and_then(accepted) {
             Ok(settings) => {
                 checks.push(pass("settings", format!("{} is well-formed", shown(&path))));
                 loaded.push((path, settings));

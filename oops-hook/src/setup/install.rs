@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::{
     file::TextFile,
     settings::{self, Launch, Receipt},
+    splice::Document,
     wiring::{self, shown},
 };
 use crate::{
@@ -33,7 +34,8 @@ struct Target {
 }
 
 impl Target {
-    fn open(args: &Args, host: Host) -> Result<Target> {
+    /// `strict` refuses a file that the host would not read. Our hooks can still be taken out of one.
+    fn open(args: &Args, host: Host, strict: bool) -> Result<Target> {
         let dir = match args.dir() {
             _ if !args.has("--project") => host.user_dir()?,
             Ok(dir) if !dir.is_dir() => return Err(Error::new(format!("{} is not a directory", dir.display()))),
@@ -42,7 +44,9 @@ impl Target {
         let path = dir.join(host.file_name());
         let refuse = |error| Error::new(format!("{} was left alone: {error}. Mend it and try again.", shown(&path)));
         let file = TextFile::read(&path).map_err(refuse)?;
-        let settings = wiring::load(host, &file).map_err(refuse)?;
+        let lenient =
+            |error| file.text.clone().filter(|_| !strict).and_then(|text| Document(text).value().ok()).ok_or(error);
+        let settings = wiring::load(host, &file).or_else(lenient).map_err(refuse)?;
         let (receipts, receipt) = (Notes::on("installs"), state::digest(file.real.as_os_str().as_encoded_bytes()));
         let original = match &file.text {
             Some(text) if !settings::wired(&settings).is_empty() => {
@@ -71,7 +75,7 @@ pub fn install(args: &Args, host: Host) -> Result<Exit> {
     let store = home::state_dir()?;
     // A store that cannot be written fails the install, which would otherwise promise what it cannot give.
     let _lock = Notes::on("installs").lock().context(|| "oops would have nowhere to keep snapshots (set OOPS_DIR)")?;
-    let target = Target::open(args, host)?;
+    let target = Target::open(args, host, true)?;
 
     let launch = Launch::new(host, &own_path()?, old.is_none());
     let text = settings::with_hooks(target.original.as_deref().unwrap_or_default(), host, &hooks, &launch)?;
@@ -115,7 +119,7 @@ pub fn install(args: &Args, host: Host) -> Result<Exit> {
 
 pub fn uninstall(args: &Args, host: Host) -> Result<Exit> {
     let _lock = home::state_dir().is_ok_and(|dir| dir.exists()).then(|| Notes::on("installs").lock());
-    let target = Target::open(args, host)?;
+    let target = Target::open(args, host, false)?;
     let changed = target.original != target.file.text;
     target.file.replace(target.original.as_deref())?;
     target.receipts.remove(&target.receipt);
@@ -154,7 +158,8 @@ fn choose(args: &Args, host: Host, old: Option<Version>) -> Result<Vec<Hook>> {
 fn caveats(host: Host, settings: &Value, old: Option<Version>) -> impl Iterator<Item = String> {
     let disabled = wiring::hooks_disabled(host, settings).filter(|(disabled, _)| *disabled);
     [
-        disabled.map(|(_, key)| format!("Nothing is saved yet: hooks are disabled until you remove {key} from that file.")),
+settings::mistyped(host, settings).map(|fault| format!("Nothing is saved yet: {} skips that file while {fault}.", host.title())),
+disabled.map(|(_, key)| format!("Nothing is saved yet: hooks are disabled until you remove {key} from that file.")),
         old.map(|[major, minor, patch]| {
             format!("Claude Code {major}.{minor}.{patch} gets only the events it knows, and no /oops. After an update, run `oops install` again.")
         }),

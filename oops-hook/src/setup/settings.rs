@@ -125,6 +125,22 @@ pub fn wired(settings: &Value) -> Vec<Wired<'_>> {
     found
 }
 
+/// A setting of Claude Code's that has the wrong type, for which it skips the whole file.
+pub fn mistyped(host: Host, settings: &Value) -> Option<String> {
+    type Test = fn(&Value) -> bool;
+    let shapes: [(&str, Test, &str); 5] = [
+        ("text", Value::is_string, "model apiKeyHelper outputStyle language"),
+        ("true or false", Value::is_boolean, "disableAllHooks includeCoAuthoredBy alwaysThinkingEnabled"),
+        ("a number", Value::is_number, "cleanupPeriodDays"),
+        ("an object", Value::is_object, "env permissions statusLine enabledPlugins sandbox"),
+        ("a list", Value::is_array, "permissions/allow permissions/deny permissions/ask"),
+    ];
+    shapes.into_iter().filter(|_| host == Host::Claude).find_map(|(shape, fits, keys)| {
+        let key = keys.split(' ').find(|key| settings.pointer(&format!("/{key}")).is_some_and(|value| !fits(value)))?;
+        Some(format!("its `{}` is not {shape}", key.replace('/', ".")))
+    })
+}
+
 /// Parses a settings file as its host would.
 pub fn parse(host: Host, text: &str) -> Result<Value> {
     let value = match (serde_json::from_str(text), Document(text.into()).value()) {

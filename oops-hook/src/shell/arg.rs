@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use oops_common::name;
 
+use crate::verdict::MAX_PATH;
+
 /// Bytes that are not UTF-8 travel through text as the last characters of the private-use plane.
 const STRAY_BYTES: u32 = 0x10_ff00;
 
@@ -45,7 +47,9 @@ impl Arg {
 
     /// A path as seen from this directory.
     pub fn join(&self, path: &Arg) -> Arg {
-        if Path::new(&path.text).has_root() {
+        if self.text.len() + path.text.len() > MAX_PATH {
+            Arg::unknown()
+        } else if Path::new(&path.text).has_root() {
             path.with(&path.text)
         } else if self.whole {
             path.with(format!("{}/{}", self.text.trim_end_matches('/'), path.text))

@@ -4,7 +4,10 @@ use std::{fs, path::Path};
 
 use glob::{MatchOptions, Pattern};
 
-use super::{arg::Arg, walk::Shell};
+use super::{
+    arg::Arg,
+    walk::{Shell, weight},
+};
 
 /// The most directory entries that one glob looks at. Past that, it is an unknown operand.
 const MAX_ENTRIES: usize = 10_000;
@@ -12,6 +15,9 @@ const MAX_ENTRIES: usize = 10_000;
 impl Shell<'_> {
     /// Arguments with their globs matched. One that matches nothing stays as it is.
     pub fn matched(&mut self, args: &[Arg]) -> Vec<Arg> {
+        if !self.spend(weight(args)) {
+            return Vec::new();
+        }
         let mut matched = Vec::new();
         for arg in args {
             match arg.pattern.as_ref().map(|pattern| self.matches(pattern, self.scope.dotglob)) {

@@ -43,7 +43,9 @@ impl Shell<'_> {
     /// Records what a command does to each of some operands.
     pub fn changes_all(&mut self, class: Class, effect: Effect, operands: &[Arg]) {
         self.verdict.at_least(class);
-        operands.iter().for_each(|operand| self.changes(class, effect, operand));
+        if self.spend(operands.len()) {
+            operands.iter().for_each(|operand| self.changes(class, effect, operand));
+        }
     }
 
     /// Records what a command does to an operand.

@@ -1,0 +1,13 @@
+//! `oops-hook` as hosts and users meet it.
+
+#![cfg(unix)]
+
+mod doctor;
+mod events;
+mod hosts;
+mod install;
+mod plugin;
+mod slash;
+mod spy;
+#[path = "../support/mod.rs"]
+mod support;

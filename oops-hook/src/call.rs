@@ -19,7 +19,8 @@ const READERS: &str = "Read Grep Glob LS NotebookRead WebFetch WebSearch Agent T
     SendMessage CronList ListMcpResourcesTool ReadMcpResourceTool \
     update_plan view_image web_search spawn_agent wait_agent request_user_input \
     read_file read_many_files list_directory glob grep_search search_file_content google_web_search web_fetch \
-    write_todos ask_user activate_skill get_internal_docs enter_plan_mode exit_plan_mode update_topic";
+    write_todos ask_user activate_skill get_internal_docs enter_plan_mode exit_plan_mode update_topic \
+    list_background_processes read_background_output";
 
 #[derive(Debug)]
 pub struct Call {

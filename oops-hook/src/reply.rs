@@ -40,10 +40,8 @@ impl Reply {
             match event.host {
                 Host::Claude => specific = json!({"permissionDecision": "ask", "permissionDecisionReason": question}),
                 Host::Codex => specific = json!({"permissionDecision": "deny", "permissionDecisionReason": refusal}),
-                Host::Gemini => {
-                    let shown = [self.notices, vec![question.clone()]].concat().join("\n");
-                    json = json!({"decision": "ask", "reason": question, "systemMessage": shown});
-                }
+                // It takes "ask", but without a terminal it then waits for ever.
+                Host::Gemini => (json["decision"], json["reason"]) = ("deny".into(), refusal.into()),
                 Host::Cursor => {
                     json["permission"] = if event.name.starts_with("before") { "ask" } else { "deny" }.into();
                     (json["user_message"], json["agent_message"]) = (question.into(), refusal.into());

@@ -28,7 +28,7 @@ fn gemini_has_no_ids_for_calls_and_runs_them_in_a_directory() {
     assert_has(&spy.request("AfterTool", shell("rm api.py")), json!({"trigger": "post-tool", "call": before["call"]}));
     assert_ne!(spy.request("BeforeTool", shell("rm other"))["call"], before["call"]);
     assert_eq!(spy.request("SessionStart", json!({"timestamp": "2026-01-01T00:00:00Z"}))["agent"], "gemini");
-    assert_eq!(spy.send("BeforeTool", shell("oops undo"))["decision"], "ask");
+    assert_eq!(spy.send("BeforeTool", shell("oops undo"))["decision"], "deny");
 }
 
 #[test]

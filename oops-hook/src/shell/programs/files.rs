@@ -92,10 +92,8 @@ pub fn attributes(shell: &mut Shell, call: &Call) {
     // A mode such as `-x` looks like an option.
     let mode_was_taken = options.has("--reference -r -w -x -X");
     for file in options.after(usize::from(!mode_was_taken)) {
-        match file.whole && !shell.is_dir(file) {
-            true => shell.changes(Write, Modify, file),
-            false if options.has("-R --recursive") => shell.changes_under(Modify, file),
-            false => {}
+        if options.has("-R --recursive") || file.whole && !shell.is_dir(file) {
+            shell.changes(Write, Modify, file);
         }
     }
 }

@@ -36,7 +36,7 @@ enum Rule {
     Prints(fn(&mut Shell, &Call) -> Vec<Arg>),
     /// It reads, unless it has one of these options.
     ReadsUnless(&'static str),
-    /// It reads when its first operand is one of these.
+    /// It reads when it has no arguments, or the first is one of these.
     ReadsWith(&'static str),
     /// It does this to every operand. These options take a value.
     Changes(Class, Effect, &'static str),
@@ -54,7 +54,7 @@ fn rule(name: &str) -> Option<Rule> {
         exit expand expr factor false fmt fold free getconf getent groups hexdump id join jq locale logname lsblk \
         lscpu lsof md5 md5sum nl nproc numfmt od paste pgrep printenv ps readlink return rev seq sha1sum sha224sum \
         sha256sum sha384sum sha512sum shasum sleep stat strings sum sw_vers test tr true tty type umask uname \
-        unexpand uptime wc whereis which who whoami zcat export local declare readonly set";
+        unexpand uptime wc whereis which who whoami zcat set";
     Some(match name {
         _ if listed(READERS, name) => Reads,
         "cat" | "head" | "tail" | "tac" => Prints(text::filter),
@@ -63,6 +63,8 @@ fn rule(name: &str) -> Option<Rule> {
         "ls" => Prints(text::ls),
         "pwd" => Prints(|shell, _| vec![shell.cwd()]),
         "dirname" | "basename" | "realpath" => Prints(text::path),
+        "less" | "more" => ReadsUnless("-o -O --log-file --LOG-FILE"),
+        "hostname" => ReadsWith(""),
         "date" => ReadsUnless("-s --set"),
         "file" => ReadsUnless("-C --compile"),
         "ag" | "bat" => ReadsUnless("--pager"),
@@ -113,6 +115,7 @@ fn rule(name: &str) -> Option<Rule> {
         "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" | "fish" | "su" => Custom(wrappers::sh),
         "eval" | "trap" => Custom(wrappers::eval),
         "cd" | "pushd" | "popd" => Custom(wrappers::cd),
+        "export" | "local" | "declare" | "readonly" => Custom(wrappers::declare),
         "read" | "unset" | "shift" | "shopt" | "wait" => Custom(wrappers::builtin),
         "pwsh" | "powershell" | "cmd" => Custom(powershell::shell),
 
@@ -157,7 +160,7 @@ impl Shell<'_> {
             Some(Rule::Reads) => {}
             Some(Rule::Prints(printed)) => self.stream = printed(self, &call),
             Some(Rule::ReadsUnless(writing)) => self.writes_if(Options::parse(call.args, "").may_have(writing)),
-            Some(Rule::ReadsWith(verbs)) if call.args.first().is_some_and(|verb| listed(verbs, &verb.text)) => {}
+            Some(Rule::ReadsWith(verbs)) if call.args.first().is_none_or(|verb| listed(verbs, &verb.text)) => {}
             Some(Rule::Changes(class, effect, valued)) => {
                 let args = self.matched(call.args);
                 self.changes_all(class, effect, &Options::parse(&args, valued).operands);

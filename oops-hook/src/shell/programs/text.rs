@@ -24,8 +24,10 @@ pub fn ripgrep(shell: &mut Shell, call: &Call) {
     shell.stream = grep(shell, call);
 }
 
-pub fn echo(_: &mut Shell, call: &Call) -> Vec<Arg> {
-    match Options::leading(call.args, "").operands.as_slice() {
+pub fn echo(shell: &mut Shell, call: &Call) -> Vec<Arg> {
+    let options = Options::leading(call.args, if call.name == "printf" { "-v" } else { "" });
+    options.values("-v").iter().for_each(|name| shell.set(&name.text, vec![Arg::unknown()]));
+    match options.operands.as_slice() {
         [format, values @ ..] if call.name == "printf" && listed(r"%s %s\n %s\0", &format.text) => values.to_vec(),
         [format] if call.name == "printf" => vec![format.with(format.text.replace(r"\n", "\n").replace(r"\0", "\n"))],
         _ if call.name == "printf" => vec![Arg::unknown()],
@@ -103,9 +105,12 @@ fn edit_in_place(shell: &mut Shell, files: &[Arg], backup: Option<Arg>) {
 /// The files that a sed script writes, unless it runs a command or is not understood.
 fn sed_writes(script: &str) -> Option<Vec<String>> {
     fn skip_past(chars: &mut Peekable<Chars>, delimiter: char) -> Option<()> {
+        let mut in_brackets = false;
         loop {
             match chars.next()? {
-                c if c == delimiter => return Some(()),
+                // Whether it counts there depends on the sed.
+                c if c == delimiter => return (!in_brackets).then_some(()),
+                c @ ('[' | ']') => in_brackets = c == '[',
                 '\\' => drop(chars.next()),
                 _ => {}
             }

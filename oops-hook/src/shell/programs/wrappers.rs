@@ -145,6 +145,16 @@ pub fn cd(shell: &mut Shell, call: &Call) {
     shell.change_dir(&to.unwrap_or_default());
 }
 
+/// The parser has taken the plain assignments. These are the quoted ones, and bare names.
+pub fn declare(shell: &mut Shell, call: &Call) {
+    for arg in call.args {
+        match arg.text.split_once('=') {
+            Some((name, value)) => shell.set(name, vec![arg.with(value)]),
+            None => shell.writes_if(!arg.whole),
+        }
+    }
+}
+
 pub fn builtin(shell: &mut Shell, call: &Call) {
     let options = Options::parse(call.args, "-d -n -N -p -t -u");
     match (call.name, options.after(0)) {

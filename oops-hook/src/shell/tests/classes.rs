@@ -103,6 +103,10 @@ fn what_may_write() {
         date -s tomorrow
         PATH=. ls
         export PATH=.:$PATH; ls
+        export "PATH=.:$PATH"; ls
+        printf -v PATH .; ls
+        sed 's/[/]/p/w /p' a
+        hostname new
         LD_PRELOAD=./x.so cat a
         env GIT_EXTERNAL_DIFF=./x git diff
         git diff --output=new

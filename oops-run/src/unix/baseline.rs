@@ -1,0 +1,234 @@
+//! What the real files were like when the sandbox took them over.
+//!
+//! It is the base of a three-way comparison: under `overlay` it tells the sandbox's changes from
+//! the user's later ones, and under `clone` it spares reading files that nobody has written.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::RangeInclusive,
+};
+
+use oops_common::{name::Name, record::is_default};
+use serde::{Deserialize, Serialize};
+
+use super::files::{Change, Entry, Pair, Stamp, ancestors};
+
+/// What is known about one path.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+struct Base {
+    /// The real entry, if there was one.
+    #[serde(skip_serializing_if = "is_default")]
+    real: Option<Stamp>,
+    /// The layer's entry, if it was a mere copy of the real one.
+    #[serde(skip_serializing_if = "is_default")]
+    copy: Option<Stamp>,
+    /// The real entry was written during the run, so the command may have seen an older one.
+    #[serde(skip_serializing_if = "is_default")]
+    raced: bool,
+    /// Every real entry under this path is listed, so any other came later.
+    #[serde(skip_serializing_if = "is_default")]
+    hides: bool,
+}
+
+impl Base {
+    fn still_holds(&self, real: Option<Entry>) -> bool {
+        !self.raced
+            && self.real.zip(real).map_or(self.real.is_none() && real.is_none(), |(then, now)| then.fits(now.stamp()))
+    }
+}
+
+/// What to do about a difference between a real file and the layer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Only the sandbox changed it.
+    Apply,
+    /// Only the real file changed.
+    Skip,
+    /// Both did.
+    Conflict,
+}
+
+/// The base of every path that the sandbox has taken over.
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Vec<(Name, Base)>")]
+pub struct Baseline(#[serde(serialize_with = "as_list")] BTreeMap<Name, Base>);
+
+/// JSON keys are text, and paths are not.
+fn as_list<S: serde::Serializer>(map: &BTreeMap<Name, Base>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(map)
+}
+
+impl From<Vec<(Name, Base)>> for Baseline {
+    fn from(list: Vec<(Name, Base)>) -> Baseline {
+        Baseline(list.into_iter().collect())
+    }
+}
+
+impl Baseline {
+    /// The baseline of real entries that have just been cloned.
+    pub fn of<'a>(entries: impl Iterator<Item = (&'a Name, Entry)>) -> Baseline {
+        let base = |entry: Entry| Base { real: Some(entry.stamp()), ..Base::default() };
+        Baseline(
+            entries.filter(|(_, entry)| !entry.is_dir()).map(|(path, entry)| (path.clone(), base(entry))).collect(),
+        )
+    }
+
+    /// Whether a real file is certainly the one that was cloned.
+    pub fn vouches_for(&self, path: &[u8], real: Option<Entry>) -> bool {
+        real.is_some_and(|real| self.0.get(path).is_some_and(|base| base.real == Some(real.stamp())))
+    }
+
+    pub fn forget(&mut self, path: &[u8]) {
+        self.0.remove(path);
+    }
+
+    fn get(&self, path: &[u8]) -> Option<Base> {
+        let hidden = || ancestors(path).any(|dir| self.0.get(dir).is_some_and(|base| base.hides));
+        self.0.get(path).copied().or_else(|| hidden().then(Base::default))
+    }
+
+    /// The baseline after a run that took the nanoseconds `during`. A path keeps its first base.
+    pub fn after<E>(
+        &self,
+        pairs: &[Pair],
+        during: RangeInclusive<i128>,
+        mut same_content: impl FnMut(&Pair) -> Result<bool, E>,
+    ) -> Result<Baseline, E> {
+        let mut bases = Vec::with_capacity(pairs.len());
+        for pair in pairs {
+            let mut base = self.get(&pair.path).unwrap_or_else(|| Base {
+                real: pair.old.map(|real| real.stamp()),
+                raced: pair.old.is_some_and(|real| !real.is_dir() && during.contains(&real.ctime)),
+                ..Base::default()
+            });
+            base.hides = pair.hides;
+            if base.still_holds(pair.old) {
+                let alike = pair.old.zip(pair.new).is_some_and(|(real, copy)| real.mode == copy.mode);
+                base.copy = if alike && same_content(pair)? { pair.new.map(|copy| copy.stamp()) } else { None };
+            }
+            bases.push((pair.path.clone(), base));
+        }
+        Ok(bases.into())
+    }
+
+    /// Notes that a change has been committed, leaving `real` in its place.
+    pub fn committed(&mut self, change: &Change, real: Option<Entry>) {
+        let base = self.0.entry(change.path.clone()).or_default();
+        (base.real, base.copy) = (real.map(|real| real.stamp()), change.new.map(|copy| copy.stamp()));
+        base.raced = false;
+    }
+
+    /// Judges each change. `begun` says that a commit has already been at work on a path.
+    pub fn judge(&self, changes: &[Change], begun: impl Fn(&Change) -> bool) -> Vec<Verdict> {
+        let mut verdicts: Vec<_> = changes.iter().map(|change| self.judge_alone(change, begun(change))).collect();
+        if !verdicts.contains(&Verdict::Skip) {
+            return verdicts;
+        }
+        // A later real change cannot stand if it is in a directory that the sandbox removes, or if
+        // it removed a directory that the sandbox writes in.
+        let index: HashMap<&[u8], usize> =
+            changes.iter().enumerate().map(|(n, change)| (&change.path[..], n)).collect();
+        let is_dir = |entry: Option<Entry>| entry.is_some_and(|entry| entry.is_dir());
+        for (inner, change) in changes.iter().enumerate() {
+            for &outer in ancestors(&change.path).filter_map(|dir| index.get(dir)) {
+                match [outer, inner].map(|n| verdicts[n] == Verdict::Skip) {
+                    [false, true] if !is_dir(changes[outer].new) => verdicts[inner] = Verdict::Conflict,
+                    [true, false] if !is_dir(changes[outer].old) => verdicts[outer] = Verdict::Conflict,
+                    _ => {}
+                }
+            }
+        }
+        verdicts
+    }
+
+    fn judge_alone(&self, change: &Change, begun: bool) -> Verdict {
+        let base = self.get(&change.path).unwrap_or(Base { raced: true, ..Base::default() });
+        let left_alone = match change.new {
+            None => base.real.is_none() && !base.raced,
+            Some(new) => base.copy.is_some_and(|copy| copy == new.stamp()),
+        };
+        if base.still_holds(change.old) {
+            Verdict::Apply
+        } else if left_alone || !change.visible {
+            Verdict::Skip
+        } else if begun && (change.same_content || change.old.is_none_or(|real| real.is_dir())) {
+            // These are the states that a commit passes through, and none holds bytes to lose.
+            Verdict::Apply
+        } else {
+            Verdict::Conflict
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rustix::fs::{FileType, Mode};
+
+    use super::{Verdict::*, *};
+
+    fn file(time: i128) -> Option<Entry> {
+        let (kind, mode) = (FileType::RegularFile, Mode::RUSR);
+        Some(Entry { kind, mode, uid: 0, gid: 0, size: 1, inode: 1, links: 1, device: 0, mtime: 0, ctime: time })
+    }
+
+    fn dir() -> Option<Entry> {
+        file(0).map(|entry| Entry { kind: FileType::Directory, ..entry })
+    }
+
+    type Row = (&'static str, Option<Entry>, Option<Entry>);
+
+    /// Real and layer entries at the end of a run from time 10 to 20, then at the commit.
+    fn judge(then: &[Row], now: &[Row], begun: bool) -> Vec<Verdict> {
+        let pair = |&(path, old, new): &Row| Pair { path: path.into(), old, new, hides: new != dir(), sealed: false };
+        let change =
+            |&(path, old, new): &Row| Change { path: path.into(), old, new, same_content: false, visible: true };
+        let pairs: Vec<_> = then.iter().map(pair).collect();
+        let baseline = Baseline::default().after(&pairs, 10..=20, |pair| Ok::<_, ()>(pair.old == pair.new)).unwrap();
+        baseline.judge(&now.iter().map(change).collect::<Vec<_>>(), |_| begun)
+    }
+
+    #[test]
+    fn a_path_conflicts_when_both_sides_changed_it() {
+        for (real_then, layer, real_now, verdict) in [
+            (file(1), file(15), file(1), Apply),
+            (file(1), None, file(1), Apply),
+            (None, file(15), None, Apply),
+            (file(1), file(15), file(30), Conflict),
+            (file(1), file(15), None, Conflict),
+            (file(1), None, file(30), Conflict),
+            (None, file(15), file(30), Conflict),
+            (file(12), file(15), file(12), Conflict),
+            (file(99), file(15), file(99), Apply),
+            (file(1), file(1), file(30), Skip),
+            (file(1), file(1), None, Skip),
+        ] {
+            let found = judge(&[("a", real_then, layer)], &[("a", real_now, layer)], false);
+            assert_eq!(found, [verdict], "{real_then:?} {layer:?} {real_now:?}");
+        }
+    }
+
+    #[test]
+    fn a_path_with_no_base_is_never_replaced() {
+        assert_eq!(judge(&[], &[("a", file(1), None), ("b", file(1), file(15))], false), [Conflict, Conflict]);
+    }
+
+    #[test]
+    fn a_new_file_holds_up_the_removal_of_its_directory() {
+        let then = [("d", dir(), None)];
+        assert_eq!(judge(&then, &[then[0], ("d/mine", file(30), None)], false), [Apply, Conflict]);
+    }
+
+    #[test]
+    fn a_removed_directory_holds_up_a_new_file_in_it() {
+        let then = [("d", dir(), dir()), ("d/new", None, file(15))];
+        assert_eq!(judge(&then, &[("d", None, dir()), then[1]], false), [Conflict, Apply]);
+    }
+
+    #[test]
+    fn a_killed_commit_goes_on_but_not_over_an_edit() {
+        let then = [("a", file(1), dir())];
+        assert_eq!(judge(&then, &[("a", None, dir())], true), [Apply]);
+        assert_eq!(judge(&then, &[("a", file(30), dir())], true), [Conflict]);
+    }
+}

@@ -1,0 +1,147 @@
+//! The file operations that differ between Linux and macOS.
+
+use std::{
+    fs::File,
+    io,
+    os::{
+        fd::{AsFd, BorrowedFd},
+        unix::fs::MetadataExt,
+    },
+    path::{Path, PathBuf},
+};
+
+pub use platform::*;
+use rustix::fs::{self, Mode, OFlags, XattrFlags};
+
+use super::Entry;
+
+/// Creates a file that must not exist, for the user's eyes only.
+pub fn create(dir: BorrowedFd, name: &[u8]) -> io::Result<File> {
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+    Ok(fs::openat(dir, name, flags, Mode::RUSR | Mode::WUSR)?.into())
+}
+
+/// Whether files in a directory of ours can share blocks.
+pub fn can_reflink(dir: &Path) -> io::Result<bool> {
+    let [probe, twin] = ["probe", "twin"].map(|name| dir.join(name));
+    std::fs::write(&probe, "probe")?;
+    let works = reflink(&File::open(&probe)?, File::open(dir)?.as_fd(), b"twin").is_ok();
+    let _ = [probe, twin].map(std::fs::remove_file);
+    Ok(works)
+}
+
+/// Copies what extended attributes it may, but for those that describe where the source is kept.
+pub fn copy_attributes(from: &File, to: &File) {
+    if !fs::flistxattr(from, &mut [0u8; 0][..]).is_ok_and(|length| length > 0) {
+        return;
+    }
+    let (mut names, mut value) = (vec![0u8; 1 << 16], vec![0u8; 1 << 16]);
+    let length = fs::flistxattr(from, &mut names[..]).unwrap_or(0);
+    for name in names[..length].split(|byte| *byte == 0) {
+        if !name.starts_with(b"user.overlay.")
+            && name != b"security.selinux"
+            && let Ok(length) = fs::fgetxattr(from, name, &mut value[..])
+        {
+            let _ = fs::fsetxattr(to, name, &value[..length], XattrFlags::empty());
+        }
+    }
+}
+
+/// Whether OverlayFS has marked a directory as replacing the one beneath it.
+pub fn is_opaque(dir: &File) -> bool {
+    let mut value = [0u8; 1];
+    fs::fgetxattr(dir, "user.overlay.opaque", &mut value[..]).is_ok() && value == *b"y"
+}
+
+#[cfg(target_os = "linux")]
+mod platform {
+    use super::*;
+
+    /// How to open a directory only to reach what it holds.
+    pub const SEARCH: OFlags = OFlags::PATH;
+
+    /// Creates a file that shares another's blocks.
+    pub fn reflink(from: &File, dir: BorrowedFd, name: &[u8]) -> io::Result<File> {
+        let to = create(dir, name)?;
+        fs::ioctl_ficlone(&to, from)?;
+        Ok(to)
+    }
+
+    /// Creates a FIFO, a socket or a device file, and says whether this system can.
+    pub fn make_special(dir: BorrowedFd, name: &[u8], like: &Entry) -> io::Result<bool> {
+        fs::mknodat(dir, name, like.kind, like.mode, like.device)?;
+        Ok(true)
+    }
+
+    /// Makes everything on a directory's file system durable.
+    pub fn sync(dir: &Path) -> io::Result<()> {
+        Ok(fs::syncfs(File::open(dir)?)?)
+    }
+
+    /// Which mount a directory is on. Devices would tell btrfs subvolumes apart, which can share blocks.
+    pub fn volume(dir: &Path) -> io::Result<u64> {
+        match fs::statx(fs::CWD, dir, fs::AtFlags::empty(), fs::StatxFlags::MNT_ID) {
+            Ok(found) if found.stx_mask & fs::StatxFlags::MNT_ID.bits() != 0 => Ok(found.stx_mnt_id),
+            _ => Ok(dir.metadata()?.dev()),
+        }
+    }
+
+    /// Something that is mounted below a directory.
+    pub fn mount_under(dir: &Path) -> Option<PathBuf> {
+        let table = std::fs::read("/proc/self/mountinfo").ok()?;
+        let points = table.split(|byte| *byte == b'\n').filter_map(|line| line.split(|byte| *byte == b' ').nth(4));
+        points
+            .map(|point| oops_common::name::to_path(&unescape(point)))
+            .find(|point| point.starts_with(dir) && point != dir)
+    }
+
+    /// The kernel writes white space and backslashes as `\040` and the like.
+    fn unescape(field: &[u8]) -> Vec<u8> {
+        let mut pieces = field.split(|byte| *byte == b'\\');
+        let mut bytes = pieces.next().unwrap_or_default().to_vec();
+        for (digits, rest) in pieces.filter_map(|piece| piece.split_at_checked(3)) {
+            bytes.push(digits.iter().fold(0, |byte, digit| byte << 3 | digit & 7));
+            bytes.extend(rest);
+        }
+        bytes
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod platform {
+    use super::*;
+
+    /// How to open a directory only to reach what it holds.
+    pub const SEARCH: OFlags = OFlags::RDONLY;
+
+    /// Creates a file that shares another's blocks.
+    pub fn reflink(from: &File, dir: BorrowedFd, name: &[u8]) -> io::Result<File> {
+        fs::fclonefileat(from, dir, name, fs::CloneFlags::NOFOLLOW)?;
+        Ok(fs::openat(dir, name, OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?.into())
+    }
+
+    /// Creates a FIFO, a socket or a device file, and says whether this system can.
+    pub fn make_special(_: BorrowedFd, _: &[u8], _: &Entry) -> io::Result<bool> {
+        Ok(false)
+    }
+
+    /// Makes everything on a directory's file system durable.
+    pub fn sync(dir: &Path) -> io::Result<()> {
+        fs::sync();
+        // On macOS this also empties the drive's own cache.
+        File::open(dir)?.sync_all()
+    }
+
+    /// Which mount a directory is on.
+    pub fn volume(dir: &Path) -> io::Result<u64> {
+        Ok(dir.metadata()?.dev())
+    }
+
+    /// Something that is mounted below a directory.
+    pub fn mount_under(dir: &Path) -> Option<PathBuf> {
+        // Each line reads `DEVICE on POINT (OPTIONS)`.
+        let table = String::from_utf8(std::process::Command::new("/sbin/mount").output().ok()?.stdout).ok()?;
+        let points = table.lines().filter_map(|line| Some(line.split_once(" on ")?.1.rsplit_once(" (")?.0));
+        points.map(PathBuf::from).find(|point| point.starts_with(dir) && point != dir)
+    }
+}

@@ -1,0 +1,77 @@
+//! Putting a sandbox's real changes on the timeline, between a `pre-commit` and a `post-commit`.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+use oops_common::{
+    Result,
+    name::Name,
+    record::{Record, Request, trigger},
+    sibling, term,
+};
+
+use super::{
+    backend::Selection,
+    files::{Change, Tree, ancestors},
+    sandbox::{Sandbox, Span, State},
+    tell,
+};
+
+/// The trigger of the snapshot that saves the files before a clone is put back over them.
+const PRE_DISCARD: &str = "pre-discard";
+
+/// Saves the files before they change for real, unless that has been done. Without `changes`,
+/// nobody knows yet what will change.
+pub fn begin(sandbox: &Sandbox, state: &mut State, selection: &Selection, changes: Option<&[Change]>) -> Result<()> {
+    let call = || format!("sandbox-{}", Timestamp::now().as_nanosecond());
+    let mut span = match state.span.clone() {
+        Some(span) if span.answered => return Ok(()),
+        Some(span) if span.selection == selection.0 => span,
+        _ => Span { call: call(), selection: selection.0.clone(), answered: false, snapshot: None },
+    };
+    state.span = Some(span.clone());
+    if changes.is_some() {
+        sandbox.save(state)?;
+    }
+    let paths = topmost(sandbox, changes.unwrap_or_default());
+    let request = request(sandbox, state, trigger::PRE_COMMIT);
+    span.snapshot = snap(&Request { paths, sweep: changes.is_none(), ..request })?;
+    state.span = Some(Span { answered: true, ..span });
+    sandbox.save(state)
+}
+
+/// Ends the span that [`begin`] began, if any, and gives the snapshot that takes it back.
+pub fn end(sandbox: &Sandbox, state: &State) -> Result<Option<String>> {
+    let Some(span) = state.span.as_ref().filter(|span| span.answered) else { return Ok(None) };
+    snap(&request(sandbox, state, trigger::POST_COMMIT))?;
+    Ok(span.snapshot.clone())
+}
+
+/// Saves what a discard is about to replace, since not all of it need be the command's work.
+pub fn save_doomed(sandbox: &Sandbox, state: &State, changes: &[Change]) -> Result<Option<String>> {
+    snap(&Request { paths: topmost(sandbox, changes), call: None, ..request(sandbox, state, PRE_DISCARD) })
+}
+
+fn request(sandbox: &Sandbox, state: &State, trigger: &str) -> Request {
+    Request {
+        cwd: Some(sandbox.name()),
+        trigger: trigger.into(),
+        message: term::cut(&state.commands.join("; "), 200),
+        call: state.span.as_ref().map(|span| span.call.clone()),
+        ..Request::default()
+    }
+}
+
+fn snap(request: &Request) -> Result<Option<String>> {
+    let Record::Snapshot(snapshot) = sibling::snap(request)? else { return Ok(None) };
+    snapshot.news.notices.iter().for_each(|notice| tell(&notice.text));
+    Ok(Some(snapshot.id))
+}
+
+/// The changed paths that lie in no other, absolute. The top's own mode names nothing under it.
+fn topmost(sandbox: &Sandbox, changes: &[Change]) -> Vec<Name> {
+    let paths =
+        || changes.iter().filter(|change| change.visible && !change.path.is_empty()).map(|change| &change.path[..]);
+    let (all, real) = (paths().collect::<HashSet<_>>(), Tree::new(&sandbox.dir));
+    paths().filter(|path| !ancestors(path).any(|dir| all.contains(dir))).map(|path| real.absolute(path)).collect()
+}

@@ -6,7 +6,7 @@
 
 use std::{
     fs::{File, TryLockError},
-    io::ErrorKind,
+    io::{self, ErrorKind},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     thread,
@@ -15,7 +15,11 @@ use std::{
 
 use fs_err as fs;
 use jiff::Timestamp;
-use oops_common::{Context, Error, Result, home, jsonl, name::Name, record};
+use oops_common::{
+    Context, Error, Result, home, jsonl,
+    name::{self, Name},
+    record,
+};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{backend::clone, baseline::Baseline, trash};
@@ -31,6 +35,31 @@ pub const PATIENCE: Duration = Duration::from_secs(2);
 /// The directory of all sandboxes. It exists only while there are some.
 pub fn home() -> Result<PathBuf> {
     Ok(home::state_dir()?.join("sandboxes"))
+}
+
+/// Whether a path is named as a sandbox's directory is.
+pub fn is_store(path: &Path) -> bool {
+    path.file_name().and_then(|name| name::unhex(name.to_str()?)).is_some_and(|hash| hash.len() == 16)
+}
+
+/// Whether a sandbox's directory has a state. One that cannot be looked at may have.
+pub fn is_pending(store: &Path) -> bool {
+    let absent = |error: io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
+    !store.join(STATE).symlink_metadata().is_err_and(absent)
+}
+
+/// Locks a directory of ours, unless someone else has, or has moved it away meanwhile.
+pub fn try_lock(dir: &Path) -> io::Result<Option<File>> {
+    let file = File::open(dir)?;
+    let locked = file.metadata()?;
+    if locked.uid() != rustix::process::geteuid().as_raw() {
+        return Err(io::Error::other("another user owns it"));
+    }
+    match file.try_lock() {
+        Ok(()) => Ok(dir.metadata().is_ok_and(|now| now.ino() == locked.ino()).then_some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
 }
 
 /// What `sandbox.json` holds.
@@ -112,7 +141,7 @@ impl Sandbox {
     }
 
     pub fn is_pending(&self) -> bool {
-        self.store.join(STATE).exists()
+        is_pending(&self.store)
     }
 
     /// The upper layer, under `overlay`.
@@ -135,26 +164,13 @@ impl Sandbox {
         while started.elapsed() < PATIENCE {
             let cannot =
                 || format!("cannot keep state in {} (set OOPS_DIR to another place)", Name::from(&*self.store));
-            let store = match home::create_private(&self.store).and_then(|()| File::open(&self.store)) {
+            match home::create_private(&self.store).and_then(|()| try_lock(&self.store)) {
+                Ok(None) => {}
                 // Someone has just removed the last sandbox, and `sandboxes/` with it.
-                Err(error) if error.kind() == ErrorKind::NotFound && started.elapsed() < PATIENCE / 2 => continue,
-                store => store.context(cannot)?,
-            };
-            let locked = store.metadata().context(cannot)?;
-            if locked.uid() != rustix::process::geteuid().as_raw() {
-                return Err(Error::new(format!(
-                    "another user owns {}; run this as that user",
-                    Name::from(&*self.store)
-                )));
+                Err(error) if error.kind() == ErrorKind::NotFound && started.elapsed() < PATIENCE / 2 => {}
+                lock => return lock.map(|lock| self.lock = lock).context(cannot),
             }
-            match store.try_lock() {
-                Ok(()) if self.store.metadata().is_ok_and(|now| now.ino() == locked.ino()) => {
-                    self.lock = Some(store);
-                    return Ok(());
-                }
-                Ok(()) | Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(10)),
-                Err(TryLockError::Error(error)) => return Err(error).context(cannot),
-            }
+            thread::sleep(Duration::from_millis(10));
         }
         Err(Error::new(format!("another oops-run is at work in the sandbox of {}; wait for it to end", self.name())))
     }

@@ -13,14 +13,15 @@ use jiff::Timestamp;
 use oops_common::{Context, Result, name::Name, sibling};
 use rustix::fs::{AtFlags, Mode, unlinkat};
 
-use super::{backend::clone, files::Tree};
+use super::{backend::clone, files::Tree, sandbox};
 
 /// How many entries are removed on the spot. A larger job goes on in the background.
 const ON_THE_SPOT: usize = 64;
 
 /// Moves a sandbox's directory `store`, or something in it, to the trash.
-pub fn throw(store: &Path, path: &Path) -> io::Result<()> {
-    fs::rename(path, store.with_extension(format!("{}.trash", Timestamp::now().as_nanosecond())))
+pub fn throw(store: &Path, path: &Path) -> io::Result<PathBuf> {
+    let trashed = store.with_extension(format!("{}.trash", Timestamp::now().as_nanosecond()));
+    fs::rename(path, &trashed).map(|()| trashed)
 }
 
 /// Empties the trash.
@@ -37,15 +38,20 @@ pub fn empty_soon(home: &Path) {
 
 /// Says whether the budget was enough.
 fn empty_within(home: &Path, mut budget: usize) -> Result<bool> {
-    let items = std::fs::read_dir(home).into_iter().flatten().flatten().map(|item| item.path());
     let mut failure = Ok(true);
-    for item in items.filter(|item| item.extension().is_some_and(|extension| extension == "trash")) {
-        // Whoever holds the lock is already at it.
-        let lock = item.symlink_metadata().is_ok_and(|meta| meta.is_dir()).then(|| std::fs::File::open(&item));
-        if let Some(Ok(lock)) = &lock
-            && lock.try_lock().is_err()
-        {
+    for mut item in std::fs::read_dir(home).into_iter().flatten().flatten().map(|item| item.path()) {
+        let is_trash = item.extension().is_some_and(|extension| extension == "trash");
+        // A set-up that was killed leaves a directory with no state.
+        let is_abandoned = |item: &Path| sandbox::is_store(item) && !sandbox::is_pending(item);
+        if !is_trash && !is_abandoned(&item) {
             continue;
+        }
+        // Whoever holds the lock is setting it up, or already removing it.
+        let lock = item.symlink_metadata().is_ok_and(|meta| meta.is_dir()).then(|| sandbox::try_lock(&item));
+        match &lock {
+            Some(Ok(Some(_))) if !is_trash && is_abandoned(&item) => item = throw(&item, &item)?,
+            Some(Ok(Some(_))) | None if is_trash => {}
+            _ => continue,
         }
         // A clone that is kept elsewhere goes first, while the link to it is still there.
         let tops: Vec<PathBuf> = clone::kept_away(&item).into_iter().chain([item]).collect();

@@ -125,7 +125,7 @@ fn drop_admin() -> rustix::io::Result<()> {
 /// Lets this process read and write the user's own files whatever their modes, which a command
 /// may have set to anything. Call it before starting any thread.
 pub fn override_modes() {
-    if !process::geteuid().is_root() && blocking_setting().is_none() {
+    if !process::geteuid().is_root() {
         let _ = become_own_admin(UnshareFlags::empty());
     }
 }

@@ -12,7 +12,7 @@ use crate::unix::{
     baseline::{Baseline, Verdict},
     files::{self, Change, Pair, Shape, Tree, ancestors},
     sandbox::{Sandbox, State},
-    trash,
+    tell, trash,
 };
 
 /// Makes an empty layer.
@@ -28,8 +28,13 @@ pub fn create(sandbox: &Sandbox) -> Result<()> {
     // The top of the layer is what the command sees as the directory itself.
     let (real, layer) = (fs::metadata(&sandbox.dir)?, sandbox.layer());
     fs::create_dir(&layer)?;
-    if rustix::process::geteuid().is_root() {
+    let (user, group) = (rustix::process::geteuid(), rustix::process::getegid());
+    if user.is_root() {
         let _ = chown(&layer, Some(real.uid()), Some(real.gid()));
+    } else if (real.uid(), real.gid()) != (user.as_raw(), group.as_raw()) {
+        tell(
+            "files of another owner or group cannot be written under overlay (\"Value too large\"), and this directory is one",
+        );
     }
     Ok(fs::set_permissions(&layer, real.permissions())?)
 }

@@ -50,7 +50,7 @@ pub fn walk(old: &mut Tree, new: &mut Tree, shape: Shape) -> Result<Vec<Pair>> {
 
 fn children(pair: &mut Pair, old: &mut Tree, new: &mut Tree, shape: Shape) -> io::Result<Vec<Pair>> {
     let [was_dir, is_dir] = [pair.old, pair.new].map(|entry| entry.is_some_and(|entry| entry.is_dir()));
-    pair.hides = pair.hides || !is_dir || sys::is_opaque(&new.open(&pair.path)?);
+    pair.hides = pair.hides || !is_dir || sys::is_opaque(&new.open(&pair.path)?)?;
     // Listing both sides keeps names apart that a case-folding file system would look up as one.
     let mut found = BTreeMap::<Name, (Option<Entry>, Option<Entry>)>::new();
     if was_dir && pair.hides {

@@ -48,9 +48,12 @@ pub fn copy_attributes(from: &File, to: &File) {
 }
 
 /// Whether OverlayFS has marked a directory as replacing the one beneath it.
-pub fn is_opaque(dir: &File) -> bool {
+pub fn is_opaque(dir: &File) -> io::Result<bool> {
     let mut value = [0u8; 1];
-    fs::fgetxattr(dir, "user.overlay.opaque", &mut value[..]).is_ok() && value == *b"y"
+    match fs::fgetxattr(dir, "user.overlay.opaque", &mut value[..]) {
+        Err(rustix::io::Errno::NODATA) => Ok(false),
+        found => Ok(found? == 1 && value == *b"y"),
+    }
 }
 
 #[cfg(target_os = "linux")]

@@ -87,7 +87,7 @@ fn require_no_conflicts(diff: &Diff) -> Result<()> {
     }
     let paths = super::some_of(diff.conflicts.iter().map(|path| files::shown(path).to_string()));
     Err(Error::refused(format!(
-        "nothing was committed, because {} changed outside the sandbox too:{paths}\n\
+        "cannot commit, because {} changed outside the sandbox too:{paths}\n\
          `oops commit -- PATH...` takes other paths, `oops commit --overwrite` takes the\n\
          sandbox's side, and `oops-run --discard` keeps yours.",
         term::count(diff.conflicts.len(), "path")
@@ -138,7 +138,7 @@ fn finish(args: &Args, sandbox: &mut Sandbox, state: &State, report: &Report) ->
     sandbox.remove()?;
     let sentence = match report.is_empty() {
         true => "Closed the sandbox, with nothing left to commit.".into(),
-        false => format!("Committed: {}. `oops undo` takes it back.", report.totals()),
+        false => format!("Committed: {}.\n`oops undo` takes it back, as far as snapshots cover.", report.totals()),
     };
     super::conclude(args, Some(report), &sentence, Outcome { applied: true, undo, ..Outcome::default() })?;
     Ok(Exit::Done)

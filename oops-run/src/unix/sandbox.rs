@@ -222,7 +222,7 @@ impl Sandbox {
         // The state goes first, or a kill would leave a sandbox pending with half of its files.
         let first = [self.store.join(STATE)].into_iter().chain(clone::kept_away(&self.store));
         let rest = fs::read_dir(&self.store)?.flatten().map(|entry| entry.path());
-        first.chain(rest).try_for_each(|path| trash::remove_now(&path))
+        first.chain(rest).try_for_each(|path| trash::remove(&path))
     }
 
     /// Ends the sandbox in one step, and frees its space.

@@ -13,6 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use jiff::Timestamp;
 use oops_common::{Context, Error, Result, name::Name, term};
 use rustix::{
     fs::{Mode, OFlags},
@@ -21,7 +22,7 @@ use rustix::{
     thread::{self as task, CapabilitySet, UnshareFlags},
 };
 
-use crate::unix::{sandbox::Sandbox, trash};
+use crate::unix::sandbox::Sandbox;
 
 /// Refuses on a system that has no such thing.
 pub fn require_support() -> Result<()> {
@@ -36,8 +37,7 @@ impl Entrance {
     /// Makes `command` start in `cwd` inside the sandbox, or not at all.
     pub fn arrange(command: &mut Command, sandbox: &Sandbox, cwd: &Path) -> Result<Entrance> {
         // A volatile mount leaves a mark in its work directory that refuses the next one.
-        let work = sandbox.store.join("work");
-        trash::remove_now(&work)?;
+        let work = sandbox.store.join(format!("work-{}", Timestamp::now().as_nanosecond()));
         fs_err::create_dir(&work)?;
         // What the command leaves running becomes our child, so that we know of it.
         process::set_child_subreaper(Some(process::getpid())).context(|| "cannot follow the command's children")?;

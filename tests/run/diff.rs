@@ -10,6 +10,8 @@ suite!(both:
     text_is_grouped_and_totalled,
     json_is_change_records,
     names_stay_text,
+    git_applies_the_patch,
+    a_patch_shows_no_secret,
     status_names_the_nearest_sandbox,
     nothing_pending_is_no_error,
 );
@@ -59,6 +61,20 @@ fn names_stay_text(rig: &Rig) {
         assert_eq!(rig.exits(0, "oops-run --diff").records().last().unwrap()["path_hex"], "7ae9");
         rig.sh(r"oops-run --commit; test -e $'z\xe9'");
     }
+}
+
+fn git_applies_the_patch(rig: &Rig) {
+    let script = r#"rm -r src a; mkdir a; echo in > a/in; ln -s b src; printf "\0\1" > blob; printf x >> b; chmod +x b; git add -A"#;
+    let wanted = rig.for_real(script);
+    rig.sh(&format!(
+        "run '{script}'; oops-run --diff --patch > $TMPDIR/patch; oops-run --discard; git apply $TMPDIR/patch"
+    ));
+    rig.world.expect(&wanted);
+}
+
+fn a_patch_shows_no_secret(rig: &Rig) {
+    let ran = rig.exits(0, "echo KEY=old > .env; run 'echo KEY=new > .env; echo x > a'; oops-run --diff --patch");
+    assert!(ran.stdout.contains("+x\n") && !ran.stdout.contains("KEY") && ran.stderr.contains(".env"), "{ran:?}");
 }
 
 fn status_names_the_nearest_sandbox(rig: &Rig) {

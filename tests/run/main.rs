@@ -18,3 +18,6 @@ mod model;
 #[cfg(target_os = "linux")]
 mod overlay;
 mod state;
+#[cfg(target_os = "linux")]
+mod terminal;
+mod timeline;

@@ -8,6 +8,7 @@ mod backend;
 mod baseline;
 mod child;
 mod files;
+mod patch;
 mod report;
 mod sandbox;
 mod timeline;

@@ -44,7 +44,7 @@ fn drop_layer(args: &Args, sandbox: &mut Sandbox, state: &State) -> Result<Exit>
     if !left.is_empty() {
         tell(format!("still running, and unable to write the real files: {}", left.join(", ")));
     }
-    let mut aftermath = "The real files were never touched.";
+    let mut aftermath = "The real files stay as they are.";
     if state.span.as_ref().is_some_and(|span| span.answered) {
         overlay::tidy(sandbox)?;
         aftermath = "A commit of it had begun; `oops undo` takes that part back.";

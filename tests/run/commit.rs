@@ -11,6 +11,7 @@ suite!(both:
     a_path_inside_a_new_or_replaced_directory_can_be_taken,
     a_wrong_path_commits_nothing,
     a_dry_run_changes_nothing,
+    owners_come_across,
     a_path_longer_than_the_system_limit_commits,
     a_large_sandbox_is_cleaned_up,
 );
@@ -114,6 +115,15 @@ fn a_dry_run_changes_nothing(rig: &Rig) {
     }
     support::assert_same(&rig.world.tree(), &before);
     assert_eq!(rig.porcelain(), "D a\n");
+}
+
+fn owners_come_across(rig: &Rig) {
+    // Only root may give files away; anyone else's stay their own.
+    let owner = rig.sh("if [ $(id -u) = 0 ]; then printf 12:34; else printf $(id -u):$(id -g); fi");
+    let owners = "for path in \"$@\"; do set -- $(ls -ldn $path); echo $3:$4; done | uniq";
+    rig.sh(&format!("chown {owner} a src; run 'echo x >> a; rm -r src'; oops-run --discard"));
+    rig.sh(&format!("run 'echo x >> a; mkdir new; chown {owner} b new'; oops-run --commit"));
+    assert_eq!(rig.sh(&format!("set -- a b new src; {owners}")), owner + "\n");
 }
 
 fn a_path_longer_than_the_system_limit_commits(rig: &Rig) {

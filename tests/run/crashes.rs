@@ -17,6 +17,15 @@ const SETUP: &str = "mkdir -p gone/deep to-file ro; echo 1 | tee gone/deep/f to-
 const DAMAGE: &str = "rm -r gone to-*; echo 2 > to-file; mkdir -p to-dir/new; echo 2 > to-dir/new/f; ln -s big to-link; \
     chmod 600 mode; seq 2 50000 > big; ln big big2; rm linked; chmod 755 ro; mv ro/old ro/new; chmod 555 ro";
 
+fn traceable(kind: Kind) -> Option<Rig> {
+    let rig = Rig::new(kind)?;
+    if rig.run("strace true").code != 0 {
+        support::skip("strace does not work here");
+        return None;
+    }
+    Some(rig)
+}
+
 /// Each writing call of a command, as its name and its number among the calls of that name.
 fn writing_calls(rig: &Rig, command: &str) -> Vec<(String, usize)> {
     let trace = rig.sh(&format!("strace -o $TMPDIR/trace -e trace={WRITES} {command} >/dev/null; cat $TMPDIR/trace"));
@@ -45,10 +54,7 @@ fn assert_whole(found: &Tree, before: &Tree, after: &Tree, at: &str) {
 
 /// Injects `fault` at each writing call of `verb`, and hands `check` the files before and after.
 fn sweep(kind: Kind, verb: &str, fault: &str, check: impl Fn(&Rig, &Tree, &Tree)) {
-    let Some(rig) = Rig::new(kind) else { return };
-    if rig.run("strace true").code != 0 {
-        return support::skip("strace does not work here");
-    }
+    let Some(rig) = traceable(kind) else { return };
     let set_up = || rig.sh(&format!("chmod -R u+w .; rm -rf ./*; {SETUP}"));
     let reset = || set_up() + &rig.sh(&format!("run '{DAMAGE}'"));
     set_up();
@@ -96,4 +102,28 @@ fn a_commit_that_fails_anywhere_says_so_and_is_finished_by_running_it_again() {
 #[test]
 fn a_discard_of_a_clone_killed_anywhere_is_finished_by_running_it_again() {
     sweep(Kind::CloneAsUser, "--discard", "signal=KILL", rerun("--discard"));
+}
+
+/// A rig whose commit has been killed with `a` in place and `b` written under its temporary name.
+fn killed_midway() -> Option<Rig> {
+    let rig = traceable(Kind::OverlayAsUser)?;
+    rig.sh("run 'echo theirs | tee a b src/api.py'");
+    rig.exits(137, "strace -o /dev/null -e inject=utimensat:signal=KILL:when=2 oops-run --commit; exit $?");
+    assert_eq!(rig.sh("cat a b .oops-tmp-sandbox"), "theirs\nb\ntheirs\n");
+    Some(rig)
+}
+
+#[test]
+fn a_killed_commit_can_be_discarded_and_undone() {
+    let Some(rig) = killed_midway() else { return };
+    assert!(rig.sh("oops undo").contains("A commit of it had begun"));
+    assert_eq!(rig.sh("git status --porcelain"), " M a\n");
+    assert_eq!(rig.sh("oops undo -f >&2; git status --porcelain"), "");
+}
+
+#[test]
+fn an_edit_after_a_killed_commit_is_never_lost() {
+    let Some(rig) = killed_midway() else { return };
+    rig.exits(3, "echo mine > b; oops commit");
+    assert_eq!(rig.sh("oops commit --overwrite >&2; cat b; oops undo -f >&2; cat b"), "theirs\nmine\n");
 }

@@ -25,7 +25,7 @@ fn operation() -> impl Strategy<Value = String> {
         "mkdir -p \"$(dirname A)\"; [ -L A ] || echo N > A",
         "mkdir -p \"$(dirname A)\"; [ -L A ] || echo N > A",
         "[ -L A ] || echo N >> A",
-        "[ -f A ] && : > A",
+        "[ -f A ] && true > A",
         "[ -f A ] && touch A",
         "rm -rf A",
         "rm -rf A; mkdir A",

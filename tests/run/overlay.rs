@@ -18,6 +18,7 @@ suite!(overlay:
     a_conflict_has_ways_out,
     a_symlink_swapped_in_is_not_followed,
     no_snapshot_means_no_commit,
+    an_edit_after_the_snapshot_is_kept,
     a_process_left_behind_holds_up_a_commit,
     a_mount_inside_is_refused,
     a_forbidden_namespace_is_explained,
@@ -105,6 +106,20 @@ fn no_snapshot_means_no_commit(rig: &Rig) {
     rig.sh("run 'rm a'; cp $(which oops-run) $TMPDIR");
     assert!(rig.exits(1, "PATH=/nowhere $TMPDIR/oops-run --commit").stderr.contains("could not be saved first"));
     rig.sh("test -e a; oops-run --commit; test ! -e a");
+}
+
+fn an_edit_after_the_snapshot_is_kept(rig: &Rig) {
+    let wanted = rig.for_real("echo mine | tee a src/api.py src/mine new; rm src/session.py; echo theirs > b");
+    // This oops-snap edits files once it has saved them.
+    rig.sh(r#"run 'echo theirs | tee a b new; rm -r src'; cp $(which oops-run) $TMPDIR
+        printf '#!/bin/sh\n%s --stdin; echo mine | tee a src/api.py src/mine new >/dev/null' $(which oops-snap) > $TMPDIR/oops-snap
+        chmod +x $TMPDIR/oops-snap"#);
+    let result = rig.exits(4, "$TMPDIR/oops-run --commit").records().remove(0);
+    let kept: Vec<_> = result["errors"].as_array().unwrap().iter().map(|error| &error["path"]).collect();
+    assert_eq!(kept, ["a", "new", "src", "src/api.py"]);
+    rig.exits(3, "oops-run --commit");
+    rig.exits(125, "run true");
+    rig.world.expect(&wanted);
 }
 
 fn a_process_left_behind_holds_up_a_commit(rig: &Rig) {

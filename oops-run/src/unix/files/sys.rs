@@ -11,7 +11,10 @@ use std::{
 };
 
 pub use platform::*;
-use rustix::fs::{self, Mode, OFlags, XattrFlags};
+use rustix::{
+    buffer::spare_capacity,
+    fs::{self, Mode, OFlags, XattrFlags},
+};
 
 use super::Entry;
 
@@ -32,17 +35,14 @@ pub fn can_reflink(dir: &Path) -> io::Result<bool> {
 
 /// Copies what extended attributes it may, but for those that describe where the source is kept.
 pub fn copy_attributes(from: &File, to: &File) {
-    if !fs::flistxattr(from, &mut [0u8; 0][..]).is_ok_and(|length| length > 0) {
-        return;
-    }
-    let (mut names, mut value) = (vec![0u8; 1 << 16], vec![0u8; 1 << 16]);
-    let length = fs::flistxattr(from, &mut names[..]).unwrap_or(0);
-    for name in names[..length].split(|byte| *byte == 0) {
-        if !name.starts_with(b"user.overlay.")
-            && name != b"security.selinux"
-            && let Ok(length) = fs::fgetxattr(from, name, &mut value[..])
-        {
-            let _ = fs::fsetxattr(to, name, &value[..length], XattrFlags::empty());
+    const LONGEST: usize = 1 << 16;
+    let mut names = Vec::with_capacity(LONGEST);
+    let _ = fs::flistxattr(from, spare_capacity(&mut names));
+    let wanted = |name: &&[u8]| !name.is_empty() && !name.starts_with(b"user.overlay.") && name != b"security.selinux";
+    for name in names.split(|byte| *byte == 0).filter(wanted) {
+        let mut value = Vec::with_capacity(LONGEST);
+        if fs::fgetxattr(from, name, spare_capacity(&mut value)).is_ok() {
+            let _ = fs::fsetxattr(to, name, &value, XattrFlags::empty());
         }
     }
 }
@@ -146,5 +146,23 @@ mod platform {
         let table = String::from_utf8(std::process::Command::new("/sbin/mount").output().ok()?.stdout).ok()?;
         let points = table.lines().filter_map(|line| Some(line.split_once(" on ")?.1.rsplit_once(" (")?.0));
         points.map(PathBuf::from).find(|point| point.starts_with(dir) && point != dir)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_files_attributes_are_copied_and_the_layers_are_not() {
+        let [from, to] = [(); 2].map(|()| tempfile::tempfile().unwrap());
+        for name in ["user.tag", "user.overlay.origin"] {
+            fs::fsetxattr(&from, name, b"value", XattrFlags::empty()).unwrap();
+        }
+        copy_attributes(&from, &to);
+        let mut value = [0; 5];
+        fs::fgetxattr(&to, "user.tag", &mut value).unwrap();
+        assert_eq!(&value, b"value");
+        assert!(fs::fgetxattr(&to, "user.overlay.origin", &mut value).is_err());
     }
 }

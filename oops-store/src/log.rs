@@ -181,6 +181,8 @@ pub struct Log {
     pub damaged: usize,
     /// There are older lines.
     pub cut: bool,
+    /// Which file it was read from, and where its last whole line ends.
+    position: (u64, u64),
 }
 
 impl Log {
@@ -204,17 +206,33 @@ impl Log {
 
     /// Reads the lines that start in its last `bytes`.
     pub fn tail(store: &Store, bytes: u64) -> Result<Log> {
+        Log::read_from(store, |size| size.saturating_sub(bytes))
+    }
+
+    /// Reads the lines that have been added since this was read.
+    pub fn added(&self, store: &Store) -> Result<Log> {
+        let added = Log::read_from(store, |size| self.position.1.min(size))?;
+        match added.position.0 == self.position.0 && added.position.1 >= self.position.1 {
+            true => Ok(added),
+            false => Err(Error::new("another oops command has rewritten the log meanwhile; try again")),
+        }
+    }
+
+    fn read_from(store: &Store, start: impl FnOnce(u64) -> u64) -> Result<Log> {
         let Some(mut file) = sys::if_present(fs_err::File::open(store.file("log.jsonl")))? else {
             return Ok(Log::default());
         };
-        let size = file.metadata()?.len();
-        let start = size.saturating_sub(bytes);
-        let mut text = Vec::with_capacity((size - start) as usize);
-        io::Seek::seek(&mut file, io::SeekFrom::Start(start))?;
+        let stamp = sys::stat_of(file.file())?.stamp;
+        let start = start(stamp.size);
+        // From the byte before, which tells whether a line starts there.
+        let from = start.saturating_sub(1);
+        let mut text = Vec::with_capacity((stamp.size - from) as usize);
+        io::Seek::seek(&mut file, io::SeekFrom::Start(from))?;
         io::Read::read_to_end(&mut file, &mut text)?;
-        let skip =
-            if start == 0 { 0 } else { text.iter().position(|byte| *byte == b'\n').map_or(text.len(), |at| at + 1) };
-        Ok(Log { cut: start > 0, ..Log::parse(&text[skip..]) })
+        let is_newline = |byte: &u8| *byte == b'\n';
+        let first = if start == 0 { 0 } else { text.iter().position(is_newline).map_or(text.len(), |at| at + 1) };
+        let end = from + text.iter().rposition(is_newline).map_or(0, |at| at as u64 + 1);
+        Ok(Log { cut: start > 0, position: (stamp.inode, end), ..Log::parse(&text[first..]) })
     }
 
     /// Reads more and more of its end, until that is `enough` or `most` bytes long.

@@ -103,7 +103,10 @@ impl World {
         let env = [
             ("HOME", home.to_str().unwrap()),
             ("TMPDIR", top.join("tmp").to_str().unwrap()),
-            ("PATH", &format!("{}:/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/usr/sbin:/sbin", bin_dir().display())),
+            (
+                "PATH",
+                &format!("{}:/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/usr/sbin:/sbin", bin_dir().display()),
+            ),
             ("LANG", "C.UTF-8"),
             ("TZ", "UTC"),
             ("GIT_CONFIG_NOSYSTEM", "1"),

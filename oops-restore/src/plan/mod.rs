@@ -222,7 +222,8 @@ impl<'a> Planner<'a> {
 
     fn report_loss(&mut self, path: &Name, reason: Reason) {
         if reason != Reason::NotLooked {
-            let weight = if reason.is_harmless() { Weight::Remark } else { Weight::Shortfall };
+            let by_choice = matches!(reason, Reason::Oopsignore | Reason::Forgotten);
+            let weight = if reason.is_harmless() || by_choice { Weight::Remark } else { Weight::Shortfall };
             self.keep(path, weight, format!("gone, and it was not saved ({reason})"));
         }
     }

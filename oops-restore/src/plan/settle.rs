@@ -110,7 +110,7 @@ impl Planner<'_> {
         for (member_has, member_wants, path) in members {
             match (&obstacle, member_has.reason()) {
                 (Some(_), Some(reason)) if reason.yields_to_a_restore() && !self.doomed.contains(&path) => {
-                    drop(self.plan.needs.insert(path))
+                    self.plan.needs.insert(path);
                 }
                 (Some((weight, why)), _) if self.plan.actions.contains_key(&path) => self.keep(&path, *weight, why),
                 (Some(_), _) | (None, Some(_)) => {}

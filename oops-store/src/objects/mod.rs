@@ -103,6 +103,11 @@ impl Pack {
         self.0.index.iter().map(entry).collect()
     }
 
+    /// Whether the pack and its index match their checksums.
+    pub fn is_intact(&self) -> bool {
+        [self.path(), self.0.index.path()].into_iter().all(|path| pack::ends_with_digest(path).unwrap_or(false))
+    }
+
     fn open(&self, position: u32) -> io::Result<Source> {
         let offset = self.0.index.pack_offset_at_index(position);
         let mut file = File::open(self.path())?;
@@ -219,6 +224,26 @@ impl Objects {
     /// Checks one copy of an object.
     pub fn check(&self, id: Id, place: &Place) -> Result<()> {
         self.open(id, place).map_err(|error| unreadable(id, &error))?.copy(id, &mut io::sink())
+    }
+
+    /// Adds one copy of an object to a batch of another database, under whatever ID its content has.
+    /// Tells whether it could be read.
+    pub fn transfer(&self, id: Id, place: &Place, batch: &Batch) -> io::Result<bool> {
+        let Ok(mut source) = self.open(id, place) else { return Ok(false) };
+        if source.kind == Kind::Blob && source.size >= LARGE {
+            return Ok(batch.put_stream(source.size, &mut source.content)?.is_ok());
+        }
+        let mut bytes = Vec::new();
+        let whole =
+            source.content.take(MAX_IN_MEMORY).read_to_end(&mut bytes).is_ok_and(|size| size as u64 == source.size);
+        whole.then(|| batch.put(source.kind, &bytes)).transpose().map(|_| whole)
+    }
+
+    /// The same database, as if it did not have some packs.
+    pub fn without(&self, packs: &[Arc<Pack>]) -> Objects {
+        let others =
+            self.packs().iter().filter(|pack| packs.iter().all(|gone| gone.path() != pack.path())).cloned().collect();
+        Objects { dir: self.dir.clone(), temp_dir: self.temp_dir.clone(), packs: RwLock::new(Some(others)) }
     }
 
     /// An object's kind and content.

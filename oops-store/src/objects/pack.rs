@@ -134,6 +134,14 @@ impl PackWriter {
     }
 }
 
+/// Whether a file ends with the digest of all that precedes it, as packs and their indexes do.
+pub(super) fn ends_with_digest(path: &std::path::Path) -> io::Result<bool> {
+    let (mut file, mut end) = (std::fs::File::open(path)?, Id::NONE);
+    let length = file.metadata()?.len().saturating_sub(size_of::<Id>() as u64);
+    let computed = digest(Read::by_ref(&mut file).take(length))?;
+    file.read_exact(&mut end.0).map(|()| end == computed)
+}
+
 /// The plain SHA-1 of a stream.
 fn digest(mut bytes: impl Read) -> io::Result<Id> {
     let mut hasher = BufWriter::with_capacity(256 << 10, super::Hasher(gix::hash::hasher(gix::hash::Kind::Sha1)));

@@ -1,0 +1,179 @@
+//! Which snapshots stay. These decisions do no I/O, and are told the time.
+
+use std::time::Duration;
+
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+use oops_common::Result;
+use oops_store::{log::Entry, timeline::Timeline};
+
+/// How much to keep: whichever of the two is more.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Policy {
+    /// This many listed snapshots, with all that lies between them.
+    pub keep_last: usize,
+    pub keep_within: Duration,
+}
+
+impl Policy {
+    /// Whether a snapshot is young enough to keep. One from the future is.
+    pub fn is_recent(&self, time: Timestamp, now: Timestamp) -> bool {
+        Duration::try_from(now.duration_since(time)).map_or(true, |age| age < self.keep_within)
+    }
+}
+
+/// For each snapshot, the position of the first one of what is kept or dropped with it: its turn, or its call.
+pub fn units(timeline: &Timeline) -> Vec<usize> {
+    let (mut turns, mut units) = (HashMap::default(), Vec::new());
+    for (at, (entry, span)) in timeline.entries.iter().zip(&timeline.spans).enumerate() {
+        units.push(match (&entry.turn, span.pre) {
+            (Some(turn), _) => *turns.entry((&entry.session, turn)).or_insert(at),
+            (None, Some(pre)) => units[pre],
+            (None, None) => at,
+        });
+    }
+    units
+}
+
+/// Whether each snapshot is in a unit with one that is `chosen`.
+pub fn whole_units(timeline: &Timeline, chosen: impl Fn(usize) -> bool) -> Vec<bool> {
+    let (units, stands) = (units(timeline), |at: &usize| !timeline.entries[*at].dropped);
+    let wanted: HashSet<usize> = (0..units.len()).filter(stands).filter(|at| chosen(*at)).map(|at| units[at]).collect();
+    (0..units.len()).map(|at| stands(&at) && wanted.contains(&units[at])).collect()
+}
+
+/// What nothing but `--drop` removes: pins, and the newest snapshot.
+pub fn protected(timeline: &Timeline) -> Vec<bool> {
+    let newest = timeline.entries.iter().rposition(|entry| !entry.dropped);
+    whole_units(timeline, |at| timeline.entries[at].pinned || Some(at) == newest)
+}
+
+/// What a policy keeps. `is_listed` is asked about as few snapshots as possible.
+pub fn kept(
+    timeline: &Timeline,
+    policy: Policy,
+    now: Timestamp,
+    is_listed: impl Fn(usize) -> Result<bool>,
+) -> Result<Vec<bool>> {
+    let (entries, protected) = (timeline.entries, protected(timeline));
+    let is_safe = |at: usize| protected[at] || policy.is_recent(entries[at].time, now);
+    let (mut from, mut listed) = (entries.len(), 0);
+    if (0..entries.len()).any(|at| !entries[at].dropped && !is_safe(at)) {
+        while from > 0 && listed < policy.keep_last {
+            from -= 1;
+            listed += usize::from(!entries[from].dropped && is_listed(from)?);
+        }
+    }
+    Ok(whole_units(timeline, |at| at >= from || is_safe(at)))
+}
+
+/// What must stay in the log so that each kept span means what it did: the snapshots along it, the
+/// ends of the spans that compete with it, and the reverts that have taken it back.
+pub fn needed(timeline: &Timeline, kept: &[bool]) -> Vec<bool> {
+    let (entries, spans) = (timeline.entries, &timeline.spans);
+    let mut needed = kept.to_vec();
+    // One more, for the present.
+    needed.push(false);
+    let need_ends = |needed: &mut [bool], at: usize| {
+        [at, spans[at].end, spans[at].post.unwrap_or(at)].map(|end| needed[end] = true)
+    };
+    for at in (0..entries.len()).filter(|at| kept[*at]) {
+        need_ends(&mut needed, at);
+        for interval in at..spans[at].end {
+            needed[interval] |= !entries[interval].is_import();
+            for rival in timeline.covering(interval) {
+                need_ends(&mut needed, *rival);
+            }
+        }
+    }
+    let mut marked: HashSet<&String> = (0..entries.len()).filter(|at| kept[*at]).map(|at| &entries[at].id).collect();
+    for at in 0..entries.len() {
+        let end = spans[at].post.and_then(|post| entries[post].restore.as_ref());
+        if end.is_some_and(|end| end.reverted.iter().any(|id| marked.contains(id))) {
+            need_ends(&mut needed, at);
+            marked.insert(&entries[at].id);
+        }
+    }
+    needed.pop();
+    needed
+}
+
+/// The log with only what is `kept` left in view.
+pub fn thinned(timeline: &Timeline, kept: &[bool]) -> Vec<Entry> {
+    let hide =
+        |entry: &Entry| Entry { dropped: true, pinned: false, first: false, message: String::new(), ..entry.clone() };
+    let stays = timeline.entries.iter().zip(kept).zip(needed(timeline, kept)).filter(|(_, needed)| *needed);
+    stays.map(|((entry, kept), _)| if *kept { entry.clone() } else { hide(entry) }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::SignedDuration;
+
+    use super::*;
+
+    /// Snapshots as `DAY:TRIGGER[:TURN]`, with `!` for a pin.
+    fn log(script: &str) -> Vec<Entry> {
+        let entry = |word: &str| {
+            let fields: Vec<&str> = word.trim_end_matches('!').split(':').collect();
+            let turn = fields.get(2).map(|turn| (*turn).to_owned());
+            Entry {
+                time: Timestamp::UNIX_EPOCH + SignedDuration::from_hours(24 * fields[0].parse::<i64>().unwrap()),
+                session: turn.clone(),
+                call: turn.clone(),
+                turn,
+                pinned: word.ends_with('!'),
+                ..Entry::new(fields[1])
+            }
+        };
+        script.split(' ').map(entry).collect()
+    }
+
+    /// `K` for kept, `h` for hidden but needed, `.` for gone, on day 100.
+    fn fates(script: &str, keep_last: usize, days: u64) -> String {
+        let entries = log(script);
+        let timeline = Timeline::new(&entries, |_, _| Ok(Vec::new()));
+        let (policy, now) =
+            (Policy { keep_last, keep_within: Duration::from_secs(days * 86_400) }, log("100:now")[0].time);
+        let kept = kept(&timeline, policy, now, |at| Ok(matches!(&*entries[at].trigger, "manual" | "prompt"))).unwrap();
+        kept.iter()
+            .zip(needed(&timeline, &kept))
+            .map(|(kept, needed)| {
+                if *kept {
+                    'K'
+                } else if needed {
+                    'h'
+                } else {
+                    '.'
+                }
+            })
+            .collect()
+    }
+
+    #[test]
+    fn retention() {
+        let turn = |day: u32, id: &str| {
+            ["prompt", "pre-bash", "post-tool", "post-turn"].map(|t| format!("{day}:{t}:{id}")).join(" ")
+        };
+        for (name, script, keep_last, days, wanted) in [
+            ("the count keeps more", "1:manual 2:manual 3:manual 99:manual".into(), 3, 7, ".KKK"),
+            ("the age keeps more", "1:manual 94:manual 95:manual 99:manual".into(), 1, 7, ".KKK"),
+            ("exactly that old is too old", "93:manual 94:manual 99:manual".into(), 0, 7, ".KK"),
+            ("only listed ones count", "1:manual 2:manual 3:post-turn 4:post-turn".into(), 1, 0, ".KKK"),
+            ("the newest always stays", "1:manual 2:manual".into(), 0, 0, ".K"),
+            ("a pin keeps its span's end", "1:manual! 2:manual 3:manual 4:manual".into(), 1, 0, "Kh.K"),
+            ("a clock that jumped back", "200:manual 1:manual 2:manual 3:manual".into(), 1, 7, "Kh.K"),
+            ("turns go whole", format!("{} {}", turn(1, "a"), turn(2, "b")), 1, 0, "....KKKK"),
+            ("turns stay whole", "1:manual 92:prompt:a 92:pre-bash:a 95:post-tool:a 99:manual".into(), 0, 7, ".KKKK"),
+            (
+                "a rival's ends stay",
+                "1:prompt:a 1:pre-bash:a 2:prompt:b 2:pre-bash:b 2:post-tool:a 2:post-tool:b".into(),
+                1,
+                0,
+                ".hKKhK",
+            ),
+        ] {
+            assert_eq!(fates(&script, keep_last, days), wanted, "{name}");
+        }
+    }
+}

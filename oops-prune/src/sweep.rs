@@ -1,0 +1,209 @@
+//! Giving space back. All the slow work is done with no lock: marking, and writing new packs. Then
+//! the log is replaced, and only after that are files removed, a few at a time under the lock.
+//! Each time, whatever has become live meanwhile is marked first and spared.
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use foldhash::HashSet;
+use oops_common::Result;
+use oops_store::{
+    Id, Store,
+    log::{Entry, Log, Rewrite},
+    objects::{Batch, LARGE, Objects, Place},
+    sys,
+};
+
+use crate::{
+    compact,
+    mark::{Inventory, Marker},
+};
+
+/// How long files are removed before the hooks get a turn.
+const HOLD: Duration = Duration::from_millis(25);
+
+/// Packs under this size are merged once there are more than [`FEW_PACKS`] of them.
+const SMALL_PACK: u64 = 8 << 20;
+const FEW_PACKS: usize = 6;
+
+/// How much of a pack must be dead, in percent, before it is written again.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effort {
+    Usual = 25,
+    /// The store is over its cap.
+    Tight = 3,
+    /// Nothing dead may stay.
+    Thorough = 0,
+}
+
+/// A file to remove, with the objects of which it has the only copy.
+struct Victim {
+    path: PathBuf,
+    only_copies: Vec<Id>,
+}
+
+/// The log as it is to be, with the lines that hooks have added since it was read.
+pub struct Swap {
+    seen: Log,
+    rewrite: Option<Rewrite>,
+}
+
+impl Swap {
+    /// Prepares to make the log that was `read` into `entries`. With `force`, even if they are the same.
+    pub fn new(store: &Store, read: Log, entries: &[Entry], force: bool) -> Result<Swap> {
+        let rewrite = (force || read.entries != entries).then(|| Rewrite::new(store, entries)).transpose();
+        Ok(Swap { rewrite: rewrite.map_err(|error| store.cannot_write(&error))?, seen: read })
+    }
+
+    /// The entries that are new since the last call.
+    fn catch_up(&mut self, store: &Store) -> Result<&[Entry]> {
+        self.seen = self.seen.added(store)?.sound()?;
+        self.rewrite.as_mut().map(|rewrite| rewrite.add(&self.seen.entries)).transpose()?;
+        Ok(&self.seen.entries)
+    }
+
+    /// The caller holds the write lock, and has caught up under it.
+    fn publish(&mut self, store: &Store) -> Result<()> {
+        if let Some(rewrite) = self.rewrite.take() {
+            rewrite.publish(store).map_err(|error| store.cannot_write(&error))?;
+            self.seen = Log::tail(store, 1)?;
+        }
+        Ok(())
+    }
+
+    /// Replaces the log, and removes no object.
+    pub fn commit(mut self, store: &Store) -> Result<()> {
+        let _writing = store.lock_writing(Store::PATIENCE)?;
+        self.catch_up(store)?;
+        self.publish(store)
+    }
+}
+
+/// Makes the log `entries`, and removes what they do not need. Tells whether something dead had to be spared.
+pub fn sweep(store: &Store, mut swap: Swap, entries: &[Entry], effort: Effort) -> Result<bool> {
+    let objects = store.objects();
+    let (inventory, mut marker) = (Inventory::take(&objects)?, Marker::new(&objects));
+    marker.add(entries.iter().rev())?;
+    marker.add_cache(store)?;
+    // On a full disk there is no room for new packs, and all the more reason to remove what is dead.
+    let mut victims =
+        choose(&objects, &inventory, &marker, Some(effort)).or_else(|error| match sys::space(&store.dir) {
+            Some(space) if space.free < 128 << 20 && effort != Effort::Thorough => {
+                choose(&objects, &inventory, &marker, None)
+            }
+            _ => Err(error),
+        })?;
+
+    let mut spared = false;
+    loop {
+        marker.add(swap.catch_up(store)?.iter())?;
+        marker.add_cache(store)?;
+        // Freeing a large file is slow, and happens when it is closed: after the lock.
+        let mut still_open = Vec::new();
+        let (locks, start) = (store.lock_removing(Store::PATIENCE)?, Instant::now());
+        marker.add(swap.catch_up(store)?.iter())?;
+        marker.add_cache(store)?;
+        swap.publish(store)?;
+        while let Some(victim) = victims.pop() {
+            match victim.only_copies.iter().any(|id| marker.is_live(id)) {
+                true => spared = true,
+                false => still_open.extend(remove(&victim.path)?),
+            }
+            if start.elapsed() > HOLD || still_open.len() > 64 {
+                break;
+            }
+        }
+        if victims.is_empty() && start.elapsed() < HOLD {
+            still_open.extend(tidy(store, &objects));
+            drop(locks);
+            return Ok(spared);
+        }
+        drop(locks);
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+/// Copies what is live out of the files that are not worth keeping, and gives those files. With no
+/// `effort`, nothing is copied.
+fn choose(objects: &Objects, inventory: &Inventory, marker: &Marker, effort: Option<Effort>) -> Result<Vec<Victim>> {
+    let total = |entries: &[(Id, u64)]| entries.iter().map(|(_, size)| size).sum::<u64>();
+    let merging = inventory.packs.iter().filter(|(_, entries)| total(entries) < SMALL_PACK).count() > FEW_PACKS;
+    let (mut safe, mut going, mut by_size) =
+        (HashSet::default(), Vec::new(), inventory.packs.iter().collect::<Vec<_>>());
+    by_size.sort_by_key(|(_, entries)| std::cmp::Reverse(total(entries)));
+    for pack @ (_, entries) in by_size {
+        let dead: u64 =
+            entries.iter().filter(|(id, _)| !marker.is_live(id) || safe.contains(id)).map(|(_, size)| size).sum();
+        let wasteful =
+            |effort: Effort| dead * 100 > total(entries) * effort as u64 || merging && total(entries) < SMALL_PACK;
+        match dead == total(entries) || effort.is_some_and(wasteful) {
+            true => going.push(pack),
+            false => safe.extend(entries.iter().map(|(id, _)| *id)),
+        }
+    }
+
+    // A large object stays loose, or becomes so, where it can be removed without rewriting anything.
+    let is_large = |id: Id, stored: u64| {
+        stored >= LARGE || stored >= LARGE / 1024 && objects.size(id).is_ok_and(|size| size >= LARGE)
+    };
+    let mut files = Vec::new();
+    for &(id, size) in &inventory.loose {
+        match marker.is_live(&id) && !safe.contains(&id) && (effort.is_none() || is_large(id, size)) {
+            true => safe.extend([id]),
+            false => files.push((objects.loose_path(id), vec![id])),
+        }
+    }
+    let batch = Batch::new(objects);
+    for (pack, entries) in going {
+        for (position, &(id, size)) in entries.iter().enumerate() {
+            if marker.is_live(&id) && !safe.contains(&id) && size >= LARGE && objects.size(id)? >= LARGE {
+                objects.transfer(id, &Place::Packed(pack.clone(), position as u32), &batch)?;
+                safe.extend(objects.check(id, &Place::Loose).is_ok().then_some(id));
+            }
+        }
+        files.push((pack.path().to_owned(), entries.iter().map(|(id, _)| *id).collect()));
+    }
+    batch.finish()?;
+
+    let moving: HashSet<Id> = files.iter().flat_map(|(_, ids)| ids).filter(|id| !safe.contains(id)).copied().collect();
+    let new_packs =
+        compact::write_packs(objects, marker.found.iter().filter(|(id, _)| moving.contains(id)).copied().collect())?;
+    objects.list_packs();
+    files.retain(|(path, _)| !new_packs.contains(path));
+    let victim = |(path, mut ids): (PathBuf, Vec<Id>)| {
+        ids.retain(|id| !marker.is_live(id) && !safe.contains(id));
+        Victim { path, only_copies: ids }
+    };
+    Ok(files.into_iter().map(victim).collect())
+}
+
+/// Removes a loose object, or a pack with the files that git keeps beside it. Gives it, open, if it is large.
+pub fn remove(path: &Path) -> Result<Option<File>> {
+    let large = path.metadata().is_ok_and(|meta| meta.len() >= LARGE) && cfg!(unix);
+    let open = large.then(|| File::open(path).ok()).flatten();
+    if path.extension().is_some_and(|extension| extension == "pack") {
+        for extension in ["idx", "rev", "bitmap", "mtimes", "keep"] {
+            sys::if_present(fs_err::remove_file(path.with_extension(extension)))?;
+        }
+    }
+    sys::if_present(fs_err::remove_file(path))?;
+    Ok(open)
+}
+
+/// Removes what killed runs have left, and what someone's `git gc` has derived. No writer is at work.
+fn tidy(store: &Store, objects: &Objects) -> Vec<File> {
+    let paths = |dir: &Path| std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    let unindexed = paths(&objects.pack_dir())
+        .filter(|path| path.extension().is_some_and(|e| e == "pack") && !path.with_extension("idx").exists());
+    let derived = ["objects/info/commit-graph", "objects/info/packs", "objects/pack/multi-pack-index", "info/refs"]
+        .map(|name| store.dir.join(name));
+    let litter: Vec<PathBuf> = paths(&store.temp_dir()).chain(unindexed).chain(derived).collect();
+    for fan in paths(&store.dir.join("objects")).filter(|dir| dir.file_name().is_some_and(|name| name.len() == 2)) {
+        // This fails unless it is empty.
+        let _ = std::fs::remove_dir(fan);
+    }
+    litter.iter().filter_map(|path| remove(path).ok()?).collect()
+}

@@ -1,0 +1,267 @@
+//! A whole prune: retention in each project, projects that are gone, then the cap.
+
+use std::hash::BuildHasher;
+
+use jiff::{SignedDuration, Timestamp};
+use oops_common::{Context, Error, Result, jsonl, term};
+use oops_store::{
+    Store,
+    log::{Entry, Log},
+    settings::Settings,
+    sys, usage,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    cap::{self, Candidate},
+    project::{self, Cut},
+    report::Line,
+    retain::{self, Policy},
+    sweep::Effort,
+};
+
+/// A project that has been gone for this long goes whole.
+const GONE: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+/// What the user has set on the command line.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Wishes {
+    pub keep_last: Option<usize>,
+    pub keep_within: Option<std::time::Duration>,
+    pub max_size: Option<u64>,
+    pub dry_run: bool,
+    /// Go a tenth below the cap, so that the next prune is not due at once.
+    pub headroom: bool,
+}
+
+/// What the last prune left, so that the next can tell at a glance that there is nothing to do.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Settled {
+    /// Changes with any write to the store.
+    print: u64,
+    policy: Policy,
+    /// The oldest snapshot that stays for its age.
+    oldest_recent: Option<Timestamp>,
+    kept: usize,
+    bytes: u64,
+}
+
+fn print(store: &Store) -> u64 {
+    let paths = [
+        store.file("log.jsonl"),
+        store.cache_path(),
+        store.temp_dir(),
+        store.dir.join("objects"),
+        store.dir.join("objects/pack"),
+    ];
+    foldhash::quality::FixedState::default()
+        .hash_one(paths.map(|path| sys::stat_path(&path).ok().map(|stat| stat.stamp)))
+}
+
+/// One project's part in a prune.
+struct Tally {
+    store: Store,
+    /// Its own `oops.maxStore`.
+    cap: u64,
+    /// In a dry run: the cut so far.
+    pending: Option<Cut>,
+    dropped: Vec<Line>,
+    kept: usize,
+    before: u64,
+    after: u64,
+}
+
+impl Tally {
+    /// Carries a cut out, or in a dry run works out what it would do.
+    fn account(&mut self, cut: Cut, effort: Effort, dry_run: bool) -> Result<Vec<Entry>> {
+        let dropped: Vec<Line> = cut.dropped().map(Line::dropped).collect();
+        self.kept = cut.kept.iter().filter(|kept| **kept).count();
+        if dry_run {
+            (self.after, self.dropped, self.pending) = (cut.weigh()?.0, dropped, Some(cut));
+            return Ok(Vec::new());
+        }
+        let left = cut.apply(effort)?;
+        self.dropped.extend(dropped);
+        self.after = usage::disk_use(&self.store.dir);
+        Ok(left)
+    }
+}
+
+/// Whether a project has been gone for long enough, and has no pin.
+fn is_long_gone(store: &Store, now: Timestamp, dry_run: bool) -> Result<bool> {
+    let note = store.file("gone.json");
+    if !store.root.symlink_metadata().is_err_and(|error| sys::is_missing(&error)) {
+        let _ = (!dry_run).then(|| std::fs::remove_file(note));
+        return Ok(false);
+    }
+    // Removing it changed the directory above, which may have changed again since.
+    let above = store.root.ancestors().find_map(|dir| sys::stat_path(dir).ok());
+    let at_latest = above
+        .and_then(|stat| Timestamp::from_nanosecond(stat.stamp.mtime.max(stat.stamp.ctime).into()).ok())
+        .unwrap_or(now);
+    let noted: Option<Timestamp> = sys::read_small(&note).and_then(|text| serde_json::from_slice(&text).ok());
+    if noted.is_none() && !dry_run {
+        fs_err::write(&note, jsonl::line(&now))?;
+    }
+    if now.duration_since(noted.unwrap_or(now).min(at_latest)) < GONE {
+        return Ok(false);
+    }
+    Ok(Log::read(store)?.entries.iter().all(|entry| !entry.pinned && now.duration_since(entry.time) >= GONE))
+}
+
+fn remove_whole(store: &Store) -> Result<()> {
+    // Renamed first, so that a killed run leaves no half of a store.
+    let (locks, aside) = (store.lock_removing(Store::PATIENCE)?, store.home.join("removing"));
+    sys::if_present(fs_err::remove_dir_all(&aside))?;
+    // Windows renames no directory with an open file in it.
+    let locks = cfg!(unix).then_some(locks);
+    fs_err::rename(&store.dir, &aside)?;
+    drop(locks);
+    Ok(fs_err::remove_dir_all(aside)?)
+}
+
+fn retain(store: Store, wishes: &Wishes, now: Timestamp, problems: &mut Vec<String>) -> Result<Tally> {
+    let settings = Settings::load(Some(&store.root));
+    // A retention that was mistyped may have been meant to keep more.
+    if let Some(problem) = settings
+        .problems
+        .iter()
+        .find(|problem| problem.starts_with("oops.keep") || problem.starts_with("oops.maxStore"))
+    {
+        return Err(Error::new(format!("nothing was pruned: {problem}")));
+    }
+    problems.extend(settings.problems);
+    let policy = Policy {
+        keep_last: wishes.keep_last.unwrap_or(settings.keep_last),
+        keep_within: wishes.keep_within.unwrap_or(settings.keep_within),
+    };
+    let (note, cap) = (store.file("pruned.json"), wishes.max_size.unwrap_or(settings.max_store));
+    let mut tally =
+        Tally { store: store.clone(), cap, pending: None, dropped: Vec::new(), kept: 0, before: 0, after: 0 };
+    if is_long_gone(&store, now, wishes.dry_run)? {
+        tally.dropped = Log::read(&store)?.entries.iter().filter(|entry| !entry.dropped).map(Line::dropped).collect();
+        tally.before = usage::disk_use(&store.dir);
+        return (!wishes.dry_run).then(|| remove_whole(&store)).transpose().map(|_| tally);
+    }
+
+    let settled: Option<Settled> = sys::read_small(&note).and_then(|text| serde_json::from_slice(&text).ok());
+    let holds = |last: &Settled| {
+        last.print == print(&store)
+            && last.policy == policy
+            && last.oldest_recent.is_none_or(|time| policy.is_recent(time, now))
+    };
+    if let Some(Settled { kept, bytes, .. }) = settled.filter(holds) {
+        return Ok(Tally { kept, before: bytes, after: bytes, ..tally });
+    }
+    tally.before = usage::disk_use(&store.dir);
+    let mut cut = Cut::new(&store)?;
+    cut.retain(policy, now)?;
+    let left = tally.account(cut, Effort::Usual, wishes.dry_run)?;
+    // A snapshot that came meanwhile has not been considered.
+    let print = print(&store);
+    if !wishes.dry_run && Log::tail_until(&store, 0, |_| true)?.entries.last() == left.last() {
+        let oldest_recent = left.iter().map(|entry| entry.time).filter(|time| policy.is_recent(*time, now)).min();
+        let _ = std::fs::write(
+            note,
+            jsonl::line(&Settled { print, policy, oldest_recent, kept: tally.kept, bytes: tally.after }),
+        );
+    }
+    Ok(tally)
+}
+
+/// Brings some projects under a cap, as far as pins and their newest snapshots allow.
+fn squeeze(tallies: &mut [Tally], cap: u64, wishes: &Wishes) -> Result<()> {
+    let total = |tallies: &[Tally]| tallies.iter().map(|tally| tally.after).sum::<u64>();
+    let goal = if wishes.headroom { cap / 10 * 9 } else { cap };
+    // The costs are estimates, so it may take a few rounds.
+    for _ in 0..8 {
+        if total(tallies) <= cap {
+            break;
+        }
+        let (mut cuts, mut candidates, mut estimate) = (Vec::new(), Vec::new(), 0);
+        let mut standing: Vec<&mut Tally> = tallies.iter_mut().filter(|tally| tally.after > 0).collect();
+        for (project, tally) in standing.iter_mut().enumerate() {
+            let cut = tally.pending.take().map_or_else(|| Cut::new(&tally.store), Ok)?;
+            let ((size, costs), protected) = (cut.weigh()?, retain::protected(&project::outline(&cut.log.entries)));
+            let candidate = |at: usize| Candidate { project, at, time: cut.log.entries[at].time, cost: costs[at] };
+            candidates.extend((0..costs.len()).filter(|at| !protected[*at] && costs[*at].rest > 0).map(candidate));
+            estimate += size;
+            cuts.push(cut);
+        }
+        let (exhausted, over) = (candidates.is_empty(), standing.iter().map(|tally| tally.after).sum::<u64>());
+        // If removing what is dead should be enough, nothing else goes; and if it was not, a little more does.
+        let excess = if over.saturating_sub(estimate) * 20 < over {
+            over.saturating_sub(goal)
+        } else {
+            estimate.saturating_sub(goal)
+        };
+        let [stripped, dropped] = cap::choose(candidates, excess);
+        stripped.iter().for_each(|one| cuts[one.project].strip(one.at));
+        for (project, (tally, mut cut)) in standing.into_iter().zip(cuts).enumerate() {
+            let chosen: foldhash::HashSet<usize> =
+                dropped.iter().filter(|one| one.project == project).map(|one| one.at).collect();
+            let going = retain::whole_units(&project::outline(&cut.log.entries), |at| chosen.contains(&at));
+            cut.kept.iter_mut().zip(going).for_each(|(kept, going)| *kept &= !going);
+            tally.account(cut, Effort::Tight, wishes.dry_run)?;
+        }
+        if exhausted {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// What came of a prune.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub lines: Vec<Line>,
+    /// What is wrong, and did not stop the rest.
+    pub errors: Vec<Error>,
+    pub warnings: Vec<String>,
+    /// What the projects take now.
+    pub bytes: u64,
+    pub freed: u64,
+}
+
+/// Prunes some projects. A failure in one does not keep the others from it.
+pub fn prune(stores: Vec<Result<Store>>, wishes: &Wishes, now: Timestamp) -> Outcome {
+    let (mut outcome, mut tallies) = (Outcome::default(), Vec::new());
+    for store in stores {
+        let result = store.and_then(|store| {
+            let result = retain(store.clone(), wishes, now, &mut outcome.warnings).context(|| store.root.display());
+            result.inspect_err(|error| (!wishes.dry_run).then(|| store.note_error(error)).unwrap_or_default())
+        });
+        result.map_or_else(|error| outcome.errors.push(error), |tally| tallies.push(tally));
+    }
+    // A repository's own setting holds for it alone.
+    let cap = match &tallies[..] {
+        [only] => only.cap,
+        _ => wishes.max_size.unwrap_or_else(|| Settings::load(None).max_store),
+    };
+    for tally in tallies.iter_mut().filter(|tally| tally.cap < cap) {
+        let own = tally.cap;
+        outcome.errors.extend(squeeze(std::slice::from_mut(tally), own, wishes).err());
+    }
+    outcome.errors.extend(squeeze(&mut tallies, cap, wishes).err());
+
+    for Tally { store, dropped, kept, before, after, .. } in tallies {
+        let (count, freed) = (dropped.len(), before.saturating_sub(after));
+        outcome.lines.extend(dropped);
+        outcome.lines.push(Line::Pruned {
+            root: Line::root(&store),
+            applied: !wishes.dry_run,
+            dropped: count,
+            kept,
+            freed,
+            bytes: after,
+        });
+        (outcome.bytes, outcome.freed) = (outcome.bytes + after, outcome.freed + freed);
+    }
+    if outcome.bytes > cap {
+        let (bytes, cap) = (term::size(outcome.bytes), term::size(cap));
+        outcome.warnings.push(format!("pins and the newest snapshots take {bytes}, which is over the cap of {cap}; unpin some, or raise oops.maxStore"));
+    }
+    outcome.warnings.sort();
+    outcome.warnings.dedup();
+    outcome
+}

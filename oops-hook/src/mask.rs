@@ -24,12 +24,24 @@ pub fn mask(text: &str) -> String {
 /// A command as a message. Here-documents are left out, and so is all that it could be putting
 /// into a file of secrets.
 pub fn command(text: &str, names_secret: bool) -> String {
+    let text = without_documents(text);
     let text = &text[..text.floor_char_boundary(WINDOW)];
-    let body = text.find("<<").and_then(|at| Some(at + text[at..].find('\n')?));
-    let text = &text[..body.unwrap_or(text.len())];
     let words = words(text);
     let writes_secret = names_secret || words.iter().any(|word| mentions_secret(&text[word.clone()]));
-    mask(&(hide(text, if writes_secret { content(text, words) } else { Vec::new() }) + body.map_or("", |_| " …")))
+    mask(&hide(text, if writes_secret { content(text, words) } else { Vec::new() }))
+}
+
+fn without_documents(command: &str) -> String {
+    let (mut kept, mut lines) = (String::new(), command.lines());
+    while let Some(line) = lines.next().filter(|_| kept.len() < WINDOW) {
+        kept.extend([line, "\n"]);
+        for operand in line.split("<<").skip(1).filter(|operand| !operand.starts_with('<')) {
+            let delimiter = operand.trim_start_matches(['-', ' ', '\'', '"', '\\']);
+            let delimiter = delimiter.split(|c| " '\"".contains(c) || OPERATORS.contains(c)).next();
+            lines.find(|line| Some(line.trim_start_matches('\t')) == delimiter);
+        }
+    }
+    kept
 }
 
 /// Whether a file is one that holds secrets, going by its name.
@@ -264,6 +276,7 @@ mod tests {
             assert!(!command(text, false).contains("hunter2"), "{}", command(text, false));
         }
         assert_eq!(command("echo hunter2 > \"$F\"; rm a", true), "echo *** > \"$F\"; rm a");
+        assert_eq!(command("cat <<-'E' >a\nhunter2\n\tE\nrm -r src", false), "cat <<-'E' >a\nrm -r src");
         assert_eq!(mask("API_TOKEN=x make deploy"), "API_TOKEN=*** make deploy");
     }
 

@@ -32,7 +32,7 @@ const MAX_DEPTH: usize = 48;
 
 /// The steps that a command may take. Loops, braces and globs can ask for any number.
 fn budget(command: &str) -> usize {
-    1_000_000 + 16 * command.len()
+    3_000_000 + 16 * command.len()
 }
 
 /// Judges shell text. It runs nothing, and only looks at the file system to follow globs, links

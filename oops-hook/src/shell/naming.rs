@@ -7,6 +7,9 @@ use oops_common::home;
 use super::{arg::Arg, walk::Shell};
 use crate::verdict::{Class, tidy};
 
+/// The steps that it takes to look a path up.
+const LOOKUP: usize = 128;
+
 /// What a command does to an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -55,7 +58,7 @@ impl Shell<'_> {
         }
         self.verdict.at_least(class);
         // A glob that is still one has matched nothing.
-        if operand.is("") || operand.pattern.is_some() || !self.spend(self.cwd().text.len() / 4 + operand.text.len()) {
+        if operand.is("") || operand.pattern.is_some() || !self.spend(LOOKUP + 4 * operand.text.len()) {
             return;
         }
         match (self.locate(operand), effect) {

@@ -189,6 +189,7 @@ impl Shell<'_> {
 
     /// Records a file that a command writes in passing, which is risky if there is one to lose.
     fn overwrites(&mut self, file: &Arg) {
-        self.changes(if self.exists(file) { Risky } else { Write }, Modify, file);
+        let class = if self.spend(1) && self.exists(file) { Risky } else { Write };
+        self.changes(class, Modify, file);
     }
 }

@@ -173,6 +173,20 @@ fn cleaning_threatens_secrets_that_git_does_not_ignore() {
 }
 
 #[test]
+fn a_large_glob_is_named_in_full_or_by_its_directory() {
+    let disk = Disk::new();
+    let add = |numbers: std::ops::Range<u32>| {
+        numbers.for_each(|n| fs::write(disk.top.join(format!("home/Photos/{n}.png")), "").unwrap())
+    };
+    add(0..5000);
+    for command in ["rm ~/Photos/*.png", "for f in ~/Photos/*.png; do rm \"$f\"; done"] {
+        assert_eq!(disk.judge(command).paths.len(), 5000);
+    }
+    add(5000..10_001);
+    assert_eq!(disk.names(&disk.judge("rm ~/Photos/*.png")), "~/Photos");
+}
+
+#[test]
 fn powershell_names_too() {
     names(
         Dialect::PowerShell,

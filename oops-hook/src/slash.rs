@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{event::Event, reply::Reply, state::Notes};
 
-/// The client indents the answer by two columns.
-const WIDTH: usize = 78;
+/// On a terminal of 80 columns, the client folds the answer at this width.
+const WIDTH: usize = 70;
 const ROWS: &str = "10";
 
 const HELP: &str = "\
@@ -29,8 +29,8 @@ const HELP: &str = "\
 /oops yes           do what was just previewed";
 
 pub const TOO_OLD: &str = "\
-This Claude Code is too old to let oops answer /oops. In a terminal, run `oops`
-to see what changed, and `oops undo` to take back the last turn.";
+This Claude Code is too old to let oops answer /oops. In a terminal,
+run `oops` to see what changed, or `oops undo` to take back a turn.";
 
 #[derive(Debug, PartialEq)]
 enum Command {

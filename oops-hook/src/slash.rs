@@ -171,7 +171,7 @@ fn preview(session: &Notes, mut preview: Preview) -> Result<String> {
         }
         let id = &preview.id;
         return Ok(format!(
-            "{}\n\nNothing was changed. To choose, type this in a terminal:\n  oops revert {id} --on-conflict markers",
+            "{}\n\nThose are for a terminal, as in:\n  oops revert {id} --on-conflict skip",
             shown.text()
         ));
     };
@@ -182,7 +182,11 @@ fn preview(session: &Notes, mut preview: Preview) -> Result<String> {
     }
     preview.plan = plan;
     session.set("preview", &preview)?;
-    Ok(format!("{}\n\nNothing has changed yet. Type /oops yes to do this.", shown.stdout.trim_end()))
+    let next = match planned.records().any(|record| matches!(record, Record::Change(_) | Record::Ref(_))) {
+        true => "Nothing has changed yet. Type /oops yes to do this.",
+        false => "Type /oops yes to count it as taken back.",
+    };
+    Ok(format!("{}\n\n{next}", shown.stdout.trim_end()))
 }
 
 fn apply(session: &Notes) -> Result<String> {

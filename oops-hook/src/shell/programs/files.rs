@@ -89,11 +89,17 @@ pub fn sync(shell: &mut Shell, call: &Call) {
 pub fn attributes(shell: &mut Shell, call: &Call) {
     let options = Options::parse(call.args, "");
     shell.verdict.at_least(Write);
+    let recursive = options.has("-R --recursive");
     // A mode such as `-x` looks like an option.
     let mode_was_taken = options.has("--reference -r -w -x -X");
     for file in options.after(usize::from(!mode_was_taken)) {
-        if options.has("-R --recursive") || file.whole && !shell.is_dir(file) {
-            shell.changes(Write, Modify, file);
+        match shell.locate(file) {
+            // Unlike most commands that are given the whole project, this does change every file in it.
+            Some(path) if recursive && path == shell.place.project() && !shell.place.is_home(&path) => {
+                shell.verdict.name(path, shell.place)
+            }
+            path if recursive || path.as_ref().is_some_and(|path| !path.is_dir()) => shell.changes(Write, Modify, file),
+            _ => {}
         }
     }
 }

@@ -134,7 +134,7 @@ fn programs_name_what_they_change() {
         perl -0777 -pi.bak -e 's/a/b/' a            → a a.bak
         truncate -s 0 a; dd if=a of=~/x; tee -a b   → a b ~/x
         chmod 600 .env; chmod -x a; chmod 700 src   → .env a
-        chmod -R 777 . ~/Photos                     → ~/Photos …
+        chmod -R 777 . ~/Photos                     → /work/app ~/Photos
         gzip a; gunzip -k x.gz                      → a a.gz x
         tar czf out.tgz src; tar xf x.tar           → out.tgz
         tar -xf x.tar -C ~/Photos                   → ~/Photos

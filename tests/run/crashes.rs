@@ -91,7 +91,12 @@ fn rerun(verb: &'static str) -> impl Fn(&Rig, &Tree, &Tree) {
 
 #[test]
 fn a_commit_killed_anywhere_is_finished_by_running_it_again() {
-    sweep(Kind::OverlayAsUser, "--commit", "signal=KILL", rerun("--commit"));
+    sweep(Kind::OverlayAsUser, "--commit", "signal=KILL", |rig, before, after| {
+        rerun("--commit")(rig, before, after);
+        // Both attempts are one row of the timeline.
+        rig.sh("oops undo -f");
+        rig.world.expect(before);
+    });
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Killing a commit or a discard at each of its writing system calls in turn, and failing each.
 
+#![allow(clippy::print_stderr, reason = "the harness shows which fault a failed check followed")]
+
 use std::collections::BTreeMap;
 
 use crate::{

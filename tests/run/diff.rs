@@ -8,6 +8,7 @@ suite!(both:
     porcelain_is_sorted_and_folds_directories,
     content_decides,
     text_is_grouped_and_totalled,
+    text_folds_crowds,
     json_is_change_records,
     names_stay_text,
     git_applies_the_patch,
@@ -39,6 +40,13 @@ fn text_is_grouped_and_totalled(rig: &Rig) {
     let totals = format!("\nSandbox of {}: 1 created, 2 modified, 1 deleted\n", rig.world.root.display());
     assert_eq!(rig.sh("oops-run --diff --text"), format!("{wanted}{totals}"));
     assert!(rig.sh("oops-run --diff --text --color always").contains("\x1b[32mnew\x1b[0m"));
+}
+
+fn text_folds_crowds(rig: &Rig) {
+    rig.sh("run 'mkdir -p few many/in; touch few/1 few/2 .git/1 .git/2; cd many/in; touch $(seq 21)'");
+    let text = rig.sh("oops-run --diff --text");
+    assert!(text.starts_with("Created\n  .git/…  (2 paths)\n  few/1\n  few/2\n  many/…  (21 paths)\n\n"), "{text}");
+    assert_eq!(rig.porcelain().lines().count(), 25);
 }
 
 fn json_is_change_records(rig: &Rig) {

@@ -122,10 +122,15 @@ impl Rig {
 
     /// A command as the rig's user.
     pub fn command(&self, program: &str) -> Command {
-        let mut command = self.world.command(if self.demoted { "setpriv" } else { program });
-        if self.demoted {
-            command.args([&format!("--reuid={USER}"), &format!("--regid={USER}"), "--clear-groups", program]);
+        let mut command = self.world.command("env");
+        if cfg!(target_os = "linux") {
+            // Tests that were started in the background, or under `nohup`, would pass on ignored signals.
+            command.arg("--default-signal");
         }
+        if self.demoted {
+            command.args(["setpriv", &format!("--reuid={USER}"), &format!("--regid={USER}"), "--clear-groups"]);
+        }
+        command.arg(program);
         command
     }
 

@@ -6,6 +6,7 @@ suite!(both:
     a_commit_is_one_row_and_can_be_undone,
     undo_takes_the_pending_sandbox_and_nothing_else,
     a_commit_that_deletes_ignored_files_and_secrets_can_be_undone,
+    undo_is_promised_only_when_it_works,
     status_shows_a_pending_sandbox,
 );
 
@@ -36,6 +37,12 @@ fn a_commit_that_deletes_ignored_files_and_secrets_can_be_undone(rig: &Rig) {
     let before = rig.world.tree();
     rig.sh("run 'rm -r .env data'; oops commit; test ! -e .env; oops undo -f");
     rig.world.expect(&before);
+}
+
+fn undo_is_promised_only_when_it_works(rig: &Rig) {
+    assert!(rig.sh("run 'rm a'; oops commit").contains("`oops undo` takes it back"));
+    let said = rig.sh("run 'mkdir node_modules; touch node_modules/x'; oops commit");
+    assert!(said.contains("`oops undo` cannot take it back"), "{said}");
 }
 
 fn status_shows_a_pending_sandbox(rig: &Rig) {

@@ -20,6 +20,34 @@ struct Row {
     /// What there is to add for people.
     detail: String,
     conflict: bool,
+    /// The `.git` or the new directory that it lies in. People see a crowd in there as one line.
+    crowd: Option<Name>,
+}
+
+/// How many lines of a new directory are too many to read.
+const CROWD: usize = 20;
+
+impl Row {
+    /// Some rows of one crowd as lines of text.
+    fn lines(rows: &[&Row], paint: Paint, color: Color) -> Vec<String> {
+        let note = |text: &str| format!("  {}", paint.with(Style::new().dimmed(), format!("({text})")));
+        if let Some(dir) = rows[0].crowd.as_ref().filter(|dir| rows.len() > if is_git(dir) { 1 } else { CROWD }) {
+            return vec![paint.with(color, format!("{dir}/…")) + &note(&term::count(rows.len(), "path"))];
+        }
+        let line = |row: &&Row| {
+            let mut line = paint.with(color, &row.path);
+            line.extend((!row.detail.is_empty()).then(|| note(&row.detail)));
+            line.extend(
+                row.conflict.then(|| paint.with(Color::Red.bold(), "  conflict: changed outside the sandbox too")),
+            );
+            line
+        };
+        rows.iter().map(line).collect()
+    }
+}
+
+fn is_git(dir: &[u8]) -> bool {
+    dir == b".git" || dir.ends_with(b"/.git")
 }
 
 /// The lines of a diff, sorted by path. A deleted directory stands for all that it held, and a
@@ -41,12 +69,22 @@ impl Report {
         let filled: HashSet<&[u8]> = visible().filter_map(|change| ancestors(&change.path).next()).collect();
         let deletes_dir = |change: &&Change| is_dir(change.old) && !is_dir(change.new);
         let deleted: HashSet<&[u8]> = visible().filter(deletes_dir).map(|change| &change.path[..]).collect();
+        let creates_dir = |change: &&Change| !is_dir(change.old) && is_dir(change.new) && !change.path.is_empty();
+        let created: HashSet<&[u8]> = visible().filter(creates_dir).map(|change| &change.path[..]).collect();
         let mut rows = Vec::new();
         for change in visible().filter(|change| !ancestors(&change.path).any(|dir| deleted.contains(dir))) {
             let conflict = conflicts.binary_search(&change.path).is_ok();
+            let crowd =
+                ancestors(&change.path).filter(|dir| !conflict && (is_git(dir) || created.contains(dir))).last();
             let row = |op, entry: Entry, detail| {
                 let slash = if entry.is_dir() { &b"/"[..] } else { b"" };
-                Row { op, path: Name([&files::shown(&change.path), slash].concat()), detail, conflict }
+                Row {
+                    op,
+                    path: Name([&files::shown(&change.path), slash].concat()),
+                    detail,
+                    conflict,
+                    crowd: crowd.map(Name::from),
+                }
             };
             if let Some((old, new)) = change.old.zip(change.new).filter(|(old, new)| old.is_dir() == new.is_dir()) {
                 rows.push(row(Op::Overwrite, new, describe(&old, &new)));
@@ -56,7 +94,9 @@ impl Report {
                 let held = under(changes, |change| &change.path, &change.path).iter();
                 let files = held.filter(|change| change.old.is_some_and(|old| !old.is_dir())).count();
                 let mut row = row(Op::Delete, old, if files > 0 { term::count(files, "file") } else { String::new() });
-                row.conflict |= !under(conflicts, |path| path, &change.path).is_empty();
+                if !under(conflicts, |path| path, &change.path).is_empty() {
+                    (row.conflict, row.crowd) = (true, None);
+                }
                 rows.push(row);
             }
             if let Some(new) = change.new.filter(|new| conflict || !new.is_dir() || !filled.contains(&change.path[..]))
@@ -82,7 +122,7 @@ impl Report {
         if totals.is_empty() { "no changes".into() } else { totals.join(", ") }
     }
 
-    /// The groups, each cut at `most` paths.
+    /// The groups, each cut at `most` lines.
     pub fn groups(&self, paint: Paint, most: usize) -> String {
         let mut text = String::new();
         for (op, _, title, color) in GROUPS {
@@ -91,22 +131,11 @@ impl Report {
                 continue;
             }
             let _ = writeln!(text, "{}", paint.with(color.bold(), title));
-            for row in rows.iter().take(most) {
-                let _ = write!(text, "  {}", paint.with(color, &row.path));
-                if !row.detail.is_empty() {
-                    let _ = write!(text, "  {}", paint.with(Style::new().dimmed(), format!("({})", row.detail)));
-                }
-                if row.conflict {
-                    let _ = write!(
-                        text,
-                        "  {}",
-                        paint.with(Color::Red.bold(), "conflict: changed outside the sandbox too")
-                    );
-                }
-                text.push('\n');
-            }
-            if rows.len() > most {
-                let _ = writeln!(text, "  and {} more", rows.len() - most);
+            let crowds = rows.chunk_by(|a, b| a.crowd == b.crowd);
+            let lines: Vec<_> = crowds.flat_map(|rows| Row::lines(rows, paint, color)).collect();
+            text.extend(lines.iter().take(most).map(|line| format!("  {line}\n")));
+            if lines.len() > most {
+                let _ = writeln!(text, "  and {} more", lines.len() - most);
             }
         }
         text

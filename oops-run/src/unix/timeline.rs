@@ -1,10 +1,10 @@
 //! Putting a sandbox's real changes on the timeline, between a `pre-commit` and a `post-commit`.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, process::Stdio};
 
 use jiff::Timestamp;
 use oops_common::{
-    Result,
+    Result, jsonl,
     name::Name,
     record::{Record, Request, trigger},
     sibling, term,
@@ -45,6 +45,16 @@ pub fn end(sandbox: &Sandbox, state: &State) -> Result<Option<String>> {
     let Some(span) = state.span.as_ref().filter(|span| span.answered) else { return Ok(None) };
     snap(&request(sandbox, state, trigger::POST_COMMIT))?;
     Ok(span.snapshot.clone())
+}
+
+/// Whether the timeline has anything to take back for a snapshot.
+pub fn is_undoable(sandbox: &Sandbox, id: &str) -> bool {
+    let mut list = sibling::command("oops-list");
+    list.args(["--json", "--undoable", "--trigger", trigger::PRE_COMMIT, "--limit", "1", "-C"])
+        .arg(&sandbox.dir)
+        .stderr(Stdio::null());
+    let rows = sibling::feed(&mut list, b"").ok().and_then(|output| jsonl::parse(&output.stdout).ok());
+    rows.unwrap_or_default().iter().any(|row| matches!(row, Record::Snapshot(row) if row.id == id))
 }
 
 /// Saves what a discard is about to replace, since not all of it need be the command's work.

@@ -136,9 +136,14 @@ fn release(
 fn finish(args: &Args, sandbox: &mut Sandbox, state: &State, report: &Report) -> Result<Exit> {
     let undo = timeline::end(sandbox, state).context(|| UNRECORDED)?;
     sandbox.remove()?;
-    let sentence = match report.is_empty() {
-        true => "Closed the sandbox, with nothing left to commit.".into(),
-        false => format!("Committed: {}.\n`oops undo` takes it back, as far as snapshots cover.", report.totals()),
+    // With no row of its own, `oops undo` would reach for whatever came before.
+    let undo = undo.filter(|id| timeline::is_undoable(sandbox, id));
+    let sentence = match undo {
+        _ if report.is_empty() => "Closed the sandbox, with nothing left to commit.".into(),
+        Some(_) => format!("Committed: {}.\n`oops undo` takes it back, as far as snapshots cover.", report.totals()),
+        None => {
+            format!("Committed: {}.\nSnapshots do not cover this, so `oops undo` cannot take it back.", report.totals())
+        }
     };
     super::conclude(args, Some(report), &sentence, Outcome { applied: true, undo, ..Outcome::default() })?;
     Ok(Exit::Done)

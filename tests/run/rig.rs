@@ -84,6 +84,13 @@ pub struct Rig {
     pub demoted: bool,
 }
 
+impl Drop for Rig {
+    /// OverlayFS leaves directories of mode 000, which only root could remove as they are.
+    fn drop(&mut self) {
+        let _ = Command::new("chmod").args(["-R", "u+rwX"]).arg(&self.world.top).output();
+    }
+}
+
 impl Rig {
     /// A project with `a`, `b`, `src/api.py` and `src/session.py` committed, or a skipped test.
     pub fn new(kind: Kind) -> Option<Rig> {

@@ -1,0 +1,106 @@
+"""A scratch home, copies of the trees, and ways to time whole processes in turns."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+Command = Sequence[str | Path]
+MB = 1e6
+
+
+def in_turns(rounds: int, *trials: Callable[[], float]) -> list[float]:
+    """The median of each trial. They alternate, so that a noisy minute hits them all alike."""
+    samples = [[trial() for trial in trials] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*samples, strict=True)]
+
+
+def size(path: Path) -> int:
+    """The bytes in all the files under a directory."""
+    return sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
+
+
+class Project:
+    """A directory to measure in, with a home and so a store of its own."""
+
+    def __init__(self, root: Path, bin_dir: Path) -> None:
+        self.root, self.home = root, root.parent / f"home-{uuid.uuid4().hex[:8]}"
+        self.home.mkdir()
+        self.env = {"HOME": str(self.home), "PATH": f"{bin_dir}:{os.environ['PATH']}", "GIT_CONFIG_NOSYSTEM": "1"}
+        self.state, self.turn, self.edits = self.home / ".local/state/oops", "", 0
+        for key, value in (("user.name", "Bench"), ("user.email", "bench@example.org"), ("gc.auto", "0")):
+            self.configure(key, value)
+
+    def run(self, *command: str | Path, stdin: str = "") -> str:
+        done = subprocess.run(command, input=stdin, cwd=self.root, env=self.env, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise SystemExit(f"{command} exited {done.returncode}: {done.stderr}")
+        return done.stdout
+
+    def time(self, *command: str | Path, stdin: str = "") -> float:
+        """The seconds from starting a process to its end."""
+        program = shutil.which(command[0], path=self.env["PATH"]) or command[0]
+        start = time.perf_counter()
+        self.run(program, *command[1:], stdin=stdin)
+        return time.perf_counter() - start
+
+    def peak(self, *command: str | Path, stdin: str = "") -> float:
+        """The most bytes that a process, or a child that it waited for, had in memory."""
+        report = self.home / "peak"
+        self.run("/usr/bin/time", "-f", "%M", "-o", report, *command, stdin=stdin)
+        return int(report.read_text()) * 1024
+
+    def configure(self, key: str, value: str) -> None:
+        self.run("git", "config", "--global", key, value)
+
+    def files(self) -> list[Path]:
+        return [self.root / name for name in self.run("git", "ls-files", "-z", "*.c", "*.h").split("\0") if name]
+
+    def edit(self, file: Path) -> None:
+        self.edits += 1
+        with file.open("a") as text:
+            text.write(f"/* {self.home.name} {self.edits} */\n")
+
+    def event(self, name: str, **fields: object) -> str:
+        """What Claude Code sends a hook."""
+        if name == "UserPromptSubmit":
+            self.turn = uuid.uuid4().hex
+        base = {"session_id": "bench", "prompt_id": self.turn, "cwd": str(self.root), "hook_event_name": name}
+        return json.dumps({**base, "transcript_path": str(self.home / "transcript.jsonl"), **fields})
+
+    def call(self, command: str) -> tuple[str, str]:
+        """The events at the two ends of a shell call."""
+        fields = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": uuid.uuid4().hex}
+        return self.event("PreToolUse", **fields), self.event("PostToolUse", **fields)
+
+    def begin(self) -> None:
+        """Takes the first snapshot, lets the disk settle, and starts a turn."""
+        self.run("git", "status")
+        self.run("oops-snap")
+        self.run("oops-prune", "--all-projects")
+        os.sync()
+        self.run("oops-hook", stdin=self.event("UserPromptSubmit", prompt="measure"))
+
+    def hook_after_edit(self, file: Path) -> float:
+        """The hook at the end of a script that has changed one file."""
+        before, after = self.call("./script")
+        self.run("oops-hook", stdin=before)
+        self.edit(file)
+        return self.time("oops-hook", stdin=after)
+
+    def git_status(self) -> float:
+        return self.time("git", "status")
+
+    def snapshots(self, count: int, files: Sequence[Path]) -> None:
+        """Records snapshots with a one-line edit before each."""
+        for number in range(count):
+            self.edit(files[number % len(files)])
+            self.run("oops-snap", "-q", "-m", f"edit {number}")
+
+    def close(self) -> None:
+        shutil.rmtree(self.home)

@@ -100,13 +100,21 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
     }
     let verb = VERBS.iter().find(|verb| name == verb.name).ok_or_else(|| {
         let looks_like_id = name.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit);
-        let hint = if looks_like_id {
+        let hint = if ["restore", "checkout", "reset", "rewind", "back"].iter().any(|guess| name == *guess) {
+            "; try `oops undo`, or `oops to ID -- PATH`".into()
+        } else if ["log", "ls", "history"].iter().any(|guess| name == *guess) {
+            "; try `oops list`".into()
+        } else if looks_like_id {
             format!("; for that snapshot, try `oops show {0}` or `oops to {0}`", name.display())
         } else {
             String::new()
         };
         Error::usage(format!("there is no verb `{}`{hint}", name.display()))
     })?;
+    if words.iter().take_while(|word| *word != "--").any(|word| word == "--help" || word == "-h") {
+        term::print(format!("oops {}: {}.\nIt runs `{}`:\n\n", verb.name, verb.help, verb.runs.join(" ")))?;
+        return pass_on(&verb.runs[..1], &[], &["--help".into()]);
+    }
     if matches!(verb.name, "undo" | "redo" | "diff")
         && let Some(exit) = walk(verb, &words)?
     {
@@ -126,14 +134,25 @@ fn first_record(command: &mut Command) -> Result<(Option<Record>, Option<ExitCod
 fn walk(verb: &Verb, words: &[OsString]) -> Result<Option<ExitCode>> {
     let tool = Tool { flags: oops_restore::TOOL.flags, ..TOOL };
     let sandbox_tool = Tool { flags: oops_run::TOOL.flags, ..TOOL };
-    let args = tool.parse(words.to_vec()).or_else(|error| sandbox_tool.parse(words.to_vec()).map_err(|_| error))?;
-    if !args.operands.is_empty() || args.has("--help") || args.has("--version") {
+    let parsed = tool.parse(words.to_vec()).or_else(|error| sandbox_tool.parse(words.to_vec()).map_err(|_| error));
+    let args = parsed.map_err(|error| Error::usage(format!("{error}; `oops help {}` lists the options", verb.name)))?;
+    // `oops undo 2` may well mean two turns, and must not be taken for an ID that starts with 2.
+    let is_id = |word: &OsString| word.len() >= 4 && word.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit);
+    if verb.name != "diff" && !args.operands.iter().all(is_id) {
+        let name = verb.name;
+        return Err(Error::usage(format!(
+            "`oops {name}` goes one step: run it again for the next. For one file: oops {name} -- PATH"
+        )));
+    }
+    if !args.operands.is_empty() || args.has("--version") {
         return Ok(None);
     }
     let dir = args.dir()?;
     let view = if verb.name == "redo" { "--redoable" } else { "--undoable" };
     let mut list = sibling::command("oops-list");
-    list.args([view, "--limit", "1"]).args(args.values("-C").flat_map(|dir| ["-C".as_ref(), dir]));
+    list.args([view, "--limit", "1"])
+        .args(args.has("--git").then_some("--git"))
+        .args(args.values("-C").flat_map(|dir| ["-C".as_ref(), dir]));
     let (row, failed, remarks) = first_record(&mut list)?;
     let row: Option<Box<Snapshot>> =
         row.and_then(|record| if let Record::Snapshot(row) = record { Some(row) } else { None });

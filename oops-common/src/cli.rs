@@ -113,7 +113,8 @@ impl Tool {
                 }
             };
             let flag = self.all_flags().find(|flag| flag.names.contains(&name.as_str()));
-            let flag = flag.ok_or_else(|| Error::usage(format!("unknown option {name}")))?;
+            let hint = if args.operands.is_empty() { "" } else { "; what is not meant for oops goes after --" };
+            let flag = flag.ok_or_else(|| Error::usage(format!("unknown option {name}{hint}")))?;
             let value = match flag.value {
                 "" => OsString::new(),
                 what => parser.value().map_err(|_| Error::usage(format!("{name} needs a value: {what}")))?,

@@ -5,6 +5,7 @@ pub mod cli;
 mod error;
 pub mod home;
 pub mod jsonl;
+pub mod mask;
 pub mod name;
 pub mod record;
 pub mod sibling;

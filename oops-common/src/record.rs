@@ -67,7 +67,7 @@ pub enum Record {
     /// How a restore ended.
     Result(Outcome),
     /// How a project is covered.
-    Status(Status),
+    Status(Box<Status>),
     /// A sandbox that waits for a commit or a discard.
     Sandbox(Sandbox),
     /// A request that `oops-snap` rightly did not record.
@@ -127,6 +127,8 @@ pub struct Request {
     pub paths: Vec<Name>,
     /// The call may reach files that it does not name, so secrets are saved too.
     pub sweep: bool,
+    /// With `sweep`: it cannot reach what git ignores.
+    pub spares_ignored: bool,
     /// The call goes on after it returns. Either end may say so.
     pub background: bool,
     /// On a prompt: no hook runs before this host's calls.
@@ -178,6 +180,9 @@ pub struct Snapshot {
     /// Its changes have been taken back.
     #[serde(skip_serializing_if = "is_default")]
     pub reverted: bool,
+    /// It changed no file, and a branch, a tag or a stash went missing in it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lost_refs: bool,
     /// It is never pruned.
     #[serde(skip_serializing_if = "is_default")]
     pub pinned: bool,

@@ -30,7 +30,8 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
 
 /// Writes a message to standard error, keeping its line breaks and nothing else that is not text.
 pub fn say(message: impl Display) {
-    let lines: String = message.to_string().split('\n').map(|line| escape(line.as_bytes()) + "\n").collect();
+    let width = terminal_size::terminal_size_of(io::stderr()).map_or(usize::MAX, |(width, _)| width.0.into());
+    let lines: String = message.to_string().split('\n').map(|line| wrap(&escape(line.as_bytes()), "", width)).collect();
     let _ = io::stderr().write_all(lines.as_bytes());
 }
 

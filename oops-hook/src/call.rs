@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use oops_common::mask::{self, MAX_MESSAGE};
 use oops_common::record::trigger;
 use serde_json::Value;
 
 use crate::{
-    mask::{self, MAX_MESSAGE},
     patch,
     shell::{Dialect, classify},
     state,

@@ -7,7 +7,6 @@
 mod call;
 mod event;
 mod host;
-mod mask;
 mod patch;
 mod payload;
 mod platform;
@@ -38,10 +37,10 @@ use crate::{
     host::Host,
 };
 pub use crate::{
-    mask::mask,
     shell::{Dialect, MAX_COMMAND, classify},
     verdict::{Class, Place, Verdict},
 };
+pub use oops_common::mask::mask;
 
 /// The command's interface.
 pub const TOOL: Tool = Tool {

@@ -10,7 +10,7 @@ use std::{
 
 use jiff::Timestamp;
 use oops_common::{
-    Context, Error, Result, jsonl,
+    Context, Error, Result, jsonl, mask,
     name::Name,
     record::{Damage, Failure, Record, Request, Restored, Skip, Snapshot, trigger},
     sibling, term,
@@ -19,7 +19,6 @@ use oops_common::{
 use crate::{
     event::{Event, Kind},
     host::Host,
-    mask::mask,
     reply::Reply,
     setup, slash,
     state::{self, Notes},
@@ -86,7 +85,7 @@ fn request(event: &Event) -> Option<(Request, Option<&'static str>)> {
         Kind::Start => trigger::SESSION_START,
         Kind::End { .. } => trigger::POST_TURN,
         Kind::Prompt(prompt) => {
-            request.message = mask(&readable(prompt));
+            request.message = mask::mask(&readable(prompt));
             request.no_tool_hooks = setup::lacks_tool_hooks(event);
             let is_ours = matches!(prompt.split_whitespace().next(), Some("/oops" | "/oops:oops"));
             if is_ours { trigger::MESSAGE } else { trigger::PROMPT }
@@ -104,7 +103,8 @@ fn request(event: &Event) -> Option<(Request, Option<&'static str>)> {
             request.message = call.message(&verdict, &place);
             request.call = Some(call.id.clone());
             request.background = call.background || verdict.background;
-            (request.risky, request.sweep) = (verdict.class == Class::Risky, verdict.sweep);
+            (request.risky, request.sweep) = (verdict.class == Class::Risky, verdict.sweep || verdict.cleans);
+            request.spares_ignored = verdict.cleans && !verdict.sweep;
             ask = verdict.ask.filter(|_| before);
             if before { call.trigger() } else { trigger::POST_TOOL }
         }
@@ -116,7 +116,7 @@ fn request(event: &Event) -> Option<(Request, Option<&'static str>)> {
 fn readable(prompt: &str) -> String {
     let Some(report) = prompt.trim_start().strip_prefix("<task-notification>") else { return prompt.into() };
     let summary = report.split_once("<summary>").and_then(|(_, rest)| rest.split_once("</summary>"));
-    crate::mask::command(summary.map_or("A background task ended", |(summary, _)| summary), false)
+    mask::command(summary.map_or("A background task ended", |(summary, _)| summary), false)
 }
 
 /// Where the session began: what the host says, or else the first directory that it was seen in.

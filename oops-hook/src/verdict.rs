@@ -34,6 +34,8 @@ pub struct Verdict {
     pub paths: BTreeSet<PathBuf>,
     /// It may destroy files that are not among `paths`.
     pub sweep: bool,
+    /// It may take any untracked file that git does not ignore.
+    pub cleans: bool,
     /// It leaves something running.
     pub background: bool,
     /// It leaves the shell in another directory.

@@ -1,5 +1,6 @@
 //! `oops-list`: reads the timeline.
 
+mod refs;
 mod select;
 mod since;
 mod status;
@@ -41,6 +42,7 @@ pub const TOOL: Tool = Tool {
         flag(&["-a", "--all"], "", "add every snapshot"),
         flag(&["--undoable"], "", "only what `oops undo` would take back, in its order"),
         flag(&["--redoable"], "", "only what `oops redo` would take back, in its order"),
+        flag(&["--git"], "", "with --undoable, also what only moved a ref or lost a stash"),
         flag(&["--trigger"], "A,B", "only these triggers, such as prompt or pre-bash"),
         flag(&["--session"], "ID", "only one session of an agent"),
         flag(&["--since"], "WHEN", "only since 10m, 2 hours, yesterday, 14:30 or a date"),
@@ -73,7 +75,7 @@ fn run(args: &Args) -> Result<Exit> {
     if mode == Some("--status") {
         let status = status::of(&store.unwrap_or_else(|| Store::locate(&state_dir, &root)), true)?;
         let text = || status::render(&status, Timestamp::now(), args.paint());
-        term::print(if args.text() { text() } else { jsonl::line(&Record::Status(status.clone())) })?;
+        term::print(if args.text() { text() } else { jsonl::line(&Record::Status(status.clone().into())) })?;
         return Ok(Exit::Done);
     }
     let Some(store) = store.filter(|_| root::has_timeline(&state_dir, &root)) else {
@@ -119,6 +121,7 @@ fn query(args: &Args) -> Result<Query> {
         since: args.parsed("--since", when, |text| since::parse(text, &ZonedDateTime::now()))?,
         grep: args.string("--grep").map(|text| text.to_lowercase()),
         paths: Vec::new(),
+        git: args.has("--git"),
     })
 }
 
@@ -135,7 +138,7 @@ fn list(store: &Store, query: &Query, with_files: bool) -> Result<(Vec<Snapshot>
         // What was saved can be listed even when the present cannot be looked at.
         let last = log.last().map(Entry::state).filter(|_| !walks);
         let timeline = Timeline::stored(&log.entries, &reader, || present.clone().or_else(|error| last.ok_or(error)));
-        let Some(rows) = query.select(&timeline, log.cut)? else {
+        let Some(rows) = query.select(&timeline, &reader, log.cut)? else {
             bytes = bytes.saturating_mul(4);
             continue;
         };
@@ -157,6 +160,7 @@ fn record(store: &Store, entry: &Entry, row: &Row, objects: Option<&Objects>) ->
     Snapshot {
         changes: change::counts(&row.changes),
         reverted: row.reverted,
+        lost_refs: row.lost_refs,
         paths: row.paths.iter().map(|path| if path.is_empty() { ".".into() } else { path.lossy() }).collect(),
         paths_hex: row.paths.iter().filter(|_| lossy).map(|path| name::hex(path)).collect(),
         files: objects.map(|objects| row.changes.iter().map(|change| file(objects, change)).collect()),
@@ -218,7 +222,7 @@ fn projects(args: &Args, state_dir: &Path) -> Result<Exit> {
         }
         (_, true) => term::print(status::render_all(&all, Timestamp::now()))?,
         (_, false) => {
-            term::print(all.into_iter().map(|status| jsonl::line(&Record::Status(status))).collect::<String>())?
+            term::print(all.into_iter().map(|status| jsonl::line(&Record::Status(status.into()))).collect::<String>())?
         }
     }
     Ok(exit)

@@ -5,9 +5,11 @@ use oops_common::{Error, Result, name::Name, record::trigger};
 use oops_store::{
     key,
     log::{Entry, Purpose},
-    state::Delta,
+    state::{Delta, Reader},
     timeline::{Role, Timeline, change},
 };
+
+use crate::refs;
 
 /// Which rows there are to choose from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +34,8 @@ pub struct Query {
     pub grep: Option<String>,
     /// Keys.
     pub paths: Vec<Name>,
+    /// A row that only moved a ref is undoable too.
+    pub git: bool,
 }
 
 /// A snapshot to show.
@@ -43,6 +47,7 @@ pub struct Row {
     /// Those of the query's paths that it changed.
     pub paths: Vec<Name>,
     pub reverted: bool,
+    pub lost_refs: bool,
     /// Why its changes could not be worked out.
     pub trouble: Option<Error>,
 }
@@ -70,7 +75,7 @@ impl Query {
     }
 
     /// The rows, newest first. If the log was `cut` and its older part could matter, there is no answer.
-    pub fn select(&self, timeline: &Timeline, cut: bool) -> Result<Option<Vec<Row>>> {
+    pub fn select(&self, timeline: &Timeline, reader: &Reader, cut: bool) -> Result<Option<Vec<Row>>> {
         let (mut rows, mut later_turn) = (Vec::new(), false);
         for (at, (entry, span)) in timeline.entries.iter().zip(&timeline.spans).enumerate().rev() {
             let orphan = span.role.is_step() && entry.turn.is_some() && span.turn.is_none()
@@ -84,7 +89,7 @@ impl Query {
             if self.view == View::Redoable && by_agent && !timeline.changes(at)?.is_empty() {
                 return Ok(Some(rows));
             }
-            match self.admits(entry).then(|| self.row(timeline, at, later_turn)) {
+            match self.admits(entry).then(|| self.row(timeline, reader, at, later_turn)) {
                 // One damaged snapshot must not hide the others, but undo must not skip over it.
                 Some(Err(error)) if !matches!(self.view, View::Undoable | View::Redoable) => {
                     rows.push(Row {
@@ -92,6 +97,7 @@ impl Query {
                         changes: Vec::new(),
                         paths: self.paths.clone(),
                         reverted: false,
+                        lost_refs: false,
                         trouble: Some(error),
                     });
                 }
@@ -102,14 +108,20 @@ impl Query {
         Ok((!cut || rows.len() >= self.limit).then_some(rows))
     }
 
-    fn row(&self, timeline: &Timeline, at: usize, later_turn: bool) -> Result<Option<Row>> {
+    fn row(&self, timeline: &Timeline, reader: &Reader, at: usize, later_turn: bool) -> Result<Option<Row>> {
         let with_steps = self.view == View::Steps || self.grep.is_some() || !self.paths.is_empty();
+        // That is no change to a file, but whoever misses the stash must find the command.
+        let lost_refs = timeline.entries[at].risky
+            && timeline.changes(at)?.is_empty()
+            && refs::any(timeline, reader, &[at], refs::is_lost)?;
+        let moved_refs =
+            || if self.git { refs::any(timeline, reader, &timeline.standing(at), refs::is_moved) } else { Ok(false) };
         let shown = match self.view {
             View::All => true,
-            View::Undoable => is_undoable(timeline, at, later_turn)?,
+            View::Undoable => can_be_undone(timeline, at, later_turn) && (stands(timeline, at)? || moved_refs()?),
             View::Redoable => is_redoable(timeline, at),
             // Any snapshot may be the last to have seen a path that no agent touched.
-            _ => !self.paths.is_empty() || timeline.is_listed(at, with_steps)?,
+            _ => !self.paths.is_empty() || lost_refs || timeline.is_listed(at, with_steps)?,
         };
         if !shown {
             return Ok(None);
@@ -135,7 +147,14 @@ impl Query {
                 changes = if is_gap { changes } else { unowned };
             }
         }
-        Ok((self.paths.is_empty() || !paths.is_empty()).then_some(Row { at, changes, paths, reverted, trouble: None }))
+        Ok((self.paths.is_empty() || !paths.is_empty()).then_some(Row {
+            at,
+            changes,
+            paths,
+            reverted,
+            lost_refs,
+            trouble: None,
+        }))
     }
 }
 
@@ -144,19 +163,22 @@ fn standing(timeline: &Timeline, at: usize) -> Result<Vec<Delta>> {
     Ok(change::net(timeline.segments(&timeline.standing(at))?))
 }
 
-fn is_undoable(timeline: &Timeline, at: usize, later_turn: bool) -> Result<bool> {
+fn can_be_undone(timeline: &Timeline, at: usize, later_turn: bool) -> bool {
     let (entry, span) = (&timeline.entries[at], &timeline.spans[at]);
-    let restore = entry.restore.as_ref().filter(|restore| restore.purpose == Purpose::Restore);
-    let candidate = match span.role {
+    match span.role {
         Role::Turn | Role::BlindTurn => true,
         Role::Call | Role::Edit => span.turn.is_none(),
-        Role::Restore => restore.is_some(),
+        Role::Restore => entry.restore.as_ref().is_some_and(|restore| restore.purpose == Purpose::Restore),
         Role::Commit => span.post.is_some(),
         Role::Gap => entry.trigger == trigger::MANUAL && !later_turn,
         Role::Import => false,
-    };
-    let moved_git = restore.is_some_and(|restore| !restore.moves.is_empty()) && !timeline.is_reverted(at);
-    Ok(candidate && (moved_git || !standing(timeline, at)?.is_empty()))
+    }
+}
+
+/// Whether there is anything left to take back.
+fn stands(timeline: &Timeline, at: usize) -> Result<bool> {
+    let moved_refs = timeline.entries[at].restore.as_ref().is_some_and(|restore| !restore.moves.is_empty());
+    Ok(moved_refs && !timeline.is_reverted(at) || !standing(timeline, at)?.is_empty())
 }
 
 fn is_redoable(timeline: &Timeline, at: usize) -> bool {

@@ -13,7 +13,11 @@ use oops_common::{
 const MESSAGE_ROOM: usize = 16;
 
 /// `+2 ~1 -3`, plain and painted.
-fn changes(counts: Counts, paint: Paint) -> (String, String) {
+fn changes(row: &Snapshot, paint: Paint) -> (String, String) {
+    if row.lost_refs {
+        return ("git".into(), paint.with(Color::Red, "git"));
+    }
+    let counts = row.changes;
     let parts =
         [('+', counts.added, Color::Green), ('~', counts.modified, Color::Yellow), ('-', counts.deleted, Color::Red)];
     let spell = |paint: Paint| {
@@ -52,12 +56,7 @@ fn file(file: &File, paint: Paint, width: usize) -> String {
 /// A table of at most `width` columns.
 pub fn render(rows: &[Snapshot], now: Timestamp, width: usize, paint: Paint) -> String {
     let cells = |row: &Snapshot| {
-        [
-            row.id.clone(),
-            term::age(row.time, now),
-            term::cut(&term::one_line(&row.trigger), 13),
-            changes(row.changes, paint).0,
-        ]
+        [row.id.clone(), term::age(row.time, now), term::cut(&term::one_line(&row.trigger), 13), changes(row, paint).0]
     };
     let heading = ["ID", "AGE", "TRIGGER", "CHANGES"].map(String::from);
     let mut widths = [0; 4];
@@ -81,8 +80,7 @@ pub fn render(rows: &[Snapshot], now: Timestamp, width: usize, paint: Paint) -> 
         paint.with(Style::new().dimmed(), line(&heading, heading.clone(), term::cut("MESSAGE", room))) + "\n";
     for row in rows {
         let plain = cells(row);
-        let painted =
-            [paint.with(Color::Cyan, &row.id), plain[1].clone(), plain[2].clone(), changes(row.changes, paint).1];
+        let painted = [paint.with(Color::Cyan, &row.id), plain[1].clone(), plain[2].clone(), changes(row, paint).1];
         let style = if row.trigger == trigger::PROMPT && !row.reverted { Style::new().bold() } else { Style::new() };
         let _ = writeln!(text, "{}", line(&plain, painted, paint.with(style, term::cut(&message(row), room))));
         text.extend(row.files.iter().flatten().map(|changed| file(changed, paint, width)));

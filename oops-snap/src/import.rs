@@ -103,7 +103,7 @@ impl Copier<'_> {
         };
         let mut entry = Entry {
             time: seconds.and_then(|seconds| Timestamp::from_second(seconds).ok()).unwrap_or_default(),
-            message: message.chars().take(crate::take::MAX_MESSAGE).collect(),
+            message: oops_common::mask::mask(&message),
             head: parents.first().map(ToString::to_string),
             ..Entry::new(trigger::IMPORT)
         };

@@ -23,7 +23,10 @@ pub fn notices(entry: &Entry, left_out: &[(Name, Reason)], settings: &Settings) 
         settings.problems.iter().map(|text| Notice { key: text.clone(), text: text.clone() }).collect();
     let at_stake = |(path, reason): &&(Name, Reason)| {
         let named = entry.named.iter().any(|named| key::within(path, named) || key::within(named, path));
-        let swept = entry.sweep && !key::is_outside(path) && !matches!(reason, Reason::GitBudget | Reason::OtherVcs);
+        let swept = entry.sweep
+            && !entry.spares_ignored
+            && !key::is_outside(path)
+            && !matches!(reason, Reason::GitBudget | Reason::OtherVcs);
         named || swept
     };
     for reason in Reason::ALL {

@@ -7,6 +7,8 @@ use oops_store::{
     timeline::{self, Role},
 };
 
+use crate::scan::Sweep;
+
 fn of_session<'a>(entry: &'a Entry, log: &'a [Entry]) -> impl Iterator<Item = &'a Entry> + Clone {
     log.iter()
         .rev()
@@ -62,6 +64,7 @@ pub fn place(entry: &mut Entry, log: &[Entry]) {
             named: Vec::new(),
             risky: false,
             sweep: false,
+            spares_ignored: false,
             ..asked.clone()
         };
     } else if let Some(own) =
@@ -83,15 +86,23 @@ pub fn place(entry: &mut Entry, log: &[Entry]) {
 }
 
 /// What must be saved at position `at` of a log, which may be its length: the keys that are named
-/// by a span that starts or ends there, and whether one of those spans sweeps.
-pub fn threatened(log: &[Entry], at: usize) -> (Vec<Name>, bool) {
+/// by a span that starts or ends there, and how far those spans sweep.
+pub fn threatened(log: &[Entry], at: usize) -> (Vec<Name>, Sweep) {
     let spans = timeline::spans(log);
     let touches = |start: &usize| {
         *start == at
             || spans[*start].role != Role::Import && (spans[*start].end == at || spans[*start].post == Some(at))
     };
+    let sweep = |call: &Entry| match (call.sweep, call.spares_ignored) {
+        (false, _) => Sweep::Nothing,
+        (true, true) => Sweep::Unignored,
+        (true, false) => Sweep::Everything,
+    };
     let calls = (0..log.len()).filter(touches).map(|start| &log[start]);
-    (calls.clone().flat_map(|call| call.named.iter().cloned()).collect(), calls.clone().any(|call| call.sweep))
+    (
+        calls.clone().flat_map(|call| call.named.iter().cloned()).collect(),
+        calls.map(sweep).max().unwrap_or(Sweep::Nothing),
+    )
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::{
 
 use jiff::Timestamp;
 use oops_common::{
-    Error, Result, home,
+    Error, Result, home, mask,
     name::Name,
     record::{News, Notice, Present, Record, Request, Skip, trigger},
     sibling,
@@ -32,8 +32,6 @@ use crate::{
     session,
 };
 
-/// In characters.
-pub const MAX_MESSAGE: usize = 200;
 const CATCH_UP_LOCK: &str = "catch-up.lock";
 
 /// The project that a request is about.
@@ -118,7 +116,7 @@ impl Project {
         let options = Options {
             named: [open, self.keys(&request.paths)].concat(),
             doomed: request.doomed.iter().map(|path| key::of(&path.to_path(), &self.root)).collect(),
-            sweep: sweep || request.sweep,
+            sweep,
             rehash: request.rehash,
             ..Options::new(&self.config, &self.settings)
         };
@@ -139,7 +137,7 @@ impl Project {
             return Err(Error::usage(format!("the trigger `{trigger}` is oops's own; choose another name")));
         }
         Ok(Entry {
-            message: request.message.chars().take(MAX_MESSAGE).collect(),
+            message: mask::mask(&request.message),
             risky: request.risky,
             agent: request.agent.clone(),
             session: request.session.clone(),
@@ -148,6 +146,7 @@ impl Project {
             call: request.call.clone(),
             named: self.keys(&request.paths),
             sweep: request.sweep,
+            spares_ignored: request.spares_ignored,
             background: request.background,
             no_tool_hooks: request.no_tool_hooks,
             ..Entry::new(trigger)

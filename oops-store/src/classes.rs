@@ -171,7 +171,7 @@ impl Zone {
 pub struct Verdict {
     /// Its class, or why it is left out.
     pub class: Result<Class, Reason>,
-    /// What it hands down, if it is a directory.
+    /// What it hands down, if it is a directory. For a file, this tells whether git ignores it.
     pub zone: Zone,
 }
 
@@ -201,7 +201,9 @@ pub fn classify(zone: Zone, rules: &Rules, path: &[u8], kind: Kind, tracked: imp
         zone == Zone::Regenerable || is_dir && is_any(name, ALWAYS_REGENERABLE) || ignored && is_output(name);
     let untracked = match zone {
         _ if regenerable => verdict(Err(Reason::Regenerable), Zone::Regenerable),
-        _ if kind == Kind::File && is_secret(path) => verdict(Ok(Class::Secret), zone),
+        _ if kind == Kind::File && is_secret(path) => {
+            verdict(Ok(Class::Secret), if ignored { Zone::Ignored } else { zone })
+        }
         _ if ignored => verdict(Ok(Class::Local), Zone::Ignored),
         Zone::Source if is_dir && name == b".claude" => verdict(Ok(Class::Local), Zone::Agent),
         Zone::Agent | Zone::Outside => verdict(Ok(Class::Local), zone),

@@ -62,17 +62,22 @@ fn parent(path: &Path) -> PathBuf {
     path.parent().unwrap_or(path).to_owned()
 }
 
-/// Adds whole lines to a file that exists, and syncs it. A torn line that a crash left at the end
-/// is cut off first, and so is what a failed write leaves.
-pub fn append(path: &Path, lines: &[u8]) -> io::Result<()> {
+/// Adds whole lines to a file that exists, and syncs it. What a failed write leaves is cut off, and
+/// so is a last line with no end, unless it `was_whole` once and so is no crash's doing.
+pub fn append(path: &Path, lines: &[u8], was_whole: impl FnOnce(&[u8]) -> bool) -> io::Result<()> {
     let mut file = fs_err::File::options().read(true).write(true).open(path)?;
     let size = file.metadata()?.len();
-    let end = end_of_last_line(file.file(), size)?;
+    let (mut end, mut lines) = (end_of_last_line(file.file(), size)?, lines.to_vec());
     if end < size {
-        file.set_len(end)?;
+        let mut rest = vec![0; (size - end) as usize];
+        sys::read_at(file.file(), &mut rest, end)?;
+        match was_whole(&rest) {
+            true => (end, lines) = (size, [b"\n", &lines[..]].concat()),
+            false => file.set_len(end)?,
+        }
     }
     file.seek(SeekFrom::Start(end))?;
-    file.write_all(lines).and_then(|()| file.sync_data()).inspect_err(|_| drop(file.set_len(end)))
+    file.write_all(&lines).and_then(|()| file.sync_data()).inspect_err(|_| drop(file.set_len(end)))
 }
 
 fn end_of_last_line(file: &File, mut end: u64) -> io::Result<u64> {
@@ -99,7 +104,7 @@ mod tests {
         let path = scratch.path().join("log");
         for whole in ["", "one\n"] {
             std::fs::write(&path, format!("{whole}{}", "\0".repeat(2000))).unwrap();
-            append(&path, b"two\n").unwrap();
+            append(&path, b"two\n", |_| false).unwrap();
             assert_eq!(std::fs::read_to_string(&path).unwrap(), format!("{whole}two\n"));
         }
     }

@@ -74,6 +74,8 @@ pub struct Entry {
     #[serde(skip_serializing_if = "is_default")]
     pub sweep: bool,
     #[serde(skip_serializing_if = "is_default")]
+    pub spares_ignored: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub background: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub no_tool_hooks: bool,
@@ -172,6 +174,11 @@ impl Entry {
     }
 }
 
+/// Whether a line is whole, but for another byte in place of its newline. A crash leaves a zero there, or nothing.
+fn has_lost_its_newline(line: &[u8]) -> bool {
+    line.split_last().is_some_and(|(last, rest)| *last != 0 && Entry::parse(rest).is_some())
+}
+
 /// The log, or its newest part.
 #[derive(Debug, Default)]
 pub struct Log {
@@ -193,7 +200,7 @@ impl Log {
             match (Entry::parse(line.trim_ascii_end()), line.ends_with(b"\n")) {
                 (Some(entry), true) => log.entries.push(entry),
                 (None, true) => log.damaged += usize::from(!line.trim_ascii().is_empty()),
-                (_, false) => {}
+                (_, false) => log.damaged += usize::from(has_lost_its_newline(line)),
             }
         }
         log
@@ -272,6 +279,9 @@ pub fn find(entries: &[Entry], prefix: &str) -> Result<usize> {
     let fits = |at: &usize| !wanted.is_empty() && !entries[*at].dropped && entries[*at].id.starts_with(&wanted);
     match (0..entries.len()).filter(fits).collect::<Vec<_>>()[..] {
         [at] => Ok(at),
+        [] if !prefix.bytes().all(|byte| byte.is_ascii_hexdigit()) => Err(Error::new(format!(
+            "no snapshot has the ID `{prefix}`; `oops list --all` shows the IDs, and a path goes after --"
+        ))),
         [] => Err(Error::new(format!("no snapshot has the ID `{prefix}`; `oops list --all` shows the IDs"))),
         ref several => {
             let ids: Vec<&str> = several.iter().take(5).map(|at| entries[*at].id.as_str()).collect();
@@ -303,9 +313,9 @@ pub fn append(store: &Store, entry: &Entry, previous: Option<&Entry>) -> io::Res
             let text = sys::read_small(&path).unwrap_or_default();
             store.publish(&path, text.splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default())?;
         }
-        durable::append(&path, lines.as_bytes())?;
+        durable::append(&path, lines.as_bytes(), |_| false)?;
     }
-    durable::append(&store.file("log.jsonl"), entry.line().as_bytes())
+    durable::append(&store.file("log.jsonl"), entry.line().as_bytes(), has_lost_its_newline)
 }
 
 /// A new log and its refs, written ahead so that the swap holds the write lock only briefly.
@@ -349,7 +359,7 @@ mod tests {
     fn any_flipped_bit_is_noticed() {
         let line = Entry { message: "rm a".into(), ..Entry::new("manual") }.line().into_bytes();
         assert_eq!(Log::parse(&line).entries[0].message, "rm a");
-        for bit in 0..(line.len() - 1) * 8 {
+        for bit in 0..line.len() * 8 {
             let mut flipped = line.clone();
             flipped[bit / 8] ^= 1 << (bit % 8);
             let log = Log::parse(&flipped);

@@ -60,6 +60,9 @@ pub fn for_user(state_dir: &Path, dir: &Path) -> Result<PathBuf> {
 pub fn explain_empty(state_dir: &Path, root: &Path) -> String {
     let way_out = match root.ancestors().skip(1).find(|dir| has_timeline(state_dir, dir)) {
         Some(outer) => format!("A project around it has some: try again with -C {}", term::quote(&Name::from(outer))),
+        None if is_off_limits(root) => "Go into the project's directory, or name it with -C.\n\
+                 `oops list --projects` shows the projects that have snapshots."
+            .into(),
         None => "`oops install` has your agent save before each step, and `oops snap` saves now.\n\
                  `oops list --projects` shows the projects that do have snapshots."
             .into(),

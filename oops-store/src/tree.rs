@@ -170,7 +170,7 @@ fn git_refuses(name: &[u8], mode: u16) -> bool {
     let is_dot_git = |part: &[u8]| !part.is_empty() && component(part.into(), None, options).is_err();
     let folded: Vec<u8> = name.iter().filter(|byte| byte.is_ascii()).map(u8::to_ascii_lowercase).collect();
     let holds = |word: &&str| folded.windows(word.len()).any(|window| window == word.as_bytes());
-    let read_by_git = [".gitmodules", ".gitattributes", ".gitignore", ".mailmap", "~"].iter().any(holds);
+    let read_by_git = [".gitmodules", ".gitattributes", "~"].iter().any(holds);
     name.split(|byte| *byte == b'\\').any(is_dot_git) || matches!(mode, TREE | LINK) && read_by_git
 }
 

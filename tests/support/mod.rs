@@ -7,7 +7,7 @@ use std::{
     collections::BTreeMap,
     fs,
     io::Write,
-    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    os::unix::{ffi::OsStrExt, fs::MetadataExt, process::CommandExt},
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -130,6 +130,11 @@ impl World {
     /// A command with nothing of the real environment, in the project or what is left of it.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
+        #[allow(unsafe_code, reason = "with no controlling terminal, a tool cannot ask whoever runs the tests")]
+        // SAFETY: `setsid` is a bare system call, which is safe between fork and exec.
+        unsafe {
+            command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
+        }
         command.env_clear().envs(&self.env).current_dir(self.root.ancestors().find(|dir| dir.is_dir()).unwrap());
         command
     }

@@ -243,7 +243,7 @@ fn check_project(dir: &Path) -> Check {
         Err(error) => return fail("project", error, "Run `oops-prune --check` here."),
     };
     let root = term::escape(status.root.as_bytes());
-    match status {
+    match *status {
         Status { enabled: false, .. } => {
             fail("project", format!("oops.enabled is false for {root}"), "Run `git config oops.enabled true` there.")
         }

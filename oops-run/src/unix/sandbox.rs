@@ -98,7 +98,7 @@ impl State {
     pub fn running(mut self, command: &str) -> State {
         self.time = Timestamp::now();
         self.unsettled.get_or_insert(self.time);
-        self.commands.push(command.into());
+        self.commands.push(oops_common::mask::command(command, false));
         self
     }
 }

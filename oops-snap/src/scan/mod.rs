@@ -36,6 +36,17 @@ use walk::{Todo, Walker};
 /// How often a scan starts again because git or a database was at work during it.
 const RETRIES: usize = 2;
 
+/// How far a call may reach beyond what it names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sweep {
+    /// Nowhere.
+    Nothing,
+    /// To what git does not ignore, as `git clean` does.
+    Unignored,
+    /// Anywhere in the project.
+    Everything,
+}
+
 /// What to scan, and how.
 #[derive(Clone, Debug)]
 pub struct Options<'a> {
@@ -47,8 +58,8 @@ pub struct Options<'a> {
     pub named: Vec<Name>,
     /// The keys that a restore will replace.
     pub doomed: Vec<Name>,
-    /// Secrets are under threat wherever they are.
-    pub sweep: bool,
+    /// Which secrets are under threat without being named.
+    pub sweep: Sweep,
     /// Trust nothing in the stat cache.
     pub rehash: bool,
     /// Another process is saving what earlier scans had no time for.
@@ -69,7 +80,7 @@ impl<'a> Options<'a> {
             settings,
             named: Vec::new(),
             doomed: Vec::new(),
-            sweep: false,
+            sweep: Sweep::Nothing,
             rehash: false,
             leave_backlog: false,
             unlocked: false,

@@ -24,7 +24,7 @@ use oops_store::{
 use rayon::prelude::*;
 
 use super::{
-    Options,
+    Options, Sweep,
     cache::{Cache, Item, Record, fingerprint},
     clock::Clock,
     git_state::{self, Part},
@@ -354,7 +354,8 @@ impl<'a> Walker<'a> {
         let (options, settings) = (self.options, self.options.settings);
         let marked = place.marks.and_then(|marks| marks.below.get(&item.name)).map(|marks| marks.want);
         let want = place.want.max(marked.unwrap_or_default());
-        let threatened = options.sweep || want != Want::Ordinary;
+        let within_reach = if item.verdict.zone == Zone::Ignored { Sweep::Everything } else { Sweep::Unignored };
+        let threatened = options.sweep >= within_reach || want != Want::Ordinary;
         let class = match (item.verdict.class, settings.secrets) {
             (Err(Reason::Regenerable), _) if want == Want::Doomed => Ok(Class::Local),
             (Ok(Class::Secret), Secrets::Never) => Err(Reason::Secret),

@@ -15,6 +15,7 @@ use std::{
 use flate2::{Compression, write::ZlibEncoder};
 use foldhash::HashSet;
 use gix::objs::encode::loose_header;
+use rayon::prelude::*;
 
 use super::{
     Hasher, Kind, Objects, PackWriter, Packed, Place, hash,
@@ -142,7 +143,7 @@ impl<'a> Batch<'a> {
         let dir = self.fan_dir(id);
         if !dir.is_dir() {
             fs_err::create_dir_all(&dir)?;
-            sys::sync_dir(&self.objects.dir)?;
+            self.pending().dirs.insert(self.objects.dir.clone());
         }
         self.pending().dirs.insert(dir);
         temp.rename(&self.objects.loose_path(id))
@@ -157,19 +158,21 @@ impl<'a> Batch<'a> {
     pub fn finish(&self) -> io::Result<()> {
         let few = mem::take(&mut self.pending().few);
         let write = |(id, kind, bytes): (Id, Kind, Vec<u8>)| {
-            let object = [&loose_header(kind, bytes.len() as u64), &bytes[..]].concat();
-            let temp = Temp::holding(&self.objects.temp_dir, &deflate(&object)?)?;
+            // An agent is waiting, and a prune packs these again anyway.
+            let mut encoder = ZlibEncoder::new(Vec::new(), Compression::fast());
+            encoder.write_all(&loose_header(kind, bytes.len() as u64))?;
+            encoder.write_all(&bytes)?;
+            let temp = Temp::holding(&self.objects.temp_dir, &encoder.finish()?)?;
             sys::start_sync(temp.file.file());
             Ok((id, temp))
         };
-        for (id, temp) in few.into_iter().map(write).collect::<io::Result<Vec<_>>>()? {
-            self.name_loose(id, temp)?;
-        }
+        let temps = few.into_par_iter().map(write).collect::<io::Result<Vec<_>>>()?;
+        temps.into_par_iter().try_for_each(|(id, temp)| self.name_loose(id, temp))?;
         let Pending { pack, dirs, .. } = mem::take(&mut *self.pending());
         if let Some(pack) = pack {
             pack.publish(self.objects)?;
             self.objects.list_packs();
         }
-        dirs.iter().try_for_each(|dir| sys::sync_dir(dir))
+        dirs.par_iter().try_for_each(|dir| sys::sync_dir(dir))
     }
 }

@@ -36,6 +36,7 @@ pub enum Claim {
     Possible,
 }
 
+type Deltas = Rc<[Delta]>;
 type Compare<'a> = Box<dyn Fn(usize, usize) -> Result<Vec<Delta>> + 'a>;
 
 /// A log, or its newest part, with its meaning worked out. Numbers are positions in it.
@@ -48,7 +49,7 @@ pub struct Timeline<'a> {
     covering: Vec<Vec<usize>>,
     reverted: Vec<bool>,
     compare: Compare<'a>,
-    compared: RefCell<HashMap<(usize, usize), Rc<[Delta]>>>,
+    compared: RefCell<HashMap<(usize, usize), Deltas>>,
 }
 
 /// The files at a position, or `None` for the present. An import stands outside the order of events.

@@ -91,16 +91,6 @@ fn judge(verb: &str, args: &[Arg]) -> Class {
     }
 }
 
-/// Whether the project keeps its secrets out of git's sight, going by the commonest. One that no
-/// rule ignores is an untracked file like any other.
-fn ignores_secrets(shell: &mut Shell) -> bool {
-    let rules = shell.place.project().join(".gitignore");
-    let readable = rules.metadata().is_ok_and(|meta| meta.is_file() && shell.spend(meta.len() as usize));
-    let covers =
-        |rule: &str| listed(".env .env* *.env *.env*", rule.trim().trim_start_matches("**").trim_start_matches('/'));
-    readable && std::fs::read_to_string(rules).is_ok_and(|rules| rules.lines().any(covers))
-}
-
 fn name(shell: &mut Shell, class: Class, verb: &str, args: &[Arg]) {
     let (options, here) = (options_of(verb, args), Arg::known("."));
     options
@@ -120,7 +110,8 @@ fn name(shell: &mut Shell, class: Class, verb: &str, args: &[Arg]) {
         "clean" | "stash" => {
             let takes_ignored = options.may_have(if verb == "clean" { "-x -X" } else { "-a --all" });
             let takes_untracked = verb == "clean" || options.has("-u --include-untracked");
-            shell.verdict.sweep |= takes_ignored || takes_untracked && !ignores_secrets(shell);
+            shell.verdict.sweep |= takes_ignored;
+            shell.verdict.cleans |= takes_untracked;
             shell.changes_under(Modify, &here);
         }
         "worktree" if options.verb() == "remove" => shell.changes_all(Risky, Remove, options.after(1)),

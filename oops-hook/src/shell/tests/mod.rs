@@ -27,7 +27,6 @@ impl Disk {
                 fs::write(file, "").unwrap();
             }
         }
-        fs::write(top.join("work/app/.gitignore"), ".env\n").unwrap();
         symlink("../../home/Photos", top.join("work/app/link")).unwrap();
         let place = Place::new(top.join("work/app")).with("HOME", top.join("home").to_str().unwrap());
         Disk { place: place.with_store(top.join("home/.state/oops")), top, _scratch: scratch }

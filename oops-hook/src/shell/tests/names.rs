@@ -168,8 +168,7 @@ fn git_does_not_name_the_project() {
 #[test]
 fn cleaning_threatens_secrets_that_git_does_not_ignore() {
     let disk = Disk::new();
-    fs::write(disk.top.join("work/app/.gitignore"), "dist/\n").unwrap();
-    assert!(disk.judge("git clean -fd").sweep && disk.judge("git stash -u").sweep && !disk.judge("git stash").sweep);
+    assert!(disk.judge("git clean -fd").cleans && disk.judge("git stash -u").cleans && !disk.judge("git stash").cleans);
 }
 
 #[test]

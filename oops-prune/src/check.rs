@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf, rc::Rc, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
-use oops_common::{Result, name::Name, record::Request};
+use oops_common::{Context, Result, name::Name, record::Request};
 use oops_store::{
     Folder, Id, Node, Reason, Store, key,
     log::{Entry, Log},
@@ -11,6 +11,7 @@ use oops_store::{
     root,
     settings::Settings,
     state::{self, MAX_DEPTH, Reader, State},
+    sys,
 };
 use rayon::prelude::*;
 
@@ -18,16 +19,20 @@ use crate::{
     extras::Editor,
     mark::Inventory,
     report::Line,
+    salvage::salvage,
     sweep::{self, Effort, Swap},
 };
 
 /// What hashing everything shows.
+#[derive(Default)]
 struct Survey {
     sound: HashSet<Id>,
     bad_loose: Vec<PathBuf>,
     bad_packs: Vec<Arc<Pack>>,
     /// Packs that cannot even be opened.
     lost_packs: Vec<PathBuf>,
+    /// Packs with no index. A killed writer leaves those too, so they are no damage in themselves.
+    bare_packs: Vec<PathBuf>,
 }
 
 impl Survey {
@@ -36,8 +41,8 @@ impl Survey {
         let (sound, bad): (Vec<Id>, Vec<Id>) =
             inventory.loose.par_iter().map(|(id, _)| *id).partition(|id| objects.check(*id, &Place::Loose).is_ok());
         let bad_loose = bad.into_iter().map(|id| objects.loose_path(id)).collect();
-        let mut survey =
-            Survey { sound: sound.into_iter().collect(), bad_loose, bad_packs: Vec::new(), lost_packs: Vec::new() };
+        let bare_packs = sweep::bare_packs(objects);
+        let mut survey = Survey { sound: sound.into_iter().collect(), bad_loose, bare_packs, ..Survey::default() };
         for (pack, entries) in &inventory.packs {
             let is_sound = |(at, (id, _)): (usize, &(Id, u64))| {
                 objects.check(*id, &Place::Packed(Arc::clone(pack), at as u32)).ok().map(|()| *id)
@@ -167,27 +172,40 @@ pub fn check(store: &Store, repair: bool) -> Result<(Vec<Line>, bool)> {
     Ok(([files, lines, vec![end]].concat(), sound || repair))
 }
 
+/// Copies all that can be read out of damaged files, and only then removes them. The caller excludes everyone else.
+fn replace_damaged(store: &Store, objects: &Objects, survey: &Survey) -> Result<()> {
+    // A file that cannot be read may be sound, and the fault a permission's or a cable's.
+    for path in survey.files().flat_map(|path| [path.with_extension("idx"), path]) {
+        let read = fs_err::File::open(path).and_then(|mut file| std::io::copy(&mut file, &mut std::io::sink()));
+        sys::if_present(read)
+            .context(|| "nothing was repaired; make this file readable, or remove it if it is lost")?;
+    }
+    survey.bad_loose.iter().try_for_each(|path| sweep::remove(path).map(drop))?;
+    let others = objects.without(&survey.bad_packs);
+    let batch = Batch::new(&others);
+    let packs = survey.bad_packs.iter().map(|pack| pack.path().to_owned()).chain(survey.lost_packs.iter().cloned());
+    let packs: Vec<PathBuf> = packs.collect();
+    packs.iter().chain(&survey.bare_packs).try_for_each(|path| salvage(path, &batch))?;
+    // Past a damaged entry, only the index tells where the next one starts.
+    for pack in &survey.bad_packs {
+        for (at, (id, _)) in pack.entries().into_iter().enumerate() {
+            objects.transfer(id, &Place::Packed(Arc::clone(pack), at as u32), &batch)?;
+        }
+    }
+    batch.finish().map_err(|error| store.cannot_write(&error))?;
+    // The copy of a pack can have taken its very name.
+    let open = objects.list_packs();
+    let is_mended = |path: &&PathBuf| open.iter().any(|pack| pack.path() == *path && pack.is_intact());
+    packs.iter().filter(|path| !is_mended(path)).try_for_each(|path| sweep::remove(path).map(drop))
+}
+
 /// Removes what is damaged, saves again what the project still has, and takes only the rest out of
 /// the snapshots. Gives what was lost, and how many snapshots are left.
 fn mend(store: &Store, objects: &Objects, survey: &Survey, sound: bool) -> Result<(Vec<Line>, usize)> {
     if !sound {
         let _locks = store.lock_removing(Store::PATIENCE)?;
         store.discard_cache()?;
-        survey.bad_loose.iter().chain(&survey.lost_packs).try_for_each(|path| sweep::remove(path).map(drop))?;
-        let others = objects.without(&survey.bad_packs);
-        let batch = Batch::new(&others);
-        for pack in &survey.bad_packs {
-            for (at, (id, _)) in pack.entries().into_iter().enumerate() {
-                objects.transfer(id, &Place::Packed(Arc::clone(pack), at as u32), &batch)?;
-            }
-        }
-        batch.finish().map_err(|error| store.cannot_write(&error))?;
-        // The copy of a sound pack with a damaged index can have taken its very name.
-        survey
-            .bad_packs
-            .iter()
-            .filter(|pack| !pack.is_intact())
-            .try_for_each(|pack| sweep::remove(pack.path()).map(drop))?;
+        replace_damaged(store, objects, survey)?;
     }
     if !sound && store.root.is_dir() && !root::is_off_limits(&store.root) && Settings::load(Some(&store.root)).enabled {
         state::peek(store, Request::default())?;

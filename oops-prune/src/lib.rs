@@ -10,6 +10,7 @@ mod mark;
 mod project;
 mod report;
 mod retain;
+mod salvage;
 mod sweep;
 mod upkeep;
 
@@ -94,6 +95,8 @@ fn run(args: &Args) -> Result<Exit> {
     let state_dir = home::state_dir()?;
     // Records are read before any lock is taken, since the tool that prints them may need one.
     let to_drop = (mode == Some("--drop")).then(|| to_drop(args, &state_dir)).transpose()?;
+    // Opening checks who owns the directory. A lock file that `sudo` left there would stop every later prune.
+    Store::open(&state_dir, &state_dir)?;
     let patience = if wishes.headroom { Duration::from_secs(1) } else { Duration::from_secs(3600) };
     let alone = state_dir.is_dir().then(|| Lock::take(&state_dir.join("prune.lock"), false, patience)).transpose()?;
     let outcome = match mode {

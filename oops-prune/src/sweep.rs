@@ -51,11 +51,36 @@ pub struct Swap {
     rewrite: Option<Rewrite>,
 }
 
+/// Whether the refs name just what `entries` do. A run that was killed between the two files leaves
+/// refs to objects that are about to go, or objects that `git gc` would take for dead.
+fn refs_fit(store: &Store, entries: &[Entry]) -> bool {
+    let text = sys::read_small(&store.dir.join("packed-refs")).unwrap_or_default();
+    let id = |line: &[u8]| Id::parse(str::from_utf8(line.get(..40)?).ok()?);
+    let named: HashSet<Id> = text.split(|byte| *byte == b'\n').filter_map(id).collect();
+    named == entries.iter().flat_map(|entry| [entry.commit, entry.side]).collect()
+}
+
+/// Freeing a full disk takes room for a new log. The files that a scan can make again give way to it.
+fn make_room(store: &Store, error: std::io::Error) -> std::io::Result<()> {
+    if !matches!(error.kind(), std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded) {
+        return Err(error);
+    }
+    let _writing = store.lock_writing(Store::PATIENCE).map_err(|_| error)?;
+    for name in ["clock", "pruned.json"] {
+        sys::if_present(fs_err::remove_file(store.file(name)))?;
+    }
+    store.discard_cache()
+}
+
 impl Swap {
     /// Prepares to make the log that was `read` into `entries`. With `force`, even if they are the same.
     pub fn new(store: &Store, read: Log, entries: &[Entry], force: bool) -> Result<Swap> {
-        let rewrite = (force || read.entries != entries).then(|| Rewrite::new(store, entries)).transpose();
-        Ok(Swap { rewrite: rewrite.map_err(|error| store.cannot_write(&error))?, seen: read })
+        let differs = force || read.entries != entries || !refs_fit(store, entries);
+        let rewrite = || {
+            Rewrite::new(store, entries)
+                .or_else(|error| make_room(store, error).and_then(|()| Rewrite::new(store, entries)))
+        };
+        Ok(Swap { rewrite: differs.then(rewrite).transpose().map_err(|error| store.cannot_write(&error))?, seen: read })
     }
 
     /// The entries that are new since the last call.
@@ -97,6 +122,15 @@ pub fn sweep(store: &Store, mut swap: Swap, entries: &[Entry], effort: Effort) -
             _ => Err(error),
         })?;
 
+    // A pack with no index is a killed writer's, unless something is missing that it may hold.
+    let mut litter = bare_packs(&objects);
+    if !litter.is_empty() && marker.found.iter().any(|(id, _)| objects.find(*id).is_none()) {
+        litter.clear();
+    }
+    if !victims.is_empty() {
+        sync_survivors(store, &objects).map_err(|error| store.cannot_write(&error))?;
+    }
+
     let mut spared = false;
     loop {
         marker.add(swap.catch_up(store)?.iter())?;
@@ -117,13 +151,23 @@ pub fn sweep(store: &Store, mut swap: Swap, entries: &[Entry], effort: Effort) -
             }
         }
         if victims.is_empty() && start.elapsed() < HOLD {
-            still_open.extend(tidy(store, &objects));
+            let mut bare = bare_packs(&objects);
+            bare.retain(|path| litter.contains(path));
+            still_open.extend(tidy(store, bare));
             drop(locks);
             return Ok(spared);
         }
         drop(locks);
         std::thread::sleep(Duration::from_millis(2));
     }
+}
+
+/// Makes durable what others may have left unsynced and a removal relies on. After a power cut, an
+/// older stat cache could name what has been removed, and a killed prune's pack or log could be gone.
+fn sync_survivors(store: &Store, objects: &Objects) -> std::io::Result<()> {
+    sys::if_present(File::options().write(true).open(store.cache_path()).and_then(|cache| sys::sync(&cache)))?;
+    sys::sync_dir(&store.dir.join("oops"))?;
+    sys::if_present(sys::sync_dir(&objects.pack_dir())).map(drop)
 }
 
 /// Copies what is live out of the files that are not worth keeping, and gives those files. With no
@@ -193,14 +237,23 @@ pub fn remove(path: &Path) -> Result<Option<File>> {
     Ok(open)
 }
 
+fn paths(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The packs that have no index.
+pub fn bare_packs(objects: &Objects) -> Vec<PathBuf> {
+    let is_bare = |path: &PathBuf| {
+        path.extension().is_some_and(|e| e == "pack") && path.with_extension("idx").try_exists().is_ok_and(|is| !is)
+    };
+    paths(&objects.pack_dir()).filter(is_bare).collect()
+}
+
 /// Removes what killed runs have left, and what someone's `git gc` has derived. No writer is at work.
-fn tidy(store: &Store, objects: &Objects) -> Vec<File> {
-    let paths = |dir: &Path| std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
-    let unindexed = paths(&objects.pack_dir())
-        .filter(|path| path.extension().is_some_and(|e| e == "pack") && !path.with_extension("idx").exists());
+fn tidy(store: &Store, bare_packs: Vec<PathBuf>) -> Vec<File> {
     let derived = ["objects/info/commit-graph", "objects/info/packs", "objects/pack/multi-pack-index", "info/refs"]
         .map(|name| store.dir.join(name));
-    let litter: Vec<PathBuf> = paths(&store.temp_dir()).chain(unindexed).chain(derived).collect();
+    let litter: Vec<PathBuf> = paths(&store.temp_dir()).chain(bare_packs).chain(derived).collect();
     for fan in paths(&store.dir.join("objects")).filter(|dir| dir.file_name().is_some_and(|name| name.len() == 2)) {
         // This fails unless it is empty.
         let _ = std::fs::remove_dir(fan);

@@ -49,6 +49,7 @@ struct Settled {
 fn print(store: &Store) -> u64 {
     let paths = [
         store.file("log.jsonl"),
+        store.dir.join("packed-refs"),
         store.cache_path(),
         store.temp_dir(),
         store.dir.join("objects"),

@@ -14,6 +14,7 @@ use std::{
     process::ExitCode,
 };
 
+use apply::Scaffold;
 use draft::Draft;
 use oops_common::{
     Error, Exit, Result,
@@ -23,7 +24,7 @@ use oops_common::{
     record::{Outcome, PathNote, Record, RefMove},
     term::{self, Color, Paint, Style},
 };
-use oops_store::{patch, state::Reader, sys};
+use oops_store::{Store, patch, state::Reader, sys};
 use order::Order;
 use plan::{Plan, Weight};
 use preview::Page;
@@ -56,12 +57,12 @@ pub fn main() -> ExitCode {
 }
 
 fn run(args: &Args) -> Result<Exit> {
+    // Staging recurses as deep as the directories do.
+    let _ = rayon::ThreadPoolBuilder::new().stack_size(64 << 20).build_global();
     let Some(order) = Order::read(args)? else {
         term::say("No snapshot was given, so there is nothing to restore.");
         return Ok(Exit::Done);
     };
-    // Staging recurses as deep as the directories do.
-    let _ = rayon::ThreadPoolBuilder::new().stack_size(64 << 20).build_global();
     let (dry_run, agreed) = (args.has("--dry-run"), args.string("--plan"));
     if let Some(dir) = args.values("--into").last() {
         return into(args, &order, &home::resolve(&order.dir.join(dir)));
@@ -71,6 +72,11 @@ fn run(args: &Args) -> Result<Exit> {
         return report(args, &order, &draft, outcome, true);
     }
 
+    // Otherwise the preview would show what a killed restore has left, and the plan would then differ from it.
+    if !dry_run && !args.has("--diff") && Scaffold::is_up(&order.store) {
+        let _writing = order.store.lock_writing(Store::PATIENCE)?;
+        Scaffold::clear_after_crash(&order.store);
+    }
     let (reading, objects) = (order.store.lock_reading(), order.store.objects());
     let draft = draft::make(&order, &Reader::new(&objects), false)?;
     restore::hold_to(&draft, agreed.as_deref())?;
@@ -165,6 +171,9 @@ fn report(args: &Args, order: &Order, draft: &Draft, outcome: Outcome, with_prev
                 let way_back =
                     if failed.is_empty() { format!("`{}`, or ", preview::way_back(draft)) } else { String::new() };
                 page.paragraph(Style::new().bold(), &format!("{done} To take this back: {way_back}`oops to {undo}`."));
+                if std::env::current_dir().is_err() && order.dir.is_dir() {
+                    page.paragraph(Style::new(), "Your shell is still in the deleted directory: run `cd \"$PWD\"`.");
+                }
             }
             None if !blocked && draft.changes_anything() => safety_net(&mut page, draft),
             _ => {}

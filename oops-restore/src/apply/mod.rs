@@ -105,7 +105,8 @@ impl Job<'_> {
             self.swap(pieces, rest, &mut done);
             Ok(())
         });
-        scaffold.take_down(self.root, self.store, result.is_err() || !done.errors.is_empty());
+        let may_be_litter = result.is_err() || !done.errors.is_empty();
+        done.errors.extend(scaffold.take_down(self.root, self.store, may_be_litter));
         result?;
         for (path, action) in
             self.plan.actions.iter().rev().filter(|(_, action)| action.have.is_dir() && action.want.is_dir())

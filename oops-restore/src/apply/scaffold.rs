@@ -6,9 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use oops_common::{jsonl, name::Name};
+use oops_common::{jsonl, name::Name, record::PathNote};
 use oops_store::{
-    Store, random_hex,
+    Store, key, random_hex,
     sys::{self, Dir, Kind},
 };
 use serde::{Deserialize, Serialize};
@@ -54,7 +54,8 @@ impl Scaffold {
     }
 
     /// Removes the temporary files that are left, if there `may_be_litter`, and gives directories their modes back.
-    pub fn take_down(&self, root: &Path, store: Option<&Store>, may_be_litter: bool) {
+    /// If it cannot, it says which, and the note stays for the next restore.
+    pub fn take_down(&self, root: &Path, store: Option<&Store>, may_be_litter: bool) -> Vec<PathNote> {
         for dir in self.dirs.iter().filter(|_| may_be_litter).filter_map(|key| Dir::at_key(root, key).ok()) {
             for name in dir
                 .names(usize::MAX)
@@ -65,19 +66,32 @@ impl Scaffold {
                 let _ = remove_all(&dir, name);
             }
         }
-        for (key, mode) in &self.modes {
-            let _ = Dir::at_key(root, key).and_then(|dir| dir.set_mode(*mode));
-        }
-        let _ = store.map(|store| std::fs::remove_file(note_path(store)));
+        let close = |(key, mode): &(Name, u16)| {
+            let dir = Dir::at_key(root, key).ok().filter(|dir| dir.is_writable())?;
+            dir.set_mode(*mode).err().map(|error| PathNote::new(key, format!("it is left writable: {error}")))
+        };
+        let errors: Vec<_> = self.modes.iter().filter_map(close).collect();
+        let _ = store.filter(|_| errors.is_empty()).map(|store| std::fs::remove_file(note_path(store)));
+        errors
     }
 
     /// Takes down what a killed restore has left. The caller holds the write lock.
     pub fn clear_after_crash(store: &Store) {
-        if let Some(left) =
-            sys::read_small(&note_path(store)).and_then(|note| serde_json::from_slice::<Scaffold>(&note).ok())
-        {
-            left.take_down(&store.root, Some(store), true);
-        }
+        let note = sys::read_small(&note_path(store)).and_then(|note| serde_json::from_slice::<Scaffold>(&note).ok());
+        let Some(mut left) = note else { return };
+        let open =
+            |dir: &Name| key::parts(dir).all(key::is_plain).then(|| Dir::at_key(&store.root, dir).ok()).flatten();
+        left.dirs.retain(|dir| open(dir).is_some());
+        // A mode that the user has set since is theirs.
+        left.modes.retain(|(dir, mode)| {
+            open(dir).is_some_and(|dir| dir.own_stat().is_ok_and(|stat| stat.stamp.mode == mode | 0o700))
+        });
+        left.take_down(&store.root, Some(store), true);
+    }
+
+    /// Whether a restore is at work, or was killed.
+    pub fn is_up(store: &Store) -> bool {
+        note_path(store).exists()
     }
 }
 

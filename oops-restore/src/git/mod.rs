@@ -14,6 +14,7 @@ use oops_store::{
     key,
     settings::Config,
     state::{Reader, Top},
+    sys::Dir,
 };
 pub use write::carry_out;
 
@@ -96,11 +97,14 @@ pub fn plan(reader: &Reader, root: &Path, top: &Top, scope: &Scope) -> Result<Gi
     let mut work_trees: BTreeSet<&Name> = top.meta.excludes.iter().map(|excludes| &excludes.dir).collect();
     let project = Name::default();
     work_trees.insert(&project);
+    // A symlink in a nested repository's place may lead to any other.
+    work_trees
+        .retain(|dir| !key::is_outside(dir) && key::parts(dir).all(key::is_plain) && Dir::at_key(root, dir).is_ok());
     for work_tree in work_trees {
         let (Some(then), path) = (saved(reader, top, work_tree)?, key::to_path(work_tree, root)) else { continue };
         let Some(repository) = Repository::at(&path) else {
             let dot_git = key::join(work_tree, b".git");
-            if oops_store::sys::Dir::at_key(root, &dot_git).is_ok() && reader.lookup(top, &dot_git)?.is_dir() {
+            if Dir::at_key(root, &dot_git).is_ok() && reader.lookup(top, &dot_git)?.is_dir() {
                 let before = plan.files.len();
                 missing_files(reader, root, &dot_git, &then.own.1, &|_| true, &mut plan.files)?;
                 plan.refilled.extend((plan.files.len() > before).then_some(dot_git));

@@ -70,6 +70,8 @@ pub fn take_back(
             blobs.insert(id, text);
             if clean { Merged::Clean(node(id)) } else { Merged::Marked(node(id)) }
         }
+        // No rename swaps a file and a directory, so a revert that was killed can leave neither.
+        (Body::Absent, ..) if before.is_dir() != after.is_dir() => Merged::Clean(before),
         (Body::Absent, ..) => Merged::Conflict("it was changed then, and has been deleted since"),
         (_, Body::Absent, _) => Merged::Conflict("it was created then, and has been changed since"),
         (_, _, Body::Absent) => Merged::Conflict("it was deleted then, and something else is there now"),

@@ -199,7 +199,7 @@ impl<'a> Planner<'a> {
                 self.keep(path, Weight::Remark, format!("the snapshot does not have it ({reason})"));
             }
             (_, Body::Skipped(_)) => {}
-            (Body::Skipped(_), Body::Absent) if basis != Basis::Named => {}
+            (Body::Skipped(reason), Body::Absent) if basis != Basis::Named => self.offer_unsaved(path, reason, from)?,
             (Body::Skipped(reason), _) if overwrites || reason == Reason::NotLooked => self.need(path, reason, want)?,
             (Body::Skipped(_), _) => {}
             _ if have.is(Class::Git) || want.is(Class::Git) => self.offer_git(path, have, want, from)?,
@@ -217,6 +217,19 @@ impl<'a> Planner<'a> {
             (Body::Dir(_), Body::Dir(_)) => {}
             _ => self.keep(path, Weight::Remark, "local data that has changed; --ignored rolls it back"),
         }
+        Ok(())
+    }
+
+    /// A new file that would be deleted, had something not kept it from being saved just now.
+    fn offer_unsaved(&mut self, path: &Name, reason: Reason, from: &Rc<Top>) -> Result<()> {
+        let is_mishap = matches!(reason, Reason::LowDisk | Reason::Unreadable | Reason::Unstable | Reason::TooLarge);
+        if !is_mishap || from.meta.imported || !self.rules.is_source(self.reader, from, path, &Node::ABSENT)? {
+            return Ok(());
+        }
+        if reason.yields_to_a_restore() {
+            return self.need(path, reason, Node::ABSENT);
+        }
+        self.keep(path, Weight::Remark, format!("it is new, and cannot be saved first ({reason})"));
         Ok(())
     }
 

@@ -5,5 +5,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod crashes;
+mod damage;
+mod faults;
+mod hostile;
+mod input;
 mod model;
+mod power;
+mod races;
 mod rig;
+mod scene;
+mod trace;

@@ -1,0 +1,228 @@
+//! Full disks, failing reads, missing permissions, restless files, odd clocks and odd file systems.
+
+use std::{
+    fs,
+    os::unix::fs::FileExt,
+    path::Path,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use crate::{
+    rig::{self, Mount, Tools},
+    support::{self, World, assert_same},
+    trace,
+};
+
+const TMPFS: &str = "mount -t tmpfs -o size=4m,mode=755 tmpfs";
+
+/// Fills a file system but for some pages.
+fn fill(world: &World, dir: &Path, pages_left: usize) {
+    let filler = dir.join("filler");
+    world.sh(&format!("! cat /dev/zero > '{0}'; truncate -s -{1} '{0}'", filler.display(), pages_left * 4096));
+}
+
+#[test]
+fn with_a_full_store_a_restore_is_whole_or_touches_nothing() {
+    let world = rig::empty();
+    let Some(_mount) = Mount::new(&world, TMPFS, &world.home) else { return };
+    world.sh("mkdir src; seq 9 | tee a src/b");
+    let (id, saved, mut codes) = (world.snap(), world.tree(), Vec::new());
+    for pages_left in (0..32).step_by(2) {
+        world.sh("rm -rf src; head -c 30000 /dev/urandom | tee a > new");
+        let before = world.tree();
+        fill(&world, &world.home, pages_left);
+        let (snapped, ran) = (world.run("oops-snap"), world.run(&format!("oops-restore -f {id}")));
+        assert!(
+            snapped.code == 0 || snapped.stderr.contains("full") || snapped.stderr.contains("space"),
+            "{snapped:?}"
+        );
+        assert!(ran.code == 0 || ran.stderr.contains("No space left"), "{ran:?}");
+        world.expect(if ran.code == 1 { &before } else { &saved });
+        fs::remove_file(world.home.join("filler")).unwrap();
+        if ran.code != 1 {
+            assert_same(&world.written_out(&rig::text(&ran.records().pop().unwrap()["undo"])), &before);
+        }
+        world.ok("oops-prune --check");
+        codes.push(ran.code);
+    }
+    assert!(codes.contains(&0) && codes.contains(&1), "{codes:?}");
+}
+
+#[test]
+fn a_prune_frees_a_store_that_has_no_byte_left() {
+    let world = rig::empty();
+    let Some(_mount) = Mount::new(&world, TMPFS, &world.home) else { return };
+    world.sh("for n in 1 2 3; do head -c 500000 /dev/urandom > a; oops-snap; done");
+    fill(&world, &world.home, 0);
+    world.ok("oops-prune --keep-last 1 --keep-within 0s");
+    world.sh("head -c 900000 /dev/zero > ~/room; oops-prune --check");
+    let [(id, _)] = &world.listed()[..] else { panic!("one snapshot stays") };
+    assert_same(&world.written_out(id), &world.tree());
+}
+
+#[test]
+fn with_a_full_project_disk_a_restore_touches_nothing() {
+    let world = rig::empty();
+    let disk = world.root.parent().unwrap();
+    let Some(_mount) = Mount::new(&world, TMPFS, disk) else { return };
+    world.sh("mkdir -p app/src; cd app; seq 9000 | tee a b src/c");
+    let (id, saved) = (world.snap(), world.tree());
+    world.sh("rm -r src; echo mine | tee a b new");
+    let before = world.tree();
+    for pages_left in [0, 5, 15, 25] {
+        fill(&world, disk, pages_left);
+        assert!(world.exits(1, &format!("oops-restore -f {id}")).stderr.contains("No space left"));
+        world.expect(&before);
+    }
+    world.sh(&format!("rm ../filler; oops-restore -f {id}"));
+    world.expect(&saved);
+}
+
+#[test]
+fn what_a_failing_disk_hides_from_a_snapshot_is_not_deleted() {
+    if !trace::works() {
+        return;
+    }
+    let world = rig::world("mkdir -p d/e; echo '*.db' > .gitignore; echo 1 | tee a x.db d/b d/e/c");
+    let (before, mut partial) = (world.tree(), 0);
+    for call in ["read", "getdents64", "openat", "%fstat"] {
+        for number in 1.. {
+            let paths =
+                ["", "a", ".gitignore", "d", "d/b", "d/e", "d/e/c"].map(|path| format!("-P $PWD/{path}")).join(" ");
+            let strace = format!("strace -f -o $TMPDIR/trace {paths} -e inject={call}:error=EIO:when={number}");
+            let ran = world.run(&format!("rm -rf ~/.local; RAYON_NUM_THREADS=1 {strace} oops-snap"));
+            if !world.read(world.top.join("tmp/trace")).unwrap().contains("INJECTED") {
+                break;
+            }
+            assert!(matches!(ran.code, 0 | 1 | 4), "{ran:?}");
+            partial += usize::from(ran.code == 4);
+            let Some(record) = ran.records().pop() else { continue };
+            let id = rig::text(&record["id"]);
+            assert!(ran.code != 0 || world.written_out(&id) == before, "{call} {number} went unmentioned");
+            world.ok(&format!("oops-restore -f {id}"));
+            world.expect(&before);
+            assert_same(&world.written_out(&world.snap()), &before);
+        }
+    }
+    assert!(partial >= 10, "only {partial} faults struck");
+}
+
+/// Runs shell text as a user who is not root, and who owns the world.
+fn as_user(world: &World, code: i32, script: &str) -> support::Ran {
+    let mut script = format!("bash -ec '{script}'");
+    if rig::is_root() {
+        // The tools may be where only root can go.
+        let tools = "for tool in snap list restore prune; do cp -n \"$(which oops-$tool)\" $TMPDIR; done";
+        let demote = "setpriv --reuid=65534 --regid=65534 --clear-groups";
+        script = format!("{tools}; chown -R 65534 $HOME/..; PATH=$TMPDIR:$PATH {demote} {script}");
+    }
+    world.exits(code, &script)
+}
+
+#[test]
+fn read_only_directories_are_restored_and_stay_read_only() {
+    let world = rig::world("mkdir -p ro/in gone/in; echo 1 | tee ro/a ro/in/b gone/in/c; chmod -R a-w .");
+    let saved = world.tree();
+    let id = rig::text(&as_user(&world, 0, "oops-snap").records()[0]["id"]);
+    world.sh("chmod -R u+w .; rm -r gone ro/in/b; mkdir -p ro/new; echo 2 | tee ro/a ro/new/d; chmod -R a-w .");
+    let before = world.tree();
+    let undo = rig::text(&as_user(&world, 0, &format!("oops-restore -f {id}")).records().pop().unwrap()["undo"]);
+    world.expect(&saved);
+    as_user(&world, 0, &format!("oops-restore -f {undo}"));
+    world.expect(&before);
+    world.sh("chmod -R u+w .");
+}
+
+#[test]
+fn what_cannot_be_read_is_named_and_never_deleted_or_overwritten() {
+    let world = rig::world("mkdir shut later; echo 1 | tee closed shut/a later/b then ok; chmod 0 closed shut");
+    let ran = as_user(&world, 4, "oops-snap");
+    assert!(ran.stderr.contains("closed") && ran.stderr.contains("shut"), "{ran:?}");
+    world.sh("chmod 700 closed shut; echo 2 | tee shut/new later/b then ok new; chmod 0 later then new");
+    let ran = as_user(&world, 4, &format!("oops-restore -f {}", rig::text(&ran.records()[0]["id"])));
+    assert!(ran.stderr.contains("later") && ran.stderr.contains("then"), "{ran:?}");
+    assert_eq!(world.sh("chmod 700 *; cat closed shut/a ok shut/new later/b then new"), "1\n1\n1\n2\n2\n2\n2\n");
+}
+
+#[test]
+fn a_read_only_store_stops_a_restore_and_can_still_be_written_out() {
+    let world = rig::world("echo 1 > a");
+    let id = rig::text(&as_user(&world, 0, "oops-snap").records()[0]["id"]);
+    let ran = as_user(&world, 1, &format!("echo 2 > a; chmod -R a-w ~/.local; oops-restore -f {id}"));
+    assert!(ran.stderr.contains("Permission denied"), "{ran:?}");
+    as_user(&world, 0, &format!("oops-restore {id} --into ../out; chmod -R u+w ~/.local"));
+    assert_eq!(world.sh("cat a ../out/a"), "2\n1\n");
+}
+
+#[test]
+fn a_file_that_changes_while_it_is_read_is_saved_whole_or_left_alone() {
+    let (world, stop) = (rig::world("echo 1 > steady"), AtomicBool::new(false));
+    let root = &world.root;
+    let snapshots: Vec<_> = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let growing = fs::File::create(root.join("growing")).unwrap();
+            for round in (0..200).cycle().take_while(|_| !stop.load(Relaxed)) {
+                growing.set_len(round << 13).and_then(|()| growing.write_all_at(b"end", round << 13)).unwrap();
+                fs::write(root.join("../next"), vec![round as u8; 50_000]).unwrap();
+                fs::rename(root.join("../next"), root.join("replaced")).unwrap();
+                fs::create_dir_all(root.join("brief/in"))
+                    .and_then(|()| fs::write(root.join("brief/in/f"), ""))
+                    .unwrap();
+                rig::remove(&root.join("brief"));
+            }
+        });
+        let snapshots = (0..20).map(|_| world.run("oops-snap")).collect();
+        stop.store(true, Relaxed);
+        snapshots
+    });
+    world.ok("oops-prune --check");
+    for ran in snapshots {
+        assert!(ran.code == 0 || ran.code == 4 && ran.stderr.contains("changing"), "{ran:?}");
+        let restored = world.run(&format!("oops-restore -f {}", rig::text(&ran.records()[0]["id"])));
+        assert!(matches!(restored.code, 0 | 4), "{restored:?}");
+        let bytes = fs::read(root.join("replaced")).unwrap_or(vec![0; 50_000]);
+        assert!(bytes == vec![bytes[0]; 50_000] && world.read("steady").is_some());
+    }
+}
+
+#[test]
+fn a_clock_that_jumps_back_changes_no_order_and_hides_no_edit() {
+    let world = rig::world("echo 0 > a");
+    if world.run("faketime -f -1d true").code != 0 {
+        return support::skip("there is no faketime");
+    }
+    let mut ids = Vec::new();
+    for (number, shift) in ["+0", "-1d", "+400d", "-4000d"].iter().enumerate() {
+        let script = format!("echo {number} > a; touch -d 2001-01-01 a; faketime -f {shift} oops-snap");
+        ids.push(rig::text(&world.records(&script)[0]["id"]));
+    }
+    let listed = world.records("oops-list --all");
+    assert!(listed.iter().rev().map(|row| rig::text(&row["id"])).eq(ids.clone()));
+    assert!(listed[0]["time"].as_str() < listed[1]["time"].as_str(), "the clock did not jump");
+    // What seems to lie in the future is not old.
+    world.sh("faketime -f -9000d oops-prune --keep-last 1");
+    for (number, id) in ids.iter().enumerate() {
+        assert_eq!(world.sh(&format!("faketime -f -1d oops-restore -f {id} >&2; cat a")), format!("{number}\n"));
+    }
+}
+
+#[test]
+fn on_a_file_system_that_ignores_case_no_file_is_lost_to_its_twin() {
+    let world = rig::world("echo lower > twin; echo upper > TWIN; echo hostile > .GIT");
+    let twins = world.snap();
+    rig::remove(&world.root);
+    let exfat = "truncate -s 16m image && mkfs.exfat image && mount -t exfat-fuse -o loop image";
+    let Some(_mount) = Mount::new(&world, exfat, &world.root) else { return };
+    world.sh("mkdir Src .git; echo 1 | tee readme Src/a .git/HEAD; test -e .GIT/head");
+    let (id, saved) = (world.snap(), world.tree());
+    world.sh("rm -r readme Src; mkdir src; echo 2 | tee README src/A src/new");
+    let before = world.tree();
+    let undo = rig::text(&world.records(&format!("oops-restore -f {id}")).pop().unwrap()["undo"]);
+    world.expect(&saved);
+    world.ok(&format!("oops-restore -f {undo}"));
+    world.expect(&before);
+
+    let ran = world.exits(4, &format!("oops-restore -f {twins}"));
+    assert!(ran.stderr.contains("twin") && ran.stderr.contains(".GIT"), "{ran:?}");
+    assert_eq!(world.sh("cat TWIN .git/HEAD"), "upper\n1\n");
+}

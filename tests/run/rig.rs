@@ -15,6 +15,7 @@ use crate::support::{self, Ran, World};
 pub const USER: u32 = 4711;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "OverlayFS is Linux's"))]
 pub enum Kind {
     /// As whoever runs the tests.
     Overlay,

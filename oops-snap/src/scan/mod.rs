@@ -7,6 +7,7 @@ mod clock;
 mod finish;
 mod git_state;
 mod marks;
+mod place;
 mod read;
 mod repo;
 mod walk;
@@ -31,7 +32,7 @@ use oops_store::{
     sys::{self, Dir},
 };
 use read::FileReader;
-use walk::{Todo, Walker};
+use walk::{Todo, Walked, Walker};
 
 /// How often a scan starts again because git or a database was at work during it.
 const RETRIES: usize = 2;
@@ -165,7 +166,7 @@ fn scan_once(
 }
 
 /// Walks the project, then what is wanted outside it. Also tells whether time ran out.
-fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock) -> Result<(Meta, bool, [(Item, Todo); 2])> {
+fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock) -> Result<(Meta, bool, [Walked; 2])> {
     let root = store.root.as_path();
     let unreadable = |cause: &dyn std::fmt::Display| Error::new(format!("cannot read {}: {cause}", root.display()));
     let dir = sys::if_present(Dir::open(root)).map_err(|error| unreadable(&error))?;

@@ -4,8 +4,8 @@
 use std::{
     path::Path,
     sync::{
-        Arc, Mutex, PoisonError,
-        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::Instant,
 };
@@ -14,11 +14,10 @@ use oops_common::name::Name;
 use oops_store::{
     Body, Class, Reason,
     classes::{self, Verdict, Zone},
-    git::Repository,
     key,
-    rules::{self, Rules, Texts},
-    settings::{Config, Secrets},
-    state::{GitDir, MAX_DEPTH, Meta},
+    rules::Rules,
+    settings::Secrets,
+    state::Meta,
     sys::{self, Dir, Kind, Stat},
 };
 use rayon::prelude::*;
@@ -29,15 +28,9 @@ use super::{
     clock::Clock,
     git_state::{self, Part},
     marks::{Marks, Want},
-    repo::{self, Index},
+    place::{CROWD_MEMORY, Place},
+    repo::Index,
 };
-
-/// An ignored directory with more entries than this is left out: looking at them would slow every hook.
-const CROWD: usize = 20_000;
-/// The same for a directory that a call names.
-const NAMED_CROWD: usize = 250_000;
-/// For how many seconds a crowded directory is not looked at again.
-const CROWD_MEMORY: u64 = 3600;
 
 /// A directory with work left in it or below it.
 #[derive(Debug, Default)]
@@ -64,34 +57,8 @@ pub enum Todo {
     Finish(Box<Visit>),
 }
 
-/// What a directory hands down.
-#[derive(Clone)]
-struct Place<'a> {
-    key: Name,
-    depth: usize,
-    zone: Zone,
-    part: Part,
-    rules: Arc<Rules>,
-    /// Changes when `rules` do.
-    rules_print: u64,
-    index: Option<Arc<Index>>,
-    marks: Option<&'a Marks>,
-    want: Want,
-    /// Look only at the way to what is marked.
-    route: bool,
-    /// How many entries the ignored directory around this one has shown, and how many it may have.
-    crowd: Option<(Arc<AtomicUsize>, usize)>,
-}
-
-impl Place<'_> {
-    fn is_crowded(&self) -> bool {
-        self.crowd.as_ref().is_some_and(|(seen, most)| seen.load(Relaxed) > *most)
-    }
-
-    fn tracks(&self, key: &[u8]) -> bool {
-        self.index.as_ref().is_some_and(|index| index.tracks(key))
-    }
-}
+/// A top directory, and what is left to do in it.
+pub type Walked = (Item, Todo);
 
 pub struct Walker<'a> {
     pub root: &'a Path,
@@ -121,7 +88,7 @@ impl<'a> Walker<'a> {
         marks: &'a Marks,
         route: bool,
         old: Option<&Item>,
-    ) -> Result<(Item, Todo), Reason> {
+    ) -> Result<Walked, Reason> {
         let zone = if route { Zone::Outside } else { Zone::Source };
         let want = if route { Want::Ordinary } else { marks.want };
         let place = Place {
@@ -266,71 +233,6 @@ impl<'a> Walker<'a> {
         if place.is_crowded() { Err(Reason::TooMany) } else { Ok(names) }
     }
 
-    /// Takes in what a directory's own entries say about it: that it is a cache, a repository, or has rules.
-    fn enter(&self, place: &mut Place, dir: &Arc<Dir>, names: &[Name]) -> Result<(), Reason> {
-        let has = |wanted: &[u8]| names.binary_search_by(|name| name[..].cmp(wanted)).is_ok();
-        let is_root = place.key.is_empty();
-        if !is_root && place.zone != Zone::Wanted && classes::REGENERABLE_MARKERS.into_iter().any(has) {
-            let doomed = place.want == Want::Doomed || place.marks.is_some_and(|marks| marks.strongest == Want::Doomed);
-            if !doomed && !place.tracks(&place.key) && !place.rules.wants_below(&place.key) {
-                return Err(Reason::Regenerable);
-            }
-            place.zone = Zone::Regenerable;
-        }
-        if place.zone == Zone::Outside {
-            return Ok(());
-        }
-
-        let mut excludes = None;
-        if is_root || has(b".git") && place.zone != Zone::Regenerable {
-            excludes = self.enter_repository(place)?;
-        }
-        let files = rules::FILES.into_iter().filter(|file| has(file)).filter_map(|file| dir.stat(file).ok());
-        let prints: Vec<_> =
-            files.map(|stat| (stat.stamp, (!self.clock.trusts(&stat)).then(oops_store::random_hex))).collect();
-        if excludes.is_some() || !prints.is_empty() {
-            let dir = Arc::clone(dir);
-            let read = move || {
-                let [git, oops] = rules::FILES.map(|file| dir.read_small(file).unwrap_or_default());
-                Texts { git, oops }
-            };
-            place.rules = Rules::below(Some(Arc::clone(&place.rules)), &place.key, excludes.as_ref(), read);
-            place.rules_print = fingerprint((place.rules_print, prints, excludes));
-        }
-        Ok(())
-    }
-
-    /// Starts afresh in a repository's working tree. The project root counts as one even without a `.git`.
-    fn enter_repository(&self, place: &mut Place) -> Result<Option<rules::Excludes>, Reason> {
-        let path = key::to_path(&place.key, self.root);
-        let (repository, nested);
-        let config = match (Repository::at(&path), place.key.is_empty()) {
-            (found, true) => {
-                repository = found;
-                self.options.config
-            }
-            (None, false) => return Ok(None),
-            (Some(found), false) if found.is_linked() => return Err(Reason::Worktree),
-            (found, false) => {
-                (nested, repository) = (Config::load(found.as_ref()), found);
-                &nested
-            }
-        };
-        let excludes = repo::excludes(&place.key, &path, repository.as_ref(), config);
-        let mut meta = self.meta.lock().unwrap_or_else(PoisonError::into_inner);
-        meta.excludes.push(excludes.clone());
-        if let Some(found) = repository.as_ref().filter(|found| found.own != path.join(".git")) {
-            let (own, common) = (key::of(&found.own, self.root), key::of(&found.common, self.root));
-            meta.git_dirs.push(GitDir { work_tree: place.key.clone(), own, common });
-        }
-        place.index = repository.map(|found| Arc::new(Index::new(place.key.clone(), found, config, &self.clock)));
-        place.crowd = None;
-        if place.zone != Zone::Wanted {
-            place.zone = Zone::Source;
-        }
-        Ok(Some(excludes))
-    }
-
     /// Gives an item its verdict. `old` is the same name, judged by the same rules.
     fn judge(&self, place: &Place, item: &mut Item, old: Option<&Item>) {
         // What is inside a directory can be the reason to leave it out.
@@ -418,59 +320,6 @@ impl<'a> Walker<'a> {
         })
     }
 
-    /// What a subdirectory inherits, or why it is not entered.
-    fn place_below(
-        &self,
-        above: &Place<'a>,
-        part: Part,
-        item: &mut Item,
-        old: Option<&Item>,
-    ) -> Result<Place<'a>, Reason> {
-        let marks = above.marks.and_then(|marks| marks.below.get(&item.name));
-        let want = above.want.max(marks.map_or(Want::Ordinary, |marks| marks.want));
-        let (key, depth) = (key::join(&above.key, &item.name), above.depth + 1);
-        let mut place = Place { key, depth, zone: item.verdict.zone, part, marks, want, route: false, ..above.clone() };
-        if let Some((_, reason)) = self.fenced.iter().find(|(fenced, _)| *fenced == place.key) {
-            return Err(*reason);
-        }
-        let doomed = want == Want::Doomed || marks.is_some_and(|marks| marks.strongest == Want::Doomed);
-        item.class = match item.verdict.class {
-            _ if marks.is_some_and(|marks| marks.git) => Class::Git,
-            Err(Reason::Regenerable) if doomed => Class::Local,
-            // The way to a named path, or to the project's repository, may lead through any directory.
-            Err(Reason::Regenerable) if above.zone == Zone::Outside && above.route && want == Want::Ordinary => {
-                place.zone = Zone::Outside;
-                Class::Local
-            }
-            class => class?,
-        };
-        let remembered =
-            old.filter(|old| old.stamp.inode == item.stamp.inode && !self.options.rehash).map_or(0, |old| old.memo);
-        if item.class == Class::Local && (self.now..=self.now + CROWD_MEMORY).contains(&remembered) {
-            item.memo = remembered;
-        }
-        let ordinary = want == Want::Ordinary;
-        let barrier = match item.class {
-            _ if depth >= MAX_DEPTH => return Err(Reason::TooDeep),
-            Class::Git if self.options.settings.max_git == 0 => return Err(Reason::GitBudget),
-            Class::Git if above.route && ordinary && !marks.is_some_and(|marks| marks.git) => Reason::NotLooked,
-            Class::Git => return Ok(Place { zone: Zone::Git, crowd: None, ..place }),
-            _ if self.home.as_ref() == Some(&place.key) => Reason::Home,
-            _ if item.verdict.class.is_err() && want != Want::Doomed => Reason::Regenerable,
-            _ if above.route && ordinary => Reason::NotLooked,
-            Class::Local if ordinary && self.options.settings.max_ignored == 0 => Reason::OverBudget,
-            Class::Local if ordinary && item.memo != 0 => Reason::TooMany,
-            Class::Local if ordinary && above.crowd.is_none() => {
-                return Ok(Place { crowd: Some((Arc::default(), CROWD)), ..place });
-            }
-            Class::Local if want == Want::Named && (above.want != want || above.crowd.is_none()) => {
-                return Ok(Place { crowd: Some((Arc::default(), NAMED_CROWD)), ..place });
-            }
-            _ => return Ok(Place { crowd: place.crowd.take().filter(|_| want != Want::Doomed), ..place }),
-        };
-        place.into_route(barrier)
-    }
-
     fn descend(
         &self,
         place: Place<'a>,
@@ -498,15 +347,5 @@ impl<'a> Walker<'a> {
         }
         item.memo = self.now + CROWD_MEMORY;
         self.visit(place.into_route(Reason::TooMany)?, dir, stat, item, old)
-    }
-}
-
-impl Place<'_> {
-    /// Passes through a directory that is left out for a reason, if something below it is marked.
-    fn into_route(self, reason: Reason) -> Result<Self, Reason> {
-        match self.marks.is_some_and(|marks| !marks.below.is_empty()) {
-            true => Ok(Place { route: true, want: Want::Ordinary, crowd: None, ..self }),
-            false => Err(reason),
-        }
     }
 }

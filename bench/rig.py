@@ -37,7 +37,9 @@ class Project:
             self.configure(key, value)
 
     def run(self, *command: str | Path, stdin: str = "") -> str:
-        done = subprocess.run(command, input=stdin, cwd=self.root, env=self.env, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, input=stdin, cwd=self.root, env=self.env, capture_output=True, text=True, check=False
+        )
         if done.returncode:
             raise SystemExit(f"{command} exited {done.returncode}: {done.stderr}")
         return done.stdout

@@ -62,7 +62,9 @@ def hook_on(bench: Bench, tree: str, most: float) -> None:
     file = a_file(project)
     ours, git = in_turns(41, lambda: project.hook_after_edit(file), project.git_status)
     if tree == "small":
-        bench.row("Hook, one changed file, small", f"{ms(ours)}; `git status` {ms(git)}", (ours - git) * 1e3, most, " ms more")
+        bench.row(
+            "Hook, one changed file, small", f"{ms(ours)}; `git status` {ms(git)}", (ours - git) * 1e3, most, " ms more"
+        )
     else:
         bench.ratio(f"Hook, one changed file, {tree}", ours, git, "`git status`", most)
 
@@ -79,7 +81,13 @@ def hook_on(bench: Bench, tree: str, most: float) -> None:
         [read] = in_turns(101, lambda: project.time("oops-hook", stdin=project.call("git log | head")[0]))
         bench.row("Hook, a read-only call, large", "", read * 1e3, 2, " ms")
         project.edit(file)
-        bench.row("Peak memory of a hook call, large", "", project.peak("oops-snap", "--stdin", stdin=request(project)) / MB, 64, " MB")
+        bench.row(
+            "Peak memory of a hook call, large",
+            "",
+            project.peak("oops-snap", "--stdin", stdin=request(project)) / MB,
+            64,
+            " MB",
+        )
     project.close()
 
 
@@ -135,7 +143,13 @@ def first_on(bench: Bench, tree: str, rounds: int) -> None:
 
     mine, theirs = in_turns(rounds, ours, git)
     bench.ratio(f"First snapshot of the source, {tree}", mine, theirs, "`git add -A`", 0.33)
-    bench.row(f"Its bytes, {tree}", f"{sizes['oops'] / MB:.0f} MB; git's {sizes['git'] / MB:.0f} MB", sizes["oops"] / sizes["git"], 1.35, "x")
+    bench.row(
+        f"Its bytes, {tree}",
+        f"{sizes['oops'] / MB:.0f} MB; git's {sizes['git'] / MB:.0f} MB",
+        sizes["oops"] / sizes["git"],
+        1.35,
+        "x",
+    )
     project.close()
 
 
@@ -151,7 +165,10 @@ def deadline(bench: Bench) -> None:
     project = bench.project("large")
     project.run("git", "status")
     os.sync()
-    start, held = time.perf_counter(), project.time("oops-hook", stdin=project.event("UserPromptSubmit", prompt="first"))
+    start, held = (
+        time.perf_counter(),
+        project.time("oops-hook", stdin=project.event("UserPromptSubmit", prompt="first")),
+    )
     while "deadline" in (project.run("oops-list", "--projects") or "deadline") and time.perf_counter() < start + 120:
         time.sleep(0.5)
     bench.row("First prompt, large", f"all saved after {ms(time.perf_counter() - start)}", held, 5, " s")
@@ -201,7 +218,9 @@ def history(bench: Bench) -> None:
     [idle] = in_turns(21, lambda: many.time("oops-prune"))
     bench.row("Prune with nothing to do, 10,000 snapshots", "", idle * 1e3, 20, " ms")
     os.sync()
-    slow, quick = in_turns(61, lambda: many.time("oops-list", "--limit", "20"), lambda: few.time("oops-list", "--limit", "20"))
+    slow, quick = in_turns(
+        61, lambda: many.time("oops-list", "--limit", "20"), lambda: few.time("oops-list", "--limit", "20")
+    )
     bench.ratio("`oops-list --limit 20`, 10,000 snapshots", slow, quick, "with 10", 1.2)
     file, other = a_file(many), a_file(few)
     slow, quick = in_turns(41, lambda: many.hook_after_edit(file), lambda: few.hook_after_edit(other))
@@ -217,7 +236,9 @@ def growth(bench: Bench) -> None:
     before = size(project.state)
     project.snapshots(1000, random.Random(1).sample(project.files(), 1000))
     project.run("oops-prune")
-    bench.row("1,000 one-line edits of as many files, pruned, medium", "", (size(project.state) - before) / MB, 10, " MB")
+    bench.row(
+        "1,000 one-line edits of as many files, pruned, medium", "", (size(project.state) - before) / MB, 10, " MB"
+    )
     project.close()
 
 
@@ -272,8 +293,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bin_dir", type=Path, help="where the oops tools are")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of: {', '.join(PARTS)}")
-    parser.add_argument("--trees", type=Path, default=os.environ.get("TREES", "target/trees"), help="made if they are not there")
-    parser.add_argument("--peers", type=Path, default=os.environ.get("PEERS"), help="searched before PATH; the only place for oops-sh's `oops`")
+    parser.add_argument(
+        "--trees", type=Path, default=os.environ.get("TREES", "target/trees"), help="made if they are not there"
+    )
+    parser.add_argument(
+        "--peers",
+        type=Path,
+        default=os.environ.get("PEERS"),
+        help="searched before PATH; the only place for oops-sh's `oops`",
+    )
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}")

@@ -251,8 +251,9 @@ impl<'a> Planner<'a> {
                 !is_leaf
             })?;
         }
-        leaves.extend(leaves.is_empty().then(|| path.clone()));
         leaves.retain(|leaf| !self.doomed.contains(leaf));
+        // If asking for what is in it has not helped, it is no directory now.
+        leaves.extend((leaves.is_empty() && !self.doomed.contains(path)).then(|| path.clone()));
         if reason.yields_to_a_restore() && !leaves.is_empty() {
             self.plan.needs.extend(leaves.iter().flat_map(|leaf| classes::companions(leaf)));
             self.plan.needs.extend(leaves);

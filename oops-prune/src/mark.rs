@@ -13,10 +13,12 @@ use oops_store::{
 };
 use rayon::prelude::*;
 
+type Sizes = Vec<(Id, u64)>;
+
 /// The objects that a store has at one moment, with the size of each copy.
 pub struct Inventory {
-    pub loose: Vec<(Id, u64)>,
-    pub packs: Vec<(Arc<Pack>, Vec<(Id, u64)>)>,
+    pub loose: Sizes,
+    pub packs: Vec<(Arc<Pack>, Sizes)>,
 }
 
 impl Inventory {

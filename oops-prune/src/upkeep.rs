@@ -230,7 +230,11 @@ pub fn prune(stores: Vec<Result<Store>>, wishes: &Wishes, now: Timestamp) -> Out
     for store in stores {
         let result = store.and_then(|store| {
             let result = retain(store.clone(), wishes, now, &mut outcome.warnings).context(|| store.root.display());
-            result.inspect_err(|error| (!wishes.dry_run).then(|| store.note_error(error)).unwrap_or_default())
+            result.inspect_err(|error| {
+                if !wishes.dry_run {
+                    store.note_error(error)
+                }
+            })
         });
         result.map_or_else(|error| outcome.errors.push(error), |tally| tallies.push(tally));
     }

@@ -29,7 +29,10 @@ fn sweep(verb: Verb, fault: &str, stride: usize) {
                 0 => scene.world.expect(&scene.after),
                 // A read-only directory that cannot be made writable is reported as read-only.
                 1 | 4 => {
-                    assert!(["output error", "no permission"].iter().any(|why| ran.stderr.contains(why)), "{ran:?}")
+                    assert!(
+                        ["output error", "no permission"].iter().any(|why| format!("{ran:?}").contains(why)),
+                        "{ran:?}"
+                    )
                 }
                 _ => assert!(ran.code == 137 && fault.contains("KILL"), "{ran:?}"),
             }

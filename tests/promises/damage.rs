@@ -14,6 +14,7 @@ fn flip_each(wanted: fn(&str) -> bool, places: usize, harmless: bool) {
     let (world, store) = (&scene.world, rig::store(&scene.world));
     let snapshots: Vec<(String, Tree)> =
         world.listed().into_iter().map(|(id, _)| (id.clone(), world.written_out(&id))).collect();
+    scene.reset();
     let files: Vec<(PathBuf, Vec<u8>)> = (support::tree(&store).into_iter())
         .filter(|(path, entry)| !rig::is_dir(entry) && wanted(path.to_str().unwrap()))
         .map(|(path, (_, bytes))| (store.join(path), bytes))

@@ -12,7 +12,7 @@ use std::{
     path::PathBuf,
 };
 
-use oracle::{Moment, Rewind};
+use oracle::{Class, Moment, Rewind};
 use serde_json::Value;
 
 use crate::{
@@ -27,6 +27,8 @@ struct History {
     dice: Dice,
     tracked: &'static [&'static str],
     snapshots: Vec<(String, Moment)>,
+    /// What the newest snapshot names.
+    named: Option<PathBuf>,
     /// What has been done, for the report of a failure.
     story: Vec<String>,
     /// How many restores and reverts changed a file.
@@ -64,11 +66,11 @@ impl History {
             world.sh(&format!("git init -q --template=; mkdir data node_modules; touch {paths}; git add {paths}"));
         }
         std::fs::create_dir(world.root.with_file_name("outside")).unwrap();
-        History { world, dice, tracked, snapshots: Vec::new(), story: Vec::new(), applied: 0 }
+        History { world, dice, tracked, snapshots: Vec::new(), named: None, story: Vec::new(), applied: 0 }
     }
 
     fn now(&self) -> Moment {
-        Moment { tree: self.world.tree(), tracked: self.tracked, named: None }
+        Moment { tree: self.world.tree(), tracked: self.tracked, named: None, named_before: self.named.clone() }
     }
 
     fn run(&mut self, tool: &str, args: &[&OsStr]) -> Ran {
@@ -97,6 +99,7 @@ impl History {
         let ran = self.run("oops-snap", &args);
         assert_eq!(ran.code, 0);
         self.world.expect(&now.tree);
+        self.named.clone_from(&now.named);
         self.snapshots.push((rig::text(&ran.records()[0]["id"]), now));
     }
 
@@ -111,17 +114,26 @@ impl History {
         assert_eq!(ran.code == 0, result["errors"] == serde_json::json!([]), "the status tells of errors");
         assert_previewed(if ran.code == 3 { &[] } else { &listed }, &before, &self.world.tree());
         self.applied += usize::from(before != self.world.tree());
+        self.named.take_if(|_| result["applied"] == true);
         let kept = listed.iter().filter(|change| change["op"] == "keep").map(rig::path_of).collect();
         (kept, result["undo"].as_str().map(String::from))
     }
 
     /// Promise 1: what a restore did can be taken back, in either way, with nothing lost.
     fn take_back(&mut self, undo: Option<String>, before: &Tree) {
-        if let Some(undo) = undo {
-            let args = ["-f", &undo, "--revert"].map(OsStr::new);
-            let length = 2 + self.dice.below(2);
-            self.run("oops-restore", &args[..length]);
+        let (now, Some(undo)) = (self.now(), undo) else { return self.world.expect(before) };
+        let changed = || before.keys().chain(now.tree.keys()).filter(|path| before.get(*path) != now.tree.get(*path));
+        // What `.oopsignore` matches by now stays, so there the old bytes can only be written out.
+        let is_left_out = |path: &PathBuf| path.ancestors().any(|at| now.class(at) == Some(Class::LeftOut));
+        if changed().any(is_left_out) {
+            let out = self.world.top.join(format!("tmp/{undo}"));
+            self.run("oops-restore", &[undo.as_ref(), "--into".as_ref(), out.as_os_str()]);
+            let saved = support::tree(&out);
+            return changed().for_each(|path| assert_eq!(saved.get(path), before.get(path), "{path:?}"));
         }
+        let args = ["-f", &undo, "--revert"].map(OsStr::new);
+        let length = 2 + self.dice.below(2);
+        self.run("oops-restore", &args[..length]);
         self.world.expect(before);
     }
 

@@ -26,6 +26,8 @@ pub struct Moment {
     pub tracked: &'static [&'static str],
     /// What was given to `--also`.
     pub named: Option<PathBuf>,
+    /// What the snapshot before it named. That is saved at both ends of the span.
+    pub named_before: Option<PathBuf>,
 }
 
 fn is_file(entry: &Entry) -> bool {
@@ -81,7 +83,7 @@ impl Moment {
     fn has_saved(&self, path: &Path) -> bool {
         match self.class(path) {
             Some(Class::Source | Class::Local) => true,
-            Some(Class::Secret) => self.names(path),
+            Some(Class::Secret) => self.named.iter().chain(&self.named_before).any(|named| path.starts_with(named)),
             _ => false,
         }
     }

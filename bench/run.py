@@ -225,9 +225,37 @@ def history(bench: Bench) -> None:
     file, other = a_file(many), a_file(few)
     slow, quick = in_turns(41, lambda: many.hook_after_edit(file), lambda: few.hook_after_edit(other))
     bench.ratio("Hook, 10,000 snapshots", slow, quick, "with 10", 1.2)
-    bench.row("Prune that drops all but 30 of them", "", many.time("oops-prune", "--keep-within", "0s"), 10, " s")
+    start, waits = time.perf_counter(), []
+    with subprocess.Popen(
+        [bench.bin_dir / "oops-prune", "-q", "--keep-within", "0s"], cwd=many.root, env=many.env
+    ) as prune:
+        while prune.poll() is None:
+            waits.append(many.time("oops-hook", stdin=many.call("./script")[0]))
+    bench.row("Prune that drops all but 30 of them", "", time.perf_counter() - start, 10, " s")
+    bench.row("The slowest hook meanwhile", f"of {len(waits)}", max(waits) * 1e3, 100, " ms")
     few.close()
     many.close()
+
+
+def git_state(bench: Bench) -> None:
+    saved, unsaved = bench.project("small", "-loose"), bench.project("small", "-loose")
+    commits = (
+        f"commit refs/heads/b{n % 100}\ncommitter Bench <bench@example.org> 0 +0000\ndata 5\n{n:5}\n"
+        for n in range(10_000)
+    )
+    saved.run("git", "-c", "fastimport.unpackLimit=100000", "fast-import", "--quiet", stdin="".join(commits))
+    unsaved.configure("oops.maxGit", "0")
+    file = a_file(saved)
+    for project in (saved, unsaved):
+        project.begin()
+    on, off = in_turns(41, lambda: saved.hook_after_edit(file), lambda: unsaved.hook_after_edit(file))
+    bench.row(
+        "Unchanged git state: 10,000 loose objects, 100 branches",
+        f"{ms(on)}; not saved {ms(off)}",
+        (on - off) * 1e3,
+        5,
+        " ms more",
+    )
 
 
 def growth(bench: Bench) -> None:
@@ -286,7 +314,9 @@ def sandbox(bench: Bench) -> None:
     bench.row("Sandbox discard after `rm -rf`, large", "", in_turns(3, discard_all)[0] * 1e3, 100, " ms")
 
 
-PARTS = {part.__name__: part for part in (hook, first, deadline, restore, history, growth, scale, sandbox, peers)}
+PARTS = {
+    part.__name__: part for part in (hook, first, deadline, restore, history, git_state, growth, scale, sandbox, peers)
+}
 
 
 def main() -> int:

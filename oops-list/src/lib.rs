@@ -56,6 +56,9 @@ last change:  oops-list -- PATH | oops-restore
 See oops-list(1).",
 };
 
+/// Without `--limit`, a terminal gets so many rows. Working out a busy week's would take seconds.
+const ON_A_TERMINAL: usize = 200;
+
 /// Runs the command.
 pub fn main() -> ExitCode {
     TOOL.main(run)
@@ -89,6 +92,9 @@ fn run(args: &Args) -> Result<Exit> {
     } else if !rows.is_empty() {
         let mut text = table::render(&rows, Timestamp::now(), term::width(), args.paint());
         if io::stdout().is_terminal() {
+            if rows.len() == ON_A_TERMINAL && !args.has("--limit") {
+                text += "(for older rows, add a larger --limit)\n";
+            }
             let hint = "`oops undo` takes back the last turn, `oops revert ID` one row, and `oops to ID` all since that row. Each asks first.";
             text += &format!(
                 "\n{}\n",
@@ -110,10 +116,11 @@ fn query(args: &Args) -> Result<Query> {
         None => View::Quiet,
     };
     let triggers = args.values("--trigger").map(|list| list.to_string_lossy());
+    let most = if args.text() && io::stdout().is_terminal() { ON_A_TERMINAL } else { usize::MAX };
     let when = "a time such as 10m, '2 hours', yesterday, 14:30 or 2026-12-24";
     Ok(Query {
         view,
-        limit: args.parsed("--limit", "a number", |text| text.parse().ok())?.unwrap_or(usize::MAX),
+        limit: args.parsed("--limit", "a number", |text| text.parse().ok())?.unwrap_or(most),
         triggers: triggers
             .flat_map(|list| list.split(',').map(|name| name.trim().to_owned()).collect::<Vec<_>>())
             .collect(),

@@ -48,8 +48,8 @@ _oops() {
     *,-*)
         case $tool in
         oops-hook) words='--explain --agent --project --events' ;;
-        oops-list) words='-n --limit --steps -a --all --undoable --redoable --trigger --session --since --grep
-            --files --status --projects' ;;
+        oops-list) words='-n --limit --steps -a --all --undoable --redoable --git --trigger --session --since
+            --grep --files --status --projects' ;;
         oops-prune) words='--all-projects --keep-last --keep-within --max-size -n --dry-run -q --quiet --drop
             --pin --unpin --forget --check --repair --auto' ;;
         oops-restore) words='--revert -n --dry-run --diff --binary -f --force --yes --plan --ignored --git --into

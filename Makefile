@@ -96,5 +96,7 @@ demo:
 	$(CARGO) build --locked
 	docs/demo.sh $(CARGO_TARGET_DIR)/debug
 
-bench: all
-	python3 bench/run.py $(built)
+# It measures what `cargo install` gives.
+bench:
+	$(CARGO) build --locked --release
+	python3 bench/run.py $(CARGO_TARGET_DIR)/release

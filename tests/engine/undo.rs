@@ -35,7 +35,7 @@ fn an_old_turn_or_one_command_comes_out_of_the_middle() {
     agent.turn("good turn", &[&replace(28, "good"), "rm b"]);
     world.sh("oops-list --grep 'rm b' | oops-restore --revert -f; oops-list --grep bad | oops-restore --revert -f");
     assert_eq!(world.sh(&format!("{NUMBERED}; cat a b")), "3 15 good\na\nb\n");
-    assert_eq!(plan(&world.records("oops undo -f --json")), ["overwrite src/api.py"]);
+    assert_eq!(plan(&world.records("oops undo -f --json")), ["merge src/api.py"]);
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn play(name: &str) {
 
     let cases = trycmd::TestCases::new();
     cases
-        .register_bins(TOOLS.map(|tool| (tool, support::bin_dir().join(tool).into())))
+        .register_bins(TOOLS.map(|tool| (tool, support::bin_dir().join(tool))))
         .register_bin("sh", Path::new("/bin/sh"));
     // trycmd keeps the rest of the environment.
     let own = [

@@ -49,6 +49,8 @@ struct Victim {
 pub struct Swap {
     seen: Log,
     rewrite: Option<Rewrite>,
+    /// Damaged lines are being dropped. A last one that has lost its newline is read again with what follows it.
+    repairing: bool,
 }
 
 /// Whether the refs name just what `entries` do. A run that was killed between the two files leaves
@@ -73,19 +75,24 @@ fn make_room(store: &Store, error: std::io::Error) -> std::io::Result<()> {
 }
 
 impl Swap {
-    /// Prepares to make the log that was `read` into `entries`. With `force`, even if they are the same.
-    pub fn new(store: &Store, read: Log, entries: &[Entry], force: bool) -> Result<Swap> {
-        let differs = force || read.entries != entries || !refs_fit(store, entries);
+    /// Prepares to make the log that was `read` into `entries`. A repair does even if they are the same.
+    pub fn new(store: &Store, read: Log, entries: &[Entry], repairing: bool) -> Result<Swap> {
+        let differs = repairing || read.entries != entries || !refs_fit(store, entries);
         let rewrite = || {
             Rewrite::new(store, entries)
                 .or_else(|error| make_room(store, error).and_then(|()| Rewrite::new(store, entries)))
         };
-        Ok(Swap { rewrite: differs.then(rewrite).transpose().map_err(|error| store.cannot_write(&error))?, seen: read })
+        Ok(Swap {
+            rewrite: differs.then(rewrite).transpose().map_err(|error| store.cannot_write(&error))?,
+            seen: read,
+            repairing,
+        })
     }
 
     /// The entries that are new since the last call.
     fn catch_up(&mut self, store: &Store) -> Result<&[Entry]> {
-        self.seen = self.seen.added(store)?.sound()?;
+        let added = self.seen.added(store)?;
+        self.seen = if self.repairing { added } else { added.sound()? };
         self.rewrite.as_mut().map(|rewrite| rewrite.add(&self.seen.entries)).transpose()?;
         Ok(&self.seen.entries)
     }

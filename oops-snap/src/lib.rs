@@ -131,7 +131,7 @@ fn answer(request: &Request, dir: &Path) -> Result<bool> {
     };
     thread::scope(|scope| {
         let ((sender, receiver), project) = (mpsc::channel(), &project);
-        scope.spawn(move || sender.send(project.serve(request, start)));
+        scope.spawn(move || sender.send(project.serve(request, start)).is_ok());
         let late = || {
             Error::new(
                 "saving took longer than oops.deadline and goes on in the background, so this step is not covered yet",

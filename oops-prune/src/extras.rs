@@ -9,7 +9,7 @@ use oops_store::{
     log::Entry,
     objects::{Batch, LARGE},
     state::{Reader, State},
-    timeline::Timeline,
+    timeline::{Role, Timeline},
 };
 
 /// Of local data from this size on, only the last [`VERSIONS`] versions are kept.
@@ -46,7 +46,8 @@ pub fn large(reader: &Reader, entries: &[Entry]) -> Result<Vec<Rc<Vec<Extra>>>> 
 }
 
 /// For each snapshot, the extras that are old versions. A version stays if a call named it, if it
-/// is pinned, or if it was the last before the file went missing: those are what people come back for.
+/// is pinned, if oops replaced it, or if it was the last before the file went missing: those are
+/// what people come back for.
 pub fn outdated(timeline: &Timeline, extras: &[Rc<Vec<Extra>>]) -> Vec<Vec<Extra>> {
     let (mut recent, mut wanted) = (HashMap::<&Name, Vec<Id>>::default(), HashSet::default());
     for (at, entry) in timeline.entries.iter().enumerate().rev() {
@@ -57,7 +58,10 @@ pub fn outdated(timeline: &Timeline, extras: &[Rc<Vec<Extra>>]) -> Vec<Vec<Extra
                 versions.push(extra.id);
             }
             let is_last = extras.get(at + 1).is_none_or(|next| next.iter().all(|other| other.path != extra.path));
+            let is_replaced = matches!(timeline.spans[at].role, Role::Restore | Role::Commit)
+                && extras.get(at + 1).is_none_or(|next| !next.contains(extra));
             if extra.size < VERSIONED
+                || is_replaced
                 || versions.contains(&extra.id)
                 || is_last
                 || entry.pinned
@@ -110,9 +114,10 @@ mod tests {
         let versions = [Some(1), Some(2), Some(3), None, Some(4), Some(5), Some(6), Some(6), Some(7)];
         let mut entries = versions.map(|_| Entry::new("manual"));
         entries[0].named = vec!["db".into()];
+        entries[4].trigger = "pre-restore".into();
         let extra = |version| Extra { path: "db".into(), id: Id([version; 20]), size: VERSIONED };
         let extras = versions.map(|version| Rc::new(version.map(extra).into_iter().collect()));
         let outdated = outdated(&Timeline::new(&entries, |_, _| Ok(Vec::new())), &extras);
-        assert_eq!(outdated.concat().iter().map(|extra| extra.id.0[0]).collect::<Vec<_>>(), [2, 4, 5]);
+        assert_eq!(outdated.concat().iter().map(|extra| extra.id.0[0]).collect::<Vec<_>>(), [2, 5]);
     }
 }

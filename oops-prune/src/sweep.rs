@@ -207,6 +207,12 @@ fn choose(objects: &Objects, inventory: &Inventory, marker: &Marker, effort: Opt
             false => files.push((objects.loose_path(id), vec![id])),
         }
     }
+    // A second copy goes only if the one that stays is sound.
+    let staying = objects.without(&going.iter().map(|(pack, _)| pack.clone()).collect::<Vec<_>>());
+    let packed = going.iter().flat_map(|(_, entries)| entries).map(|(id, _)| id);
+    for id in files.iter().flat_map(|(_, ids)| ids).chain(packed).filter(|id| marker.is_live(id) && safe.contains(id)) {
+        staying.copy(*id, &mut std::io::sink())?;
+    }
     let batch = Batch::new(objects);
     for (pack, entries) in going {
         for (position, &(id, size)) in entries.iter().enumerate() {

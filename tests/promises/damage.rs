@@ -95,3 +95,28 @@ fn a_pack_that_has_lost_its_index_is_spared_and_then_repaired() {
         assert_same(&world.written_out(&id), &tree);
     }
 }
+
+#[test]
+fn a_prune_keeps_the_sound_copy_of_an_object_that_is_damaged_elsewhere() {
+    let world = rig::world("seq 30000 > a");
+    let (id, saved) = (world.snap(), world.tree());
+    world.sh("rm a; cd ~/.local/state/oops/projects/*; cp -r objects ~; oops-prune --all-projects; cp -r ~/objects .
+        printf damage | dd of=\"$(echo objects/pack/*.pack)\" bs=1 seek=9000 conv=notrunc");
+    world.exits(1, "oops-prune");
+    world.ok("oops-prune --check --repair");
+    assert_same(&world.written_out(&id), &saved);
+}
+
+#[test]
+fn a_repair_removes_no_file_that_it_merely_cannot_read() {
+    for (setup, files) in [(":", "??/*"), ("oops-prune", "pack/*")] {
+        let world = rig::world("echo 1 > a");
+        let (id, saved, files) =
+            (world.snap(), world.tree(), format!("~/.local/state/oops/projects/*/objects/{files}"));
+        let ran = world
+            .exits(1, &format!("{setup}; rm a; chmod 0 {files}; {} oops-prune --check --repair", rig::unprivileged()));
+        assert!(ran.stderr.contains("Permission denied"), "{ran:?}");
+        world.sh(&format!("chmod 600 {files}"));
+        assert_same(&world.written_out(&id), &saved);
+    }
+}

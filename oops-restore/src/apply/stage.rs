@@ -46,7 +46,7 @@ pub struct Stager<'a> {
 }
 
 impl Stager<'_> {
-    /// Writes a piece into `dir` as `name`. With `sync`, a file is on the disk before it replaces another.
+    /// Writes a piece into `dir` as `name`. With `sync`, its files are on the disk before it gets its place.
     pub fn write(&self, dir: &Dir, name: &[u8], piece: &Piece, sync: bool) -> Result<()> {
         let cannot = || format!("cannot write {}", piece.path);
         match piece.node.body {
@@ -60,7 +60,7 @@ impl Stager<'_> {
             Body::Link(id) => dir.create_link(name, &self.objects.read(id).context(cannot)?).context(cannot),
             Body::Dir(_) => {
                 let new = dir.create_dir(name).and_then(|()| dir.open_dir(name)).context(cannot)?;
-                piece.inside.par_iter().try_for_each(|piece| self.write(&new, key::base(&piece.path), piece, false))?;
+                piece.inside.par_iter().try_for_each(|piece| self.write(&new, key::base(&piece.path), piece, sync))?;
                 new.set_mode(piece.node.mode).context(cannot)
             }
             Body::Absent | Body::Skipped(_) => Ok(()),

@@ -69,3 +69,23 @@ sweeps! {
     a_revert: Revert,
     a_prune: Prune,
 }
+
+#[test]
+fn an_undo_of_a_turn_that_was_killed_is_finished_by_the_next_undo() {
+    if !trace::works() {
+        return;
+    }
+    for call in ["unlinkat", "renameat2"] {
+        let world = rig::world("mkdir d; echo 1 | tee a b d/c");
+        let agent = world.agent("session");
+        agent.turn("earlier", &["echo 1 > earlier"]);
+        let saved = world.tree();
+        agent.turn("later", &["rm -r a b d; mkdir a; echo 2 | tee a/f d new"]);
+        world.exits(137, &format!(
+            "oops-list --undoable --limit 1 | strace -o /dev/null -e inject={call}:signal=KILL:when=2 oops-restore -f --revert; exit $?"
+        ));
+        assert_ne!(world.tree(), saved);
+        world.sh("oops undo -f");
+        world.expect(&saved);
+    }
+}

@@ -186,6 +186,13 @@ fn a_file_that_changes_while_it_is_read_is_saved_whole_or_left_alone() {
 }
 
 #[test]
+fn a_shell_in_a_deleted_project_is_told_how_to_get_back() {
+    let world = rig::world("echo 1 > a");
+    let said = world.sh(&format!("rm -r $PWD; oops to -f {}", world.snap()));
+    assert!(said.contains("cd \"$PWD\"") && world.read("a").is_some(), "{said}");
+}
+
+#[test]
 fn a_clock_that_jumps_back_changes_no_order_and_hides_no_edit() {
     let world = rig::world("echo 0 > a");
     if world.run("faketime -f -1d true").code != 0 {

@@ -160,7 +160,8 @@ fn follow_up(event: &Event, session: &Notes, snapshot: Snapshot, reply: &mut Rep
         // If it cannot start, the next snapshot finds it due again.
         let _ = sibling::detach(sibling::command("oops-prune").arg("--auto").current_dir("/"));
     }
-    let notices = news.notices.into_iter().map(|notice| (notice.key, format!("oops: {}", notice.text)));
+    let signed = |text: String| if text.starts_with("oops") { text } else { format!("oops: {text}") };
+    let notices = news.notices.into_iter().map(|notice| (notice.key, signed(notice.text)));
     let warning = news.damage.and_then(|damage| Some((format!("damage {}", damage.id), warning(&damage, event.host)?)));
     reply.notices.extend(notices.chain(warning).filter(|(key, _)| session.is_new(key)).map(|(_, text)| text));
     reply.note = news.restored.filter(|restored| restored.count > 0).map(|restored| note(&restored));

@@ -49,7 +49,7 @@ pub fn notices(entry: &Entry, left_out: &[(Name, Reason)], settings: &Settings) 
                 (matter, format!("oops saves at most the unpushed part of {paths}: {reason}."))
             }
             Reason::OverBudget if settings.max_ignored == 0 => continue,
-            Reason::OverBudget | Reason::LowDisk => {
+            Reason::OverBudget | Reason::LowDisk | Reason::Unstable => {
                 (matter, format!("oops is not protecting {paths}: {reason}. See `oops status`."))
             }
             Reason::TooLarge | Reason::Unreadable | Reason::TooMany | Reason::TooDeep => {

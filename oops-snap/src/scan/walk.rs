@@ -338,6 +338,8 @@ impl<'a> Walker<'a> {
         }
         let dir = match parent.open_dir(&item.name) {
             Ok(dir) => Arc::new(dir),
+            // It has just gone, and its item stays absent.
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Todo::Nothing),
             Err(error) if sys::is_missing(&error) => return Err(Reason::Unstable),
             Err(_) => return Err(Reason::Unreadable),
         };

@@ -48,7 +48,7 @@ _oops() {
     *,-*)
         case $tool in
         oops-hook) words='--explain --agent --project --events' ;;
-        oops-list) words='-n --limit --steps -a --all --undoable --redoable --git --trigger --session --since
+        oops-list) words='-n --limit --steps -a --all --undoable --redoable --git --ignored --trigger --session --since
             --grep --files --status --projects' ;;
         oops-prune) words='--all-projects --keep-last --keep-within --max-size -n --dry-run -q --quiet --drop
             --pin --unpin --forget --check --repair --auto' ;;

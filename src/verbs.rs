@@ -151,7 +151,7 @@ fn walk(verb: &Verb, words: &[OsString]) -> Result<Option<ExitCode>> {
     let view = if verb.name == "redo" { "--redoable" } else { "--undoable" };
     let mut list = sibling::command("oops-list");
     list.args([view, "--limit", "1"])
-        .args(args.has("--git").then_some("--git"))
+        .args(["--git", "--ignored"].into_iter().filter(|flag| args.has(flag)))
         .args(args.values("-C").flat_map(|dir| ["-C".as_ref(), dir]));
     let (row, failed, remarks) = first_record(&mut list)?;
     let row: Option<Box<Snapshot>> =

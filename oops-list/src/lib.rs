@@ -43,6 +43,7 @@ pub const TOOL: Tool = Tool {
         flag(&["--undoable"], "", "only what `oops undo` would take back, in its order"),
         flag(&["--redoable"], "", "only what `oops redo` would take back, in its order"),
         flag(&["--git"], "", "with --undoable, also what only moved a ref or lost a stash"),
+        flag(&["--ignored"], "", "with --undoable, also what only modified local data"),
         flag(&["--trigger"], "A,B", "only these triggers, such as prompt or pre-bash"),
         flag(&["--session"], "ID", "only one session of an agent"),
         flag(&["--since"], "WHEN", "only since 10m, 2 hours, yesterday, 14:30 or a date"),
@@ -129,6 +130,7 @@ fn query(args: &Args) -> Result<Query> {
         grep: args.string("--grep").map(|text| text.to_lowercase()),
         paths: Vec::new(),
         git: args.has("--git"),
+        ignored: args.has("--ignored"),
     })
 }
 

@@ -36,6 +36,8 @@ pub struct Query {
     pub paths: Vec<Name>,
     /// A row that only moved a ref is undoable too.
     pub git: bool,
+    /// So is one whose only trace is in local data.
+    pub ignored: bool,
 }
 
 /// A snapshot to show.
@@ -118,7 +120,12 @@ impl Query {
             || if self.git { refs::any(timeline, reader, &timeline.standing(at), refs::is_moved) } else { Ok(false) };
         let shown = match self.view {
             View::All => true,
-            View::Undoable => can_be_undone(timeline, at, later_turn) && (stands(timeline, at)? || moved_refs()?),
+            View::Undoable => {
+                can_be_undone(timeline, at, later_turn)
+                    && (stands(timeline, at)?
+                        || moved_refs()?
+                        || self.ignored && left_local_data_modified(timeline, at)?)
+            }
             View::Redoable => is_redoable(timeline, at),
             // Any snapshot may be the last to have seen a path that no agent touched.
             _ => !self.paths.is_empty() || lost_refs || timeline.is_listed(at, with_steps)?,
@@ -179,6 +186,20 @@ fn can_be_undone(timeline: &Timeline, at: usize, later_turn: bool) -> bool {
 fn stands(timeline: &Timeline, at: usize) -> Result<bool> {
     let moved_refs = timeline.entries[at].restore.as_ref().is_some_and(|restore| !restore.moves.is_empty());
     Ok(moved_refs && !timeline.is_reverted(at) || !standing(timeline, at)?.is_empty())
+}
+
+/// Whether local data that was modified during a row is still not as it was. A revert without `--ignored` leaves it so.
+fn left_local_data_modified(timeline: &Timeline, at: usize) -> Result<bool> {
+    for (path, chain) in change::chains(timeline.touched(&timeline.parts(at))?) {
+        if timeline
+            .diff(chain[0].from, timeline.entries.len())?
+            .iter()
+            .any(|delta| delta.path == path && change::is_real(delta))
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn is_redoable(timeline: &Timeline, at: usize) -> bool {

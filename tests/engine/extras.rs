@@ -62,6 +62,18 @@ fn modified_and_new_local_data_stays_unless_asked_for() {
 }
 
 #[test]
+fn undo_ignored_finds_the_turn_that_modified_local_data_even_once_it_is_undone() {
+    for (script, first) in [("echo junk > dev.db", "true"), ("echo junk > dev.db; rm b", "oops undo -f")] {
+        let world = project("");
+        let agent = world.agent("s");
+        agent.turn("earlier", &["rm a"]);
+        agent.turn("migrate", &[hidden(&world, script)]);
+        world.sh(&format!("{first}; oops undo --ignored -f; test ! -e a"));
+        assert_eq!(world.sh("cat b dev.db"), "b\nrows\n");
+    }
+}
+
+#[test]
 fn files_missing_from_a_live_directory_stay_missing() {
     let world = project("");
     world.agent("s").turn("work", &[hidden(&world, "rm notes/plan.md; echo 2 > notes/more.md")]);

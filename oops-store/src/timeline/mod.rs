@@ -16,7 +16,7 @@ use oops_common::Result;
 pub use spans::{Role, Span, spans};
 
 use crate::{
-    Reason,
+    Class, Reason,
     log::Entry,
     state::{Delta, Reader, State},
 };
@@ -211,6 +211,17 @@ impl<'a> Timeline<'a> {
             segments.extend(self.collect(interval, interval + 1, false, keep)?);
         }
         Ok(change::net(segments))
+    }
+
+    /// The local data that was modified during some spans, oldest first. That is no change, and is nobody's.
+    pub fn touched(&self, spans: &[usize]) -> Result<Vec<Segment>> {
+        let modified =
+            |delta: &Delta| delta.before.is(Class::Local) && delta.after.is(Class::Local) && change::is_real(delta);
+        let spans = spans.iter().filter(|at| !matches!(self.spans[**at].role, Role::Edit | Role::Restore));
+        Ok(spans
+            .map(|at| self.collect(*at, self.spans[*at].end, false, modified))
+            .collect::<Result<Vec<_>>>()?
+            .concat())
     }
 
     /// What went missing in some spans, and had not been saved.

@@ -1,6 +1,7 @@
 //! The six promises, tried the hard way. `docs/promises.md` says which test stands for which.
 
 #![cfg(unix)]
+#![allow(clippy::print_stdout, reason = "the harness shows which fault a failed check followed")]
 
 #[path = "../support/mod.rs"]
 mod support;

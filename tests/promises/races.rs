@@ -49,13 +49,13 @@ fn thirty_two_hooks_a_restore_and_a_prune_lose_no_snapshot() {
             scope.spawn(move || rounds(2).map(call).collect::<Vec<_>>())
         };
         let agents: Vec<_> = (0..32).map(agent).collect();
-        let prunes = scope.spawn(|| rounds(2).map(|_| world.ok("oops-prune")).count());
-        let restore = |round: usize| {
+        let prunes = scope.spawn(|| rounds(2).inspect(|_| drop(world.ok("oops-prune"))).count());
+        let restore = |round: &usize| {
             put(world, "restored", round.to_string());
             world.ok(&format!("oops-restore -f {first} -- restored"));
             assert_eq!(world.read("restored").unwrap(), "saved\n");
         };
-        let restores = rounds(2).map(restore).count();
+        let restores = rounds(2).inspect(restore).count();
         let calls: Vec<_> = agents.into_iter().flat_map(|agent| agent.join().unwrap()).collect();
         (calls, restores, prunes.join().unwrap())
     });

@@ -180,7 +180,7 @@ pub struct Snapshot {
     /// Its changes have been taken back.
     #[serde(skip_serializing_if = "is_default")]
     pub reverted: bool,
-    /// It changed no file, and a branch, a tag or a stash went missing in it.
+    /// It changed no file, and a branch, a tag, a stash or a part of `.git` was lost in it.
     #[serde(skip_serializing_if = "is_default")]
     pub lost_refs: bool,
     /// It is never pruned.
@@ -346,7 +346,7 @@ pub struct Change {
 pub struct RefMove {
     /// The repository's git directory, relative to the root or absolute.
     pub repository: Name,
-    /// A full ref name, `HEAD` or `index`.
+    /// A full ref name, `HEAD`, `stash`, `index` or `config`.
     pub name: Name,
     /// What it is now.
     pub from: Option<String>,

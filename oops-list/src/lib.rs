@@ -159,6 +159,19 @@ fn list(store: &Store, query: &Query, with_files: bool) -> Result<(Vec<Snapshot>
         let mut remarks: Vec<String> =
             troubles.iter().flatten().map(|error| format!("{}: {error}", TOOL.name)).collect();
         remarks.extend((rows.is_empty() && query.limit > 0).then(|| explain_empty(query, &log.entries)));
+        if rows.is_empty() && query.view == View::Undoable {
+            let inner = Store::all(&store.home)?
+                .into_iter()
+                .flatten()
+                .filter(|other| other.root != store.root && other.root.starts_with(&store.root));
+            let hint = |inner: Store| {
+                format!(
+                    "What was done in a worktree is apart: oops undo -C {}",
+                    term::quote(&name::Name::from(inner.root.as_path()))
+                )
+            };
+            remarks.extend(inner.filter(|_| !root::is_off_limits(&store.root)).take(5).map(hint));
+        }
         let record = |row: Row| record(store, &log.entries[row.at], &row, with_files.then_some(&objects));
         return Ok((rows.into_iter().map(record).collect(), remarks));
     }
@@ -199,6 +212,7 @@ fn explain_empty(query: &Query, entries: &[Entry]) -> String {
     let hidden = entries.iter().filter(|entry| query.admits(entry)).count();
     match query.view {
         View::Undoable => "There is nothing to undo: no turn, command or restore has changes that still stand.\n\
+                           For damage to git, add --git; for an ignored file that was overwritten, --ignored.\n\
                            `oops list --all` shows every snapshot, and `oops to ID` goes back to one."
             .into(),
         View::Redoable => {

@@ -1,7 +1,7 @@
 //! What a span did to git's refs, which is no change to any file.
 
 use oops_common::Result;
-use oops_store::{Class, git::Refs, state::Reader, timeline::Timeline};
+use oops_store::{Class, git::Refs, key, state::Reader, timeline::Timeline};
 
 /// Whether a ref is gone, given what it pointed to before and after.
 pub fn is_lost(_: &String, after: Option<&String>) -> bool {
@@ -13,7 +13,7 @@ pub fn is_moved(before: &String, after: Option<&String>) -> bool {
     after != Some(before)
 }
 
-/// Whether some spans lost a stash, or did something to a branch or a tag that passes `test`.
+/// Whether some spans lost a stash, changed a path in `.git` that they name, or did something to a branch or a tag that passes `test`.
 pub fn any(
     timeline: &Timeline,
     reader: &Reader,
@@ -26,6 +26,14 @@ pub fn any(
             .iter()
             .filter(|d| d.before.is(Class::Git) && d.after.is(Class::Git))
         {
+            for named in timeline.entries[at].named.iter().filter(|named| key::within(named, &delta.path)) {
+                let inner = &named[delta.path.len()..];
+                if reader.below(delta.before, inner)?.is_saved()
+                    && reader.below(delta.before, inner)? != reader.below(delta.after, inner)?
+                {
+                    return Ok(true);
+                }
+            }
             let [before, after] =
                 [delta.before, delta.after].map(|dir| Refs { own: (reader, dir), common: (reader, dir) });
             let (refs, stash) = (after.all(), after.stash());

@@ -126,7 +126,7 @@ impl Query {
                         || moved_refs()?
                         || self.ignored && left_local_data_modified(timeline, at)?)
             }
-            View::Redoable => is_redoable(timeline, at),
+            View::Redoable => is_redoable(timeline, at)?,
             // Any snapshot may be the last to have seen a path that no agent touched.
             _ => !self.paths.is_empty() || lost_refs || timeline.is_listed(at, with_steps)?,
         };
@@ -202,7 +202,10 @@ fn left_local_data_modified(timeline: &Timeline, at: usize) -> Result<bool> {
     Ok(false)
 }
 
-fn is_redoable(timeline: &Timeline, at: usize) -> bool {
+fn is_redoable(timeline: &Timeline, at: usize) -> Result<bool> {
     let end = timeline.spans[at].post.and_then(|post| timeline.entries[post].restore.as_ref());
-    end.is_some_and(|end| end.purpose == Purpose::Revert && !end.reverted.is_empty()) && !timeline.is_reverted(at)
+    let Some(end) = end.filter(|end| end.purpose == Purpose::Revert && !timeline.is_reverted(at)) else {
+        return Ok(false);
+    };
+    Ok(!end.reverted.is_empty() || stands(timeline, at)?)
 }

@@ -19,6 +19,9 @@ pub fn render(
     for_reading: bool,
 ) -> Result<(Vec<u8>, Vec<String>)> {
     let (mut text, mut remarks) = (Vec::new(), Vec::new());
+    // A secret that has been moved is one under its new name too.
+    let nodes = plan.actions.values().flat_map(|action| [action.have, action.want]);
+    let secrets: Vec<_> = nodes.filter(|node| node.is(Class::Secret) && node.size > 0).map(|node| node.body).collect();
     for (path, action) in
         plan.actions.iter().filter(|(_, action)| action.whole || action.have.blob().or(action.want.blob()).is_some())
     {
@@ -27,7 +30,9 @@ pub fn render(
             |node: &Node| node.blob().filter(|id| !plan.blobs.contains_key(id)).map_or(Ok(0), |id| objects.size(id));
         let hidden = if action.whole {
             Some("it is git's own state")
-        } else if classes::is_secret(path) && sides.iter().any(|node| node.is_saved() && node.class != Class::Source) {
+        } else if sides.iter().any(|node| {
+            secrets.contains(&node.body) || classes::is_secret(path) && node.is_saved() && node.class != Class::Source
+        }) {
             Some("it is a secret")
         } else if key::is_outside(path) && !for_reading {
             Some("it is outside the project")

@@ -9,7 +9,7 @@ use std::{
 use oops_common::{
     Error, Result, home,
     name::Name,
-    record::{HeadDrift, RefMove, Request},
+    record::{Change, HeadDrift, Op, RefMove, Request},
 };
 use oops_store::{
     key,
@@ -44,6 +44,18 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// What happens to each path.
+    pub fn changes(&self) -> Vec<Change> {
+        let refilled = |path: &Name| Change {
+            op: Op::Create,
+            path: path.lossy(),
+            path_hex: path.hex_if_lossy(),
+            reason: None,
+            conflict: false,
+        };
+        self.plan.changes().into_iter().chain(self.git.refilled.iter().map(refilled)).collect()
+    }
+
     /// Whether carrying it out would change a file or a ref.
     pub fn changes_anything(&self) -> bool {
         !self.plan.actions.is_empty() || !self.git.moves().is_empty() || !self.git.refilled.is_empty()
@@ -106,13 +118,18 @@ pub fn make(order: &Order, reader: &Reader, locked: bool) -> Result<Draft> {
         let in_use = |path: &Name| check::is_in_use(root, path);
         let planner = Planner::new(reader, &top, &order.options, &doomed, &in_use);
         let parts = parts(&timeline, &rows);
-        let plan = match rows[..] {
+        let mut plan = match rows[..] {
             [row] if !order.revert => rewind::plan(planner, &timeline, row)?,
             _ => revert::plan(planner, &timeline, &parts)?,
         };
         if !plan.needs.is_subset(&doomed) {
             doomed.extend(plan.needs);
             continue;
+        }
+        if plan.actions.keys().any(|path| !key::is_outside(path)) {
+            for dir in key::ancestors(&key::outside(root)) {
+                plan.actions.entry(dir.into()).and_modify(|action| action.above_root = action.have.is_absent());
+            }
         }
         let git = plan_git(order, reader, &timeline, &rows, &parts)?;
         let then = rows.first().map(|row| log.entries[*row].head.clone());
@@ -122,7 +139,7 @@ pub fn make(order: &Order, reader: &Reader, locked: bool) -> Result<Draft> {
             .filter(|then| *then != head && !git_comes_back)
             .map(|snapshot| HeadDrift { snapshot, current: head.clone() });
         return Ok(Draft {
-            restore: purpose(order, &timeline, &parts),
+            restore: purpose(order, &timeline, &parts, plan.finishes()),
             unsure: order.revert
                 && parts
                     .iter()
@@ -147,17 +164,19 @@ fn parts(timeline: &Timeline, rows: &[usize]) -> Vec<usize> {
     parts.into_iter().collect()
 }
 
-/// Only a revert of whole spans marks them. Anything else is a restore, which can itself be undone.
-fn purpose(order: &Order, timeline: &Timeline, parts: &[usize]) -> Restore {
-    let marked: Vec<&Entry> =
-        parts.iter().filter(|part| !timeline.is_reverted(**part)).map(|part| &timeline.entries[*part]).collect();
-    if !order.revert || !order.options.paths.is_empty() || marked.is_empty() {
-        return Restore::default();
-    }
-    let redoes =
-        marked.iter().all(|entry| entry.restore.as_ref().is_some_and(|restore| restore.purpose == Purpose::Revert));
-    let purpose = if redoes { Purpose::Redo } else { Purpose::Revert };
-    Restore { purpose, reverted: marked.iter().map(|entry| entry.id.clone()).collect(), moves: Vec::new() }
+/// Only a revert that `finishes` whole spans marks them, so after any other, undo takes the rest.
+fn purpose(order: &Order, timeline: &Timeline, parts: &[usize], finishes: bool) -> Restore {
+    let is_revert = |part: &usize| {
+        timeline.entries[*part].restore.as_ref().is_some_and(|restore| restore.purpose == Purpose::Revert)
+    };
+    let purpose = match order.revert {
+        true if parts.iter().all(is_revert) => Purpose::Redo,
+        true => Purpose::Revert,
+        false => Purpose::Restore,
+    };
+    let marks = order.revert && finishes && order.options.paths.is_empty();
+    let marked = parts.iter().filter(|part| marks && !timeline.is_reverted(**part));
+    Restore { purpose, reverted: marked.map(|part| timeline.entries[*part].id.clone()).collect(), moves: Vec::new() }
 }
 
 fn plan_git(order: &Order, reader: &Reader, timeline: &Timeline, rows: &[usize], parts: &[usize]) -> Result<GitPlan> {

@@ -21,7 +21,7 @@ use oops_common::{
     cli::{Args, Tool, flag},
     home, jsonl,
     name::Name,
-    record::{Outcome, PathNote, Record, RefMove},
+    record::{Change, Outcome, PathNote, Record, RefMove},
     term::{self, Color, Paint, Style},
 };
 use oops_store::{Store, patch, state::Reader, sys};
@@ -144,8 +144,8 @@ fn with_shortfalls(plan: &Plan, mut outcome: Outcome) -> Outcome {
     outcome
 }
 
-fn print_records(plan: &Plan, moves: Vec<RefMove>, outcome: &Outcome) -> Result<()> {
-    let records = plan.changes().into_iter().map(Record::Change).chain(moves.into_iter().map(Record::Ref));
+fn print_records(changes: Vec<Change>, moves: Vec<RefMove>, outcome: &Outcome) -> Result<()> {
+    let records = changes.into_iter().map(Record::Change).chain(moves.into_iter().map(Record::Ref));
     term::print(records.chain([Record::Result(outcome.clone())]).map(|record| jsonl::line(&record)).collect::<String>())
 }
 
@@ -180,7 +180,7 @@ fn report(args: &Args, order: &Order, draft: &Draft, outcome: Outcome, with_prev
         }
         term::print(page.text)?;
     } else {
-        print_records(&draft.plan, draft.git.moves(), &outcome)?;
+        print_records(draft.changes(), draft.git.moves(), &outcome)?;
         outcome
             .errors
             .iter()
@@ -213,7 +213,7 @@ fn into(args: &Args, order: &Order, dir: &std::path::Path) -> Result<Exit> {
         );
         term::print(page.text)?;
     } else {
-        print_records(&plan, Vec::new(), &outcome)?;
+        print_records(plan.changes(), Vec::new(), &outcome)?;
     }
     Ok(if outcome.errors.is_empty() || !outcome.applied { Exit::Done } else { Exit::Partial })
 }

@@ -68,7 +68,8 @@ impl Order {
         if git && !paths.is_empty() && !args.has("--into") {
             return Err(Error::usage("--git moves refs and the index as a whole, so it takes no PATH"));
         }
-        let options = Options { paths, ignored: args.has("--ignored"), on_conflict };
+        let options =
+            Options { paths, ignored: args.has("--ignored"), last_git: !git && !args.has("--into"), on_conflict };
         Ok(Some(Order { store, ids: records.into_iter().map(|record| record.id).collect(), revert, git, options, dir }))
     }
 }

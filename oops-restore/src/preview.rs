@@ -147,15 +147,7 @@ impl Page {
 
     /// All that there is to say before a restore, but for how to take it back.
     pub fn preview(&mut self, order: &Order, draft: &Draft) {
-        let mut changes = draft.plan.changes();
-        let refilled = |dir: &Name| Change {
-            op: Op::Create,
-            path: dir.lossy(),
-            path_hex: dir.hex_if_lossy(),
-            reason: None,
-            conflict: false,
-        };
-        changes.extend(draft.git.refilled.iter().map(refilled));
+        let changes = draft.changes();
         self.heading(order, draft);
         self.changes(&changes, &draft.git.moves());
         let id = draft.rows.last().map_or("ID", |(_, entry)| &entry.id);
@@ -209,6 +201,7 @@ fn moved(one: &RefMove) -> (String, String) {
     let place = if *one.repository == *b".git" { String::new() } else { format!(" in {}", one.repository) };
     let remark = match (&one.from, &one.to) {
         _ if *one.name == *git::INDEX => "what is staged, as it was".into(),
+        _ if *one.name == *git::CONFIG => "the settings, as they were".into(),
         (None, to) => format!("brought back at {}", short(to)),
         (from, None) => format!("removed again, at {}", short(from)),
         (from, to) => format!("from {} to {}", short(from), short(to)),

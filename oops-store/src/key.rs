@@ -68,7 +68,15 @@ pub fn is_plain(name: &[u8]) -> bool {
 
 /// The key of an absolute, resolved path.
 pub fn of(path: &Path, root: &Path) -> Name {
-    let (top, rest) = path.strip_prefix(root).map_or((OUTSIDE, path), |rest| (b"", rest));
+    path.strip_prefix(root).map_or_else(|_| outside(path), |rest| below(b"", rest))
+}
+
+/// The key that an absolute, resolved path has as seen from outside any project.
+pub fn outside(path: &Path) -> Name {
+    below(OUTSIDE, path)
+}
+
+fn below(top: &[u8], rest: &Path) -> Name {
     let named = rest.components().filter(|part| matches!(part, Component::Normal(_) | Component::Prefix(_)));
     named.fold(top.into(), |key: Name, part| join(&key, part.as_os_str().as_encoded_bytes()))
 }

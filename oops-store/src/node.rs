@@ -81,7 +81,7 @@ impl Reason {
     /// Whether only a policy or a budget stood in the way, so that a restore can have it saved.
     pub fn yields_to_a_restore(self) -> bool {
         use Reason::*;
-        matches!(self, Regenerable | Secret | TooMany | OverBudget | LowDisk | NotLooked)
+        matches!(self, Regenerable | Secret | Worktree | TooMany | OverBudget | LowDisk | NotLooked)
     }
 
     /// Whether nothing is lost with such a path.

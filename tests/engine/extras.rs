@@ -92,6 +92,8 @@ fn secrets_stay_out_until_threatened_and_are_never_shown() {
     let shown = world.sh("(oops diff; oops undo -n; oops list --all --files; oops undo -f) 2>&1");
     assert!(shown.contains(".env") && !shown.contains("hunter2") && !shown.contains("swordfish"), "{shown}");
     assert_eq!(world.read(".env").unwrap(), "KEY=hunter2\n");
+    agent.turn("move", &["mv .env backup"]);
+    assert!(!world.sh("oops diff 2>&1").contains("hunter2"));
 }
 
 #[test]
@@ -134,6 +136,21 @@ fn a_later_file_in_a_named_directory_is_not_the_calls_to_delete() {
     world.agent("s").turn("do the task", &["cd ~/Downloads; rm $(ls)"]);
     world.sh(&format!("echo 2 > ~/Downloads/new; {}", REWIND.replace("ROOT", ".")));
     assert_eq!(world.sh("cat ~/Downloads/*"), "2\n1\n");
+}
+
+#[test]
+fn the_directory_around_the_project_comes_back_with_it() {
+    let world = World::project("mkdir ../other; echo 1 > ../other/x; chmod 750 ..");
+    comes_back(&world, &[&format!("rm -rf {}/work", world.top.display())], UNDO);
+    assert_eq!(world.sh("cat ../other/x; ls -ld .. | cut -c-10"), "1\ndrwxr-x---\n");
+}
+
+#[test]
+fn what_looks_like_build_output_in_named_local_data_comes_back() {
+    comes_back_both_ways(
+        &format!("{IGNORED}mkdir notes/build; echo 1 | tee notes/build/x notes/run.log"),
+        &["rm -rf notes"],
+    );
 }
 
 #[test]

@@ -64,6 +64,18 @@ fn branches_stash_and_staging_come_back_after_a_gc_and_that_can_be_undone() {
 }
 
 #[test]
+fn going_back_past_a_lost_repository_keeps_its_last_commits() {
+    for (flag, log) in [("", "second\nfirst\n"), ("--git", "first\n")] {
+        let world = World::project("oops-snap; git commit -qm second --allow-empty");
+        world.agent("s").turn("tidy", &["rm -rf .git"]);
+        assert_eq!(
+            world.sh(&format!("oops-list --trigger manual | oops-restore -f {flag} > /dev/null; git log --format=%s")),
+            log
+        );
+    }
+}
+
+#[test]
 fn newer_refs_and_stashes_stay() {
     let world = World::project(WORK);
     world.agent("s").turn("do the task", &["git stash clear"]);
@@ -120,6 +132,33 @@ fn a_linked_worktree_is_a_project_with_its_repository() {
     comes_back(&world, &["git branch -D side; cd ../app; git worktree remove --force ../feature"], UNDO);
     assert_eq!(world.sh("git status -sb"), "## feature\nA  wip\n");
     world.sh(&format!("{GIT_BACK} -f; git rev-parse side"));
+}
+
+#[test]
+fn what_a_call_names_in_another_worktree_comes_back() {
+    for place in [".claude/worktrees/w", "inner/w", "../w"] {
+        for command in ["git worktree remove --force PLACE", "rm -rf PLACE", "echo x > PLACE/wip"] {
+            let world = World::project(&format!("git worktree add -q {place}; echo wip > {place}/wip"));
+            world.agent("s").turn("tidy", &[&command.replace("PLACE", place)]);
+            assert_eq!(
+                world.sh(&format!("oops undo -f > /dev/null; cd {place}; git status -s; cat wip")),
+                "?? wip\nwip\n",
+                "{place} {command}"
+            );
+        }
+    }
+}
+
+#[test]
+fn lost_settings_hooks_and_objects_come_back_and_newer_settings_stay() {
+    let world = World::project("git remote add origin ../x; echo mine > .git/hooks/pre-push");
+    let agent = world.agent("s");
+    for command in ["git remote remove origin; rm .git/hooks/pre-push", "rm -rf .git/objects", ": > .git/config"] {
+        agent.turn("do the task", &[command]);
+        world.sh("oops undo --git -f; git fsck; git remote get-url origin; test -e .git/hooks/pre-push");
+    }
+    world.sh(&format!("git config user.name Newer; {GIT_BACK} -f"));
+    assert_eq!(world.sh("git config user.name"), "Newer\n");
 }
 
 #[test]

@@ -127,6 +127,22 @@ fn a_conflict_changes_nothing_until_the_user_chooses() {
 }
 
 #[test]
+fn only_a_finished_revert_lets_undo_move_on() {
+    let world = World::project("");
+    let agent = world.agent("s");
+    agent.turn("first", &["rm src/api.py"]);
+    agent.turn("second", &["rm b src/session.py; echo agent > a"]);
+    world.sh("echo mine > a; oops undo -f -- b; oops redo -f; test ! -e b; oops undo -f -- b");
+    assert_eq!(
+        plan(&world.exits(4, "oops undo -f --json --on-conflict skip").records()),
+        ["create src/session.py", "keep a"]
+    );
+    world.exits(3, "oops undo -f");
+    world.exits(4, "oops undo -f --on-conflict skip");
+    assert_eq!(plan(&world.records("oops undo -f --json")), ["create src/api.py"]);
+}
+
+#[test]
 fn markers_keep_both_versions() {
     let world = World::project("");
     world.agent("s").turn("edit", &["echo agent > a; chmod +x a"]);

@@ -46,7 +46,7 @@ pub struct Done {
 }
 
 fn is_new_dir(action: &Action) -> bool {
-    action.want.is_dir() && !action.have.is_dir()
+    action.want.is_dir() && !action.have.is_dir() && !action.above_root
 }
 
 /// Whether what is there has to go first, since a rename cannot replace it.
@@ -109,10 +109,13 @@ impl Job<'_> {
         done.errors.extend(scaffold.take_down(self.root, self.store, may_be_litter));
         result?;
         for (path, action) in
-            self.plan.actions.iter().rev().filter(|(_, action)| action.have.is_dir() && action.want.is_dir())
+            self.plan.actions.iter().rev().filter(|(_, action)| action.want.is_dir() && !is_new_dir(action))
         {
             match Dir::at_key(self.root, path).and_then(|dir| dir.set_mode(action.want.mode)) {
-                Ok(()) => drop(done.edits.insert(path.clone(), Node { mode: action.want.mode, ..action.have })),
+                Ok(()) => {
+                    let body = Body::Dir(action.have.folder().unwrap_or_default());
+                    done.edits.insert(path.clone(), Node { body, ..action.want });
+                }
                 Err(error) => done.errors.push(PathNote::new(path, error)),
             }
         }

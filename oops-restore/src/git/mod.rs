@@ -4,7 +4,7 @@ mod write;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use oops_common::{Result, name::Name, record::RefMove};
@@ -22,6 +22,7 @@ use crate::apply::Piece;
 
 pub const HEAD: &[u8] = b"HEAD";
 pub const INDEX: &[u8] = b"index";
+pub const CONFIG: &[u8] = b"config";
 pub const STASH: &[u8] = b"stash";
 
 /// What a repository is at one moment.
@@ -61,7 +62,8 @@ pub struct RepositoryPlan {
     pub moves: Vec<RefMove>,
     /// The stash now, and as it will be.
     stash: [Vec<Stash>; 2],
-    index: Option<Id>,
+    /// The index and the config, if they are replaced: the directory, the name and the content.
+    replaced: Vec<(PathBuf, &'static str, Id)>,
 }
 
 /// What happens to all of them.
@@ -70,7 +72,7 @@ pub struct GitPlan {
     pub repositories: Vec<RepositoryPlan>,
     /// Files that a git directory lacks. Adding them moves nothing.
     pub files: Vec<Piece>,
-    /// The git directories that were no repository any more.
+    /// Those worth a line: hooks, and git directories that were no repository any more.
     pub refilled: Vec<Name>,
     /// The branches and stashes that were saved, are missing now, and stay so.
     pub missing: Vec<String>,
@@ -121,6 +123,15 @@ pub fn plan(reader: &Reader, root: &Path, top: &Top, scope: &Scope) -> Result<Gi
         {
             moves.push(RefMove { name: INDEX.into(), to: index.map(|id| id.to_string()), ..RefMove::default() });
         }
+        let config = reader.below(then.common.1, CONFIG)?.blob();
+        let [saved_config, live_config] =
+            [then.common.read(CONFIG), repository.common.read(CONFIG)].map(Option::unwrap_or_default);
+        if config.is_some()
+            && saved_config != live_config
+            && (matches!(scope, Scope::MovedBy(_)) || only_lost_lines(&saved_config, &live_config))
+        {
+            moves.push(RefMove { name: CONFIG.into(), to: config.map(|id| id.to_string()), ..RefMove::default() });
+        }
         let own = key::of(&repository.own, root);
         moves.iter_mut().for_each(|one| one.repository = own.clone());
         let all = moves.clone();
@@ -132,7 +143,9 @@ pub fn plan(reader: &Reader, root: &Path, top: &Top, scope: &Scope) -> Result<Gi
                 let changed = differences(&was, &later.as_ref().map(View::of).unwrap_or_default());
                 let restaged = staging(later.and_then(|later| later.own.read(INDEX))) != staging(then.own.read(INDEX));
                 moves.retain(|one| {
-                    changed.iter().any(|c| c.name == one.name && c.to == one.to) || restaged && *one.name == *INDEX
+                    changed.iter().any(|c| c.name == one.name && c.to == one.to)
+                        || restaged && *one.name == *INDEX
+                        || *one.name == *CONFIG
                 });
             }
             Scope::MovedBy(earlier) => {
@@ -157,6 +170,26 @@ pub fn plan(reader: &Reader, root: &Path, top: &Top, scope: &Scope) -> Result<Gi
             continue;
         }
 
+        if !matches!(scope, Scope::MovedBy(_)) {
+            let (before, common) = (plan.files.len(), key::of(&repository.common, root));
+            for dir in ["hooks", "info"]
+                .map(str::as_bytes)
+                .into_iter()
+                .filter(|dir| Dir::at_key(root, &key::join(&common, dir)).is_ok())
+            {
+                let is_the_users = |name: &[u8]| !name.ends_with(b".sample") && name != b"refs";
+                missing_files(
+                    reader,
+                    root,
+                    &key::join(&common, dir),
+                    &reader.below(then.common.1, dir)?,
+                    &is_the_users,
+                    &mut plan.files,
+                )?;
+            }
+            plan.refilled.extend(plan.files[before..].iter().map(|piece| piece.path.clone()));
+        }
+
         // What only speeds git up would not fit the packs that are there now.
         let is_content =
             |name: &[u8]| name != b"info" && !name.starts_with(b"multi-pack-index") && !name.ends_with(b".bitmap");
@@ -173,11 +206,22 @@ pub fn plan(reader: &Reader, root: &Path, top: &Top, scope: &Scope) -> Result<Gi
             missing_files(reader, root, &own, &then.own.1, &|name| name.starts_with(b"sharedindex."), &mut plan.files)?;
         }
         let stash = [now.stash.clone(), restacked(&was.stash, &now.stash, &moves)];
-        let index = index.filter(|_| moves.iter().any(|one| *one.name == *INDEX));
-        plan.repositories.push(RepositoryPlan { repository, moves, stash, index });
+        let files = [(&repository.own, "index", index), (&repository.common, "config", config)];
+        let moved = files.into_iter().filter(|(_, name, _)| moves.iter().any(|one| *one.name == *name.as_bytes()));
+        let replaced = moved.filter_map(|(dir, name, id)| Some((dir.clone(), name, id?))).collect();
+        plan.repositories.push(RepositoryPlan { repository, moves, stash, replaced });
     }
     plan.missing.dedup();
     Ok(plan)
+}
+
+/// Whether a config has nothing that the saved one lacks. Otherwise it holds newer settings, or
+/// belongs to another repository, and stays.
+fn only_lost_lines(saved: &[u8], live: &[u8]) -> bool {
+    let lines = |text| <[u8]>::split(text, |byte| *byte == b'\n').map(<[u8]>::trim_ascii).collect::<BTreeSet<_>>();
+    let sets_format = |line: &&[u8]| line.starts_with(b"[extensions");
+    lines(live).is_subset(&lines(saved))
+        && (live.trim_ascii().is_empty() || !lines(saved).difference(&lines(live)).any(sets_format))
 }
 
 /// What `was` has that `now` has not. A newer ref is no difference.

@@ -100,16 +100,20 @@ fn steps(plan: &RepositoryPlan) -> impl Iterator<Item = (&Repository, Step<'_>)>
 
 /// Moves everything in a plan, or on an error nothing. Its files are in place already.
 pub fn carry_out(plan: &GitPlan, objects: &Objects) -> Result<()> {
-    let mut indexes = Vec::new();
-    for (own, id) in plan.repositories.iter().filter_map(|plan| Some((&plan.repository.own, plan.index?))) {
+    let mut files = Vec::new();
+    for (dir, name, id) in plan.repositories.iter().flat_map(|plan| &plan.replaced) {
         // Taking the lock ourselves would leave it behind if we were killed.
-        if own.join("index.lock").exists() {
-            let lock = Name::from(own.join("index.lock").as_path());
+        let lock = dir.join(format!("{name}.lock"));
+        if lock.exists() {
+            let lock = Name::from(lock.as_path());
             return Err(Error::new(format!(
                 "{lock} exists, so git is at work there; wait for it, or remove that file"
             )));
         }
-        indexes.push((Temp::holding(own, &objects.read(id)?)?, own.join("index")));
+        let temp = Temp::holding(dir, &objects.read(*id)?)?;
+        // A config may hold a token, and be private for that reason.
+        dir.join(name).metadata().map_or(Ok(()), |old| temp.file.set_permissions(old.permissions()))?;
+        files.push((temp, dir.join(name)));
     }
     let steps: Vec<_> = plan.repositories.iter().flat_map(steps).collect();
     for (at, (repository, step)) in steps.iter().enumerate() {
@@ -118,5 +122,7 @@ pub fn carry_out(plan: &GitPlan, objects: &Objects) -> Result<()> {
             return Err(error);
         }
     }
-    indexes.into_iter().try_for_each(|(temp, path)| temp.publish(&path).context(|| "cannot write git's index"))
+    files
+        .into_iter()
+        .try_for_each(|(temp, path)| temp.publish(&path).context(|| format!("cannot write {}", path.display())))
 }

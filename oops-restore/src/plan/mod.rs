@@ -3,6 +3,7 @@
 //! [`rewind`] and [`revert`] say what they wish each path to be. [`Planner::offer`] turns a wish
 //! into an action or a reason to keep the path, and [`settle`] makes the actions fit together.
 
+mod dot_git;
 mod ignored;
 mod merge;
 pub mod revert;
@@ -41,6 +42,8 @@ pub struct Options {
     pub paths: Vec<Name>,
     /// Roll modified local data back too.
     pub ignored: bool,
+    /// A `.git` that is gone comes back as it last was, not as it was in the snapshot.
+    pub last_git: bool,
     pub on_conflict: OnConflict,
 }
 
@@ -62,6 +65,8 @@ pub struct Action {
     /// A directory comes back empty, and its entries are actions of their own, unless it is `whole`.
     pub want: Node,
     pub whole: bool,
+    /// It is a directory above a root that is gone, and is made along with that.
+    pub above_root: bool,
     pub merged: bool,
     /// It gets conflict markers.
     pub conflict: bool,
@@ -125,6 +130,11 @@ impl Plan {
         change::without_implied_dirs(deltas.collect()).iter().map(action).chain(kept).collect()
     }
 
+    /// Whether a revert gets as far as it ever can. With conflicts left over, it takes a second run that changes nothing to give up on them.
+    pub fn finishes(&self) -> bool {
+        !self.has_conflict() || self.actions.is_empty() || self.actions.values().any(|action| action.conflict)
+    }
+
     pub fn has_conflict(&self) -> bool {
         self.kept.values().any(|(weight, _)| *weight == Weight::Conflict)
     }
@@ -181,7 +191,16 @@ impl<'a> Planner<'a> {
     }
 
     fn act(&mut self, path: &Name, have: Node, want: Node, from: &Rc<Top>, basis: Basis) {
-        let action = Action { have, want, whole: false, merged: false, conflict: false, basis, from: Rc::clone(from) };
+        let action = Action {
+            have,
+            want,
+            whole: false,
+            above_root: false,
+            merged: false,
+            conflict: false,
+            basis,
+            from: Rc::clone(from),
+        };
         self.plan.kept.remove(path);
         self.plan.actions.insert(path.clone(), action);
     }
@@ -200,6 +219,9 @@ impl<'a> Planner<'a> {
             }
             (_, Body::Skipped(_)) => {}
             (Body::Skipped(reason), Body::Absent) if basis != Basis::Named => self.offer_unsaved(path, reason, from)?,
+            (Body::Skipped(reason @ Reason::Worktree), _) if basis == Basis::Source => {
+                self.keep(path, Weight::Shortfall, reason)
+            }
             (Body::Skipped(reason), _) if overwrites || reason == Reason::NotLooked => self.need(path, reason, want)?,
             (Body::Skipped(_), _) => {}
             _ if have.is(Class::Git) || want.is(Class::Git) => self.offer_git(path, have, want, from)?,
@@ -259,47 +281,6 @@ impl<'a> Planner<'a> {
             self.plan.needs.extend(leaves);
         } else {
             self.keep(path, Weight::Shortfall, format!("what is there now cannot be saved first ({reason})"));
-        }
-        Ok(())
-    }
-
-    /// A `.git` comes back only where there is none, and is never deleted.
-    fn offer_git(&mut self, path: &Name, have: Node, want: Node, from: &Rc<Top>) -> Result<()> {
-        if !have.is_absent() {
-            if want.is_saved() && have.is_dir() != want.is_dir() {
-                self.keep(path, Weight::Shortfall, "git state is never overwritten; move it away first");
-            }
-            return Ok(());
-        }
-        let mut gap = None;
-        self.reader.walk(path, &want, &mut |path, node| {
-            let partial = node.folder().is_some_and(|folder| folder.partial).then_some(Reason::GitBudget);
-            // Without its large files, a repository is still sound.
-            let is_annex = matches!(key::base(path), b"lfs" | b"annex");
-            gap = gap.or(node.reason().or(partial).filter(|reason| !reason.is_harmless() && !is_annex));
-            gap.is_none()
-        })?;
-        if let Some(reason) = gap {
-            let why = format!(
-                "only part of it was saved ({reason}); clone or fetch it again here, then add --git for the rest"
-            );
-            self.keep(path, Weight::Shortfall, why);
-            return Ok(());
-        }
-        self.act(path, have, want, from, Basis::Named);
-        self.plan.actions.entry(path.clone()).and_modify(|action| action.whole = true);
-
-        // A submodule's or a worktree's `.git` is no use without what it points to.
-        let pointed_to = from.meta.git_dirs.iter().filter(|dirs| key::join(&dirs.work_tree, b".git") == *path);
-        for dir in pointed_to.flat_map(|dirs| [&dirs.common, &dirs.own]) {
-            let (have, want) = (self.have(dir)?, self.reader.lookup(from, dir)?);
-            let covered =
-                key::ancestors(dir).any(|above| self.plan.actions.get(above).is_some_and(|action| action.whole));
-            match have.reason() {
-                _ if covered || !want.is(Class::Git) || !want.is_dir() => {}
-                Some(reason) => self.need(dir, reason, want)?,
-                None => self.offer_git(dir, have, want, from)?,
-            }
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Taking back what some spans changed, and keeping all that has happened since.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::rc::Rc;
 
 use oops_common::{Result, name::Name};
 use oops_store::{
@@ -31,20 +31,9 @@ pub fn plan(mut planner: Planner, timeline: &Timeline, parts: &[usize]) -> Resul
     }
 
     // Modified local data is no change, but the user should hear that it stays, and how to have it back.
-    let mut touched = BTreeMap::new();
-    for &part in
-        parts.iter().filter(|part| !matches!(timeline.spans[**part].role, Role::Edit | Role::Restore | Role::Import))
+    for (path, chain) in change::chains(timeline.touched(parts)?).iter().filter(|(path, _)| !chains.contains_key(*path))
     {
-        for delta in
-            timeline.diff(part, timeline.spans[part].end)?.iter().filter(|delta| !chains.contains_key(&delta.path))
-        {
-            if delta.before.is(Class::Local) && delta.after.is(Class::Local) && change::is_real(delta) {
-                touched.entry(delta.path.clone()).or_insert((delta.before, part));
-            }
-        }
-    }
-    for (path, (before, at)) in touched {
-        planner.offer(&path, planner.have(&path)?, before, &top_at(at)?, Basis::Local)?;
+        planner.offer(path, planner.have(path)?, chain[0].before, &top_at(chain[0].from)?, Basis::Local)?;
     }
     for loss in timeline.losses(parts)?.iter().filter(|loss| !chains.contains_key(&loss.path)) {
         if planner.have(&loss.path)?.reason().is_none_or(|reason| reason == oops_store::Reason::NotLooked)

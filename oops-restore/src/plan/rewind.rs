@@ -105,6 +105,9 @@ pub fn plan(mut planner: Planner, timeline: &Timeline, row: usize) -> Result<Pla
         deltas.iter().filter(|delta| !target.extras.contains_key(&delta.path))
     {
         planner.offer(path, *have, *want, &target.top, target.basis(path, have, want))?;
+        if planner.options.last_git && have.is_absent() && want.is(Class::Git) {
+            prefer_last_git(&mut planner, timeline, row, path)?;
+        }
     }
     for (path, (want, from)) in &target.extras {
         let have = planner.have(path)?;
@@ -130,4 +133,23 @@ pub fn plan(mut planner: Planner, timeline: &Timeline, row: usize) -> Result<Pla
     }
     planner.plan.root_mode = target.top.node(b"").mode;
     planner.settle(Weight::Shortfall)
+}
+
+/// Going back moves no ref, so it must not drop the commits that were made before a `.git` was lost.
+fn prefer_last_git(planner: &mut Planner, timeline: &Timeline, row: usize, path: &Name) -> Result<()> {
+    let mut last = None;
+    for entry in timeline.entries[row..].iter().filter(|entry| !entry.is_import()) {
+        let top = planner.reader.top(entry.state())?;
+        match planner.reader.lookup(&top, path)? {
+            node if node.is(Class::Git) => last = Some((node, top)),
+            node if node.reason().is_some() => {}
+            _ => break,
+        }
+    }
+    match last {
+        Some((node, top)) if planner.gap_in_git(path, node)?.is_none() => {
+            planner.offer_git(path, Node::ABSENT, node, &top)
+        }
+        _ => Ok(()),
+    }
 }

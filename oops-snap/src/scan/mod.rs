@@ -172,8 +172,7 @@ fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock) -> Result
     let dir = sys::if_present(Dir::open(root)).map_err(|error| unreadable(&error))?;
     let wants =
         options.named.iter().map(|key| (key, Want::Named)).chain(options.doomed.iter().map(|key| (key, Want::Doomed)));
-    let (mut inside, mut outside, root_from_outside) =
-        (Marks::default(), Marks::default(), key::of(root, "\0".as_ref()));
+    let (mut inside, mut outside, root_from_outside) = (Marks::default(), Marks::default(), key::outside(root));
     for (key, want) in wants {
         if key::is_outside(key) {
             outside.add(key, want)
@@ -208,14 +207,14 @@ fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock) -> Result
     let (exists, partial) = (dir.is_some(), root::is_off_limits(root));
     let project = dir.map_or_else(|| Ok(nothing()), |dir| walker.walk(b"", dir, &inside, partial, old(0)));
     let project = project.map_err(|reason| unreadable(&reason))?;
-    let meta = std::mem::take(&mut *walker.meta.lock().unwrap_or_else(PoisonError::into_inner));
-    for git_dir in meta.git_dirs.iter().filter(|git_dir| key::is_outside(&git_dir.common)) {
+    let found = || walker.meta.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    for git_dir in found().git_dirs.iter().filter(|git_dir| key::is_outside(&git_dir.common)) {
         outside.add(&git_dir.common, Want::Ordinary).git = true;
     }
     let top = (!outside.below.is_empty()).then(|| Dir::at_key(root, key::OUTSIDE).ok()).flatten();
     let beyond =
         top.and_then(|dir| walker.walk(key::OUTSIDE, dir, &outside, true, old(1)).ok()).unwrap_or_else(nothing);
-    let meta = Meta { mode: exists.then_some(project.0.stamp.mode), partial, ..meta };
+    let meta = Meta { mode: exists.then_some(project.0.stamp.mode), partial, ..found() };
     Ok((meta, walker.cut_short.into_inner(), [project, beyond]))
 }
 

@@ -8,7 +8,7 @@ use std::sync::{
 use oops_common::name::Name;
 use oops_store::{
     Class, Reason,
-    classes::{self, Zone},
+    classes::{self, Verdict, Zone},
     git::Repository,
     key,
     rules::{self, Rules, Texts},
@@ -54,6 +54,21 @@ pub(super) struct Place<'a> {
 impl Place<'_> {
     pub fn is_crowded(&self) -> bool {
         self.crowd.as_ref().is_some_and(|(seen, most)| seen.load(Relaxed) > *most)
+    }
+
+    /// An entry's verdict, given why it is wanted. Inside ignored data, `build` or `run.log` may well be
+    /// the user's own, so there a call that names them has them saved.
+    pub fn verdict_when(&self, want: Want, item: &Item) -> Verdict {
+        match item.verdict.class {
+            Err(Reason::Regenerable) if want == Want::Named && self.zone == Zone::Ignored => classes::classify(
+                Zone::Outside,
+                &self.rules,
+                &key::join(&self.key, &item.name),
+                item.stamp.kind,
+                || false,
+            ),
+            _ => item.verdict,
+        }
     }
 
     pub fn tracks(&self, key: &[u8]) -> bool {
@@ -121,11 +136,9 @@ impl<'a> Walker<'a> {
             }
         };
         let excludes = repo::excludes(&place.key, &path, repository.as_ref(), config);
-        let mut meta = self.meta.lock().unwrap_or_else(PoisonError::into_inner);
-        meta.excludes.push(excludes.clone());
+        self.meta.lock().unwrap_or_else(PoisonError::into_inner).excludes.push(excludes.clone());
         if let Some(found) = repository.as_ref().filter(|found| found.own != path.join(".git")) {
-            let (own, common) = (key::of(&found.own, self.root), key::of(&found.common, self.root));
-            meta.git_dirs.push(GitDir { work_tree: place.key.clone(), own, common });
+            self.note_git_dir(&place.key, found);
         }
         place.index = repository.map(|found| Arc::new(Index::new(place.key.clone(), found, config, &self.clock)));
         place.crowd = None;
@@ -133,6 +146,25 @@ impl<'a> Walker<'a> {
             place.zone = Zone::Source;
         }
         Ok(Some(excludes))
+    }
+
+    fn note_git_dir(&self, work_tree: &Name, found: &Repository) {
+        let (own, common) = (key::of(&found.own, self.root), key::of(&found.common, self.root));
+        self.meta.lock().unwrap_or_else(PoisonError::into_inner).git_dirs.push(GitDir {
+            work_tree: work_tree.clone(),
+            own,
+            common,
+        });
+    }
+
+    /// Whether a directory that a call reaches into is a linked worktree. Its own project takes no
+    /// snapshot for that call, so what is named there is saved as it would be outside.
+    fn is_threatened_worktree(&self, place: &Place, verdict: Verdict) -> bool {
+        let reached = place.want != Want::Ordinary || place.marks.is_some();
+        let candidate =
+            reached && !matches!(verdict.class, Ok(Class::Git) | Err(Reason::Oopsignore | Reason::Regenerable));
+        let found = candidate.then(|| Repository::at(&key::to_path(&place.key, self.root))).flatten();
+        found.filter(Repository::is_linked).inspect(|found| self.note_git_dir(&place.key, found)).is_some()
     }
 
     /// What a subdirectory inherits, or why it is not entered.
@@ -146,12 +178,17 @@ impl<'a> Walker<'a> {
         let marks = above.marks.and_then(|marks| marks.below.get(&item.name));
         let want = above.want.max(marks.map_or(Want::Ordinary, |marks| marks.want));
         let (key, depth) = (key::join(&above.key, &item.name), above.depth + 1);
-        let mut place = Place { key, depth, zone: item.verdict.zone, part, marks, want, route: false, ..above.clone() };
+        let mut verdict = above.verdict_when(want, item);
+        let mut place = Place { key, depth, zone: verdict.zone, part, marks, want, route: false, ..above.clone() };
         if let Some((_, reason)) = self.fenced.iter().find(|(fenced, _)| *fenced == place.key) {
             return Err(*reason);
         }
+        let is_worktree = self.is_threatened_worktree(&place, verdict);
+        if is_worktree {
+            (verdict.class, place.zone) = (Ok(Class::Local), Zone::Outside);
+        }
         let doomed = want == Want::Doomed || marks.is_some_and(|marks| marks.strongest == Want::Doomed);
-        item.class = match item.verdict.class {
+        item.class = match verdict.class {
             _ if marks.is_some_and(|marks| marks.git) => Class::Git,
             Err(Reason::Regenerable) if doomed => Class::Local,
             // The way to a named path, or to the project's repository, may lead through any directory.
@@ -173,7 +210,8 @@ impl<'a> Walker<'a> {
             Class::Git if above.route && ordinary && !marks.is_some_and(|marks| marks.git) => Reason::NotLooked,
             Class::Git => return Ok(Place { zone: Zone::Git, crowd: None, ..place }),
             _ if self.home.as_ref() == Some(&place.key) => Reason::Home,
-            _ if item.verdict.class.is_err() && want != Want::Doomed => Reason::Regenerable,
+            _ if verdict.class.is_err() && want != Want::Doomed => Reason::Regenerable,
+            _ if is_worktree && ordinary => Reason::Worktree,
             _ if above.route && ordinary => Reason::NotLooked,
             Class::Local if ordinary && self.options.settings.max_ignored == 0 => Reason::OverBudget,
             Class::Local if ordinary && item.memo != 0 => Reason::TooMany,

@@ -258,7 +258,7 @@ impl<'a> Walker<'a> {
         let want = place.want.max(marked.unwrap_or_default());
         let within_reach = if item.verdict.zone == Zone::Ignored { Sweep::Everything } else { Sweep::Unignored };
         let threatened = options.sweep >= within_reach || want != Want::Ordinary;
-        let class = match (item.verdict.class, settings.secrets) {
+        let class = match (place.verdict_when(want, item).class, settings.secrets) {
             (Err(Reason::Regenerable), _) if want == Want::Doomed => Ok(Class::Local),
             (Ok(Class::Secret), Secrets::Never) => Err(Reason::Secret),
             (Ok(Class::Secret), Secrets::Threatened) if !threatened => Err(Reason::Secret),

@@ -18,6 +18,8 @@ use crate::{
 struct Unsynced {
     /// Files that were written to.
     data: BTreeSet<PathBuf>,
+    /// How much has been added to the log and to the refs.
+    appended: BTreeMap<PathBuf, u64>,
     /// Names that were made or replaced.
     names: BTreeSet<PathBuf>,
     /// A line of the log, or a new log, has been written.
@@ -79,7 +81,7 @@ impl Unsynced {
 
     fn follow(&mut self, call: &str, root: &Path) -> Option<()> {
         let (name, rest) = call.split_once('(')?;
-        let (arguments, _) = rest.rsplit_once(" = ").filter(|(_, result)| !result.starts_with(['-', '?']))?;
+        let (arguments, result) = rest.rsplit_once(" = ").filter(|(_, result)| !result.starts_with(['-', '?']))?;
         let paths = paths(name, arguments);
         let (first, last) = (paths.first().filter(|_| trace::is_write(name, rest))?, paths.last()?.clone());
         let is_durable = self.logged && self.is_settled("");
@@ -94,9 +96,14 @@ impl Unsynced {
             "write" if arguments.starts_with("1<") && arguments.contains("snapshot") => {
                 self.judge("a snapshot is durable before it is reported", is_durable, call)
             }
+            "write" if last.ends_with("log.jsonl") || last.ends_with("packed-refs") => {
+                *self.appended.entry(last.clone()).or_default() += result.parse::<u64>().unwrap();
+                self.data.insert(last);
+            }
             "write" | "pwrite64" | "writev" | "ftruncate" => drop(self.data.insert(last)),
             "fsync" | "fdatasync" => {
                 self.data.remove(&last);
+                self.appended.remove(&last);
                 self.names.retain(|name| name.parent() != Some(&last));
             }
             "mkdir" | "mkdirat" => drop(self.names.insert(last)),
@@ -128,6 +135,11 @@ impl Unsynced {
             let old = fs::read(top.join("start").join(inside));
             match old {
                 _ if !path.exists() => {}
+                // All of the new line goes, or half of it.
+                _ if !is_name && self.appended.contains_key(path) => {
+                    let (file, added) = (fs::File::options().write(true).open(path).unwrap(), self.appended[path]);
+                    file.set_len(file.metadata().unwrap().len() - if names_too { added } else { added / 2 }).unwrap();
+                }
                 Ok(old) if is_name || !self.names.contains(path) => fs::write(path, old).unwrap(),
                 _ if is_name => rig::remove(path),
                 _ => fs::write(path, "").unwrap(),

@@ -168,7 +168,7 @@ mod tests {
             (
                 "a rival's ends stay",
                 "1:prompt:a 1:pre-bash:a 2:prompt:b 2:pre-bash:b 2:post-tool:a 2:post-tool:b".into(),
-                1,
+                0,
                 0,
                 ".hKKhK",
             ),

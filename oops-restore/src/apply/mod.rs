@@ -96,7 +96,7 @@ impl Job<'_> {
         let scaffold = Scaffold::put_up(self.root, dirs.into_iter().map(Name::from).collect(), self.store)?;
 
         let mut done = Done::default();
-        let result = self.stage(&scaffold, &all, first.len()).and_then(|mut staged| {
+        let result = self.stage(&scaffold, &all).and_then(|mut staged| {
             let rest = staged.split_off(first.len());
             for (piece, temp) in first.iter().zip(staged) {
                 temp.and_then(|temp| self.place(piece, &temp)).context(|| format!("cannot write {}", piece.path))?;
@@ -123,7 +123,7 @@ impl Job<'_> {
     }
 
     /// Gives each piece's temporary name, or why its directory cannot be written in. The others go ahead then.
-    fn stage(&self, scaffold: &Scaffold, pieces: &[&Piece], git_files: usize) -> Result<Vec<io::Result<Name>>> {
+    fn stage(&self, scaffold: &Scaffold, pieces: &[&Piece]) -> Result<Vec<io::Result<Name>>> {
         let (root, stamps) = (self.root, &self.stamps);
         let stager = Stager { objects: self.reader.objects, progress: Progress::start("Restoring") };
         let stage = |(number, piece): (usize, &&Piece)| {
@@ -135,8 +135,7 @@ impl Job<'_> {
                     Err(io::Error::other("no permission to write in its directory"))
                 }
             });
-            // Git would take an object that a power cut has emptied for present, and so would a second restore.
-            let sync = stamps.contains_key(&piece.path) || number < git_files;
+            let sync = stamps.contains_key(&piece.path);
             let temp = scaffold.temp_name(number);
             match dir {
                 Ok(dir) => stager.write(&dir, &temp, piece, sync).map(|()| Ok(temp)),

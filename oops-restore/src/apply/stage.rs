@@ -8,7 +8,7 @@ use std::{
 
 use oops_common::{Context, Result, name::Name, term::Progress};
 use oops_store::{
-    Body, Node, key,
+    Body, Class, Node, key,
     objects::Objects,
     state::{MAX_DEPTH, Reader},
     sys::{self, Dir},
@@ -53,7 +53,8 @@ impl Stager<'_> {
             Body::File(id) => {
                 let mut file = dir.create_file(name).context(cannot)?;
                 self.objects.copy(id, &mut file).context(cannot)?;
-                finish_file(&mut file, &piece.node, sync).context(cannot)?;
+                // Restoring again mends a new file that a power cut has emptied, but never overwrites git state.
+                finish_file(&mut file, &piece.node, sync || piece.node.is(Class::Git)).context(cannot)?;
                 self.progress.tick();
                 Ok(())
             }

@@ -7,10 +7,11 @@ mod status;
 mod table;
 
 use std::{
-    cell::LazyCell,
+    cell::{LazyCell, RefCell},
     io::{self, IsTerminal},
     path::Path,
     process::ExitCode,
+    thread,
 };
 
 use jiff::{Timestamp, ZonedDateTime};
@@ -138,19 +139,35 @@ fn query(args: &Args) -> Result<Query> {
 fn list(store: &Store, query: &Query, with_files: bool) -> Result<(Vec<Snapshot>, Vec<String>)> {
     let (_reading, objects) = (store.lock_reading(), store.objects());
     let reader = Reader::new(&objects);
-    let present = LazyCell::new(|| state::peek(store, Request::default()).map(|(state, _)| state));
     let walks = matches!(query.view, View::Undoable | View::Redoable);
-    let mut bytes = (query.limit as u64).saturating_add(8).saturating_mul(2 << 10);
+    let peek = {
+        let store = store.clone();
+        move || state::peek(&store, Request::default()).map(|(state, _)| state)
+    };
+    // The newest row of a plain list runs to the present, and the older ones are worked out meanwhile.
+    let early = RefCell::new((!walks && !query.is_filtered() && query.limit > 0).then(|| thread::spawn(peek.clone())));
+    let present = LazyCell::new(|| early.take().and_then(|thread| thread.join().ok()).unwrap_or_else(peek));
+    let mut bytes = (query.limit as u64).saturating_add(8).saturating_mul(512);
     loop {
         let log = Log::tail(store, bytes)?;
         let log = if walks { log.sound()? } else { log };
         // What was saved can be listed even when the present cannot be looked at.
         let last = log.last().map(Entry::state).filter(|_| !walks);
         let timeline = Timeline::stored(&log.entries, &reader, || present.clone().or_else(|error| last.ok_or(error)));
+        for at in (1..log.entries.len())
+            .rev()
+            .take_while(|_| early.borrow().as_ref().is_some_and(|thread| !thread.is_finished()))
+            .take(query.limit)
+        {
+            // `select` meets any error again.
+            let _ = timeline.diff(at - 1, at);
+        }
         let Some(rows) = query.select(&timeline, &reader, log.cut)? else {
             bytes = bytes.saturating_mul(4);
             continue;
         };
+        // No scan is left running behind our back.
+        let _ = early.take().map(thread::JoinHandle::join);
         let troubles = [
             log.damage(),
             LazyCell::get(&present).and_then(|present| present.clone().err()),

@@ -16,6 +16,7 @@ use oops_store::{
     objects::{Batch, LARGE, Objects, Place},
     sys,
 };
+use rayon::prelude::*;
 
 use crate::{
     compact,
@@ -148,12 +149,15 @@ pub fn sweep(store: &Store, mut swap: Swap, entries: &[Entry], effort: Effort) -
         marker.add(swap.catch_up(store)?.iter())?;
         marker.add_cache(store)?;
         swap.publish(store)?;
-        while let Some(victim) = victims.pop() {
-            match victim.only_copies.iter().any(|id| marker.is_live(id)) {
-                true => spared = true,
-                false => still_open.extend(remove(&victim.path)?),
-            }
-            if start.elapsed() > HOLD || still_open.len() > 64 {
+        loop {
+            let some = victims.split_off(victims.len().saturating_sub(16));
+            let (live, dead): (Vec<_>, Vec<_>) =
+                some.iter().partition(|victim| victim.only_copies.iter().any(|id| marker.is_live(id)));
+            spared |= !live.is_empty();
+            still_open.extend(
+                dead.par_iter().map(|victim| remove(&victim.path)).collect::<Result<Vec<_>>>()?.into_iter().flatten(),
+            );
+            if victims.is_empty() || start.elapsed() > HOLD || still_open.len() > 64 {
                 break;
             }
         }
@@ -198,7 +202,7 @@ fn choose(objects: &Objects, inventory: &Inventory, marker: &Marker, effort: Opt
 
     // A large object stays loose, or becomes so, where it can be removed without rewriting anything.
     let is_large = |id: Id, stored: u64| {
-        stored >= LARGE || stored >= LARGE / 1024 && objects.size(id).is_ok_and(|size| size >= LARGE)
+        stored >= LARGE || stored >= LARGE / 64 && objects.size(id).is_ok_and(|size| size >= LARGE)
     };
     let mut files = Vec::new();
     for &(id, size) in &inventory.loose {

@@ -111,7 +111,7 @@ impl Project {
 
     fn peek(&self, store: &Store, request: &Request) -> Result<Answer> {
         let _lock = (!request.locked).then(|| store.lock_writing(Store::PATIENCE)).transpose()?;
-        let log = Log::tail_until(store, 64 << 10, |_| false)?;
+        let log = Log::tail(store, 64 << 10)?;
         let (open, sweep) = session::threatened(&log.entries, log.entries.len());
         let options = Options {
             named: [open, self.keys(&request.paths)].concat(),

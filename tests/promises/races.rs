@@ -102,7 +102,8 @@ fn every_snapshot_that_survives_racing_prunes_restores_exactly() {
     });
     let listed = world.listed();
     let survivors: Vec<_> = taken.iter().filter(|(id, _)| listed.iter().any(|(listed, _)| listed == id)).collect();
-    assert!((4..taken.len()).contains(&survivors.len()), "{} of {} survive", survivors.len(), taken.len());
+    // Of the four listed rows that stay, one can be the end of a restore, which is not among those taken here.
+    assert!((3..taken.len()).contains(&survivors.len()), "{} of {} survive", survivors.len(), taken.len());
     for (id, tree) in &survivors {
         assert_same(&world.written_out(id), tree);
     }

@@ -50,7 +50,8 @@ pub fn is_secret(path: &str) -> bool {
     let ends = |ends: &str| ends.split(' ').any(|end| name.ends_with(end));
     let starts =
         [".env", "id_rsa", "id_ed25519", "id_ecdsa", "id_dsa", "credentials", ".credentials", "secret", ".secret"];
-    let listed = ".env .pem .key .p12 .pfx .jks .keystore .tfvars netrc .npmrc .pypirc .pgpass .htpasswd -credentials";
+    let listed = ".env .pem .key .p12 .pfx .jks .keystore .tfvars netrc .npmrc .pypirc .pgpass .htpasswd -credentials \
+        .p8 .ppk .dev.vars kubeconfig service-account.json";
     (starts.iter().any(|start| name.starts_with(start)) || ends(listed)) && !ends(".example .sample .template .pub")
 }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::secret;
+
 /// The most characters in a message.
 pub const MAX_MESSAGE: usize = 200;
 
@@ -44,20 +46,9 @@ fn without_documents(command: &str) -> String {
     kept
 }
 
-/// Whether a file is one that holds secrets, going by its name.
-pub fn is_secret(path: &str) -> bool {
-    let name = path.rsplit(['/', '\\']).next().unwrap_or(path).to_lowercase();
-    let ends = |ends: &str| ends.split(' ').any(|end| name.ends_with(end));
-    let starts =
-        [".env", "id_rsa", "id_ed25519", "id_ecdsa", "id_dsa", "credentials", ".credentials", "secret", ".secret"];
-    let listed = ".env .pem .key .p12 .pfx .jks .keystore .tfvars netrc .npmrc .pypirc .pgpass .htpasswd -credentials \
-        .p8 .ppk .dev.vars kubeconfig service-account.json";
-    (starts.iter().any(|start| name.starts_with(start)) || ends(listed)) && !ends(".example .sample .template .pub")
-}
-
 fn mentions_secret(word: &str) -> bool {
     word.split(|c| " '\"(),=".contains(c))
-        .any(|part| part.contains(['.', '/']) && part != "process.env" && is_secret(part))
+        .any(|part| part.contains(['.', '/']) && part != "process.env" && secret::may_be_file(part))
 }
 
 fn hide(text: &str, mut ranges: Vec<Range<usize>>) -> String {
@@ -244,6 +235,7 @@ mod tests {
             "echo hunter2 >> config/.env.local",
             "printf 'A=%s\\n' hunter2 | sudo tee -a .env",
             "tee .env <<< hunter2",
+            "echo hunter2 > ~/.kube/config",
             "sed -i 's/^URL=.*/URL=hunter2/' .env",
             "python -c \"open('.env', 'w').write('hunter2')\"",
             "bash -c 'echo hunter2 > .env'",

@@ -2,8 +2,11 @@
 
 use std::path::Path;
 
-use oops_common::mask::{self, MAX_MESSAGE};
-use oops_common::record::trigger;
+use oops_common::{
+    mask::{self, MAX_MESSAGE},
+    record::trigger,
+    secret,
+};
 use serde_json::Value;
 
 use crate::{
@@ -130,7 +133,10 @@ impl Call {
     /// How the timeline shows it.
     pub fn message(&self, verdict: &Verdict, place: &Place) -> String {
         if let Action::Shell { command, .. } = &self.action {
-            return mask::command(command, verdict.paths.iter().any(|path| mask::is_secret(&path.to_string_lossy())));
+            return mask::command(
+                command,
+                verdict.paths.iter().any(|path| secret::may_be_file(&path.to_string_lossy())),
+            );
         }
         let short = |path: &Path| path.strip_prefix(&place.cwd).unwrap_or(path).to_string_lossy().into_owned();
         let words = [self.tool.clone()].into_iter().chain(verdict.paths.iter().take(20).map(|path| short(path)));

@@ -91,16 +91,12 @@ fn sandboxes(store: &Store) -> Vec<Sandbox> {
         .collect()
 }
 
-fn root_of(status: &Status) -> Name {
-    Name::from_fields(&status.root, status.root_hex.as_deref())
-}
-
 /// One project's status as text.
 pub fn render(status: &Status, now: Timestamp, paint: Paint) -> String {
     const SHOWN: usize = 8;
     let mut text = String::new();
     let mut line = |label: &str, value: String| text += &format!("{label:11} {value}\n");
-    line("Project", format!("{}{}", root_of(status), if status.gone { " (gone)" } else { "" }));
+    line("Project", format!("{}{}", status.root(), if status.gone { " (gone)" } else { "" }));
     line("Store", term::escape(status.store.as_bytes()));
     line(
         "Snapshots",
@@ -140,7 +136,7 @@ pub fn render_all(all: &[Status], now: Timestamp) -> String {
     for status in all {
         let age = status.latest.as_ref().map(|latest| term::age(latest.time, now)).unwrap_or_default();
         let (size, gone) = (term::size(status.bytes), if status.gone { " (gone)" } else { "" });
-        let _ = writeln!(text, "{:>9}  {size:>10}  {age:9}  {}{gone}", status.snapshots, root_of(status));
+        let _ = writeln!(text, "{:>9}  {size:>10}  {age:9}  {}{gone}", status.snapshots, status.root());
     }
     text
 }

@@ -4,7 +4,6 @@ use std::fmt::Write;
 
 use jiff::Timestamp;
 use oops_common::{
-    name::Name,
     record::{Counts, File, Snapshot, trigger},
     term::{self, Color, Paint, Style},
 };
@@ -43,7 +42,7 @@ fn message(row: &Snapshot) -> String {
 fn file(file: &File, paint: Paint, width: usize) -> String {
     let lines =
         file.added.zip(file.removed).map(|(added, removed)| format!("  +{added} -{removed}")).unwrap_or_default();
-    let path = Name::from_fields(&file.path, file.path_hex.as_deref()).to_string();
+    let path = file.path().to_string();
     let style = if file.status == 'D' { Color::Red.normal() } else { Style::new() };
     let path = term::cut(&path, width.saturating_sub(6 + lines.len()));
     format!(

@@ -1,8 +1,8 @@
 //! `--diff`: what a restore would take back, as a patch.
 
-use oops_common::Result;
+use oops_common::{Result, secret};
 use oops_store::{
-    Class, Node, classes, key,
+    Class, Node, key,
     objects::Objects,
     patch::{self, Side},
     tree,
@@ -31,7 +31,7 @@ pub fn render(
         let hidden = if action.whole {
             Some("it is git's own state")
         } else if sides.iter().any(|node| {
-            secrets.contains(&node.body) || classes::is_secret(path) && node.is_saved() && node.class != Class::Source
+            secrets.contains(&node.body) || secret::is_file(path) && node.is_saved() && node.class != Class::Source
         }) {
             Some("it is a secret")
         } else if key::is_outside(path) && !for_reading {

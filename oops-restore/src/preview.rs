@@ -121,9 +121,7 @@ impl Page {
                 Op::Merge => "merged: later edits stay".into(),
                 _ => change.reason.clone().unwrap_or_default(),
             };
-            let line = |change: &Change| {
-                (Name::from_fields(&change.path, change.path_hex.as_deref()).to_string(), remark(change))
-            };
+            let line = |change: &Change| (change.path().to_string(), remark(change));
             changes.iter().filter(|change| wanted(change)).map(line).collect()
         };
         self.group(Color::Green.normal(), "Brought back", &lines(&|change| change.op == Op::Create));
@@ -173,10 +171,7 @@ impl Page {
             );
         }
         if restore::is_blocked(order, draft) {
-            let path = changes
-                .iter()
-                .find(|change| change.conflict)
-                .map(|change| Name::from_fields(&change.path, change.path_hex.as_deref()));
+            let path = changes.iter().find(|change| change.conflict).map(Change::path);
             let path = key::to_path(&path.unwrap_or_default(), &order.store.root);
             let path = term::quote(&Name::from(path.strip_prefix(&order.dir).unwrap_or(&path)));
             self.paragraph(Style::new().bold(), "Nothing has been changed, because of the conflict. The ways out:");

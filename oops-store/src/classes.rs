@@ -1,5 +1,7 @@
 //! Which class a path falls in. `docs/coverage.md` has the table.
 
+use oops_common::{name::Name, secret};
+
 use crate::{Class, Reason, key, rules::Rules, sys::Kind};
 
 /// Directories that a tool fills and can fill again, wherever they are.
@@ -78,32 +80,6 @@ const OUTPUT_ENDINGS: &[&str] = &[
 /// Files that mark their directory as a cache or a virtualenv.
 pub const REGENERABLE_MARKERS: [&[u8]; 2] = [b"CACHEDIR.TAG", b"pyvenv.cfg"];
 
-const SECRET_NAMES: &[&str] = &[
-    ".env",
-    ".netrc",
-    "_netrc",
-    ".npmrc",
-    ".pypirc",
-    ".pgpass",
-    ".htpasswd",
-    ".git-credentials",
-    ".dev.vars",
-    "credentials",
-    "credentials.json",
-    "credentials.toml",
-    ".credentials.json",
-    "service-account.json",
-    "secrets.json",
-    "secrets.toml",
-    "secrets.yaml",
-    "secrets.yml",
-    "kubeconfig",
-];
-const SECRET_STARTS: &[&str] = &[".env.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "client_secret_"];
-const SECRET_ENDINGS: &[&str] = &[".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".env"];
-const SECRET_PATHS: &[&str] = &[".docker/config.json", ".kube/config", "gh/hosts.yml"];
-const PUBLIC_ENDINGS: &[&str] = &[".example", ".sample", ".template", ".pub"];
-
 /// What a database keeps beside itself.
 const COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
 
@@ -113,14 +89,6 @@ fn is_any(name: &[u8], names: &[&str]) -> bool {
 
 fn ends_with_any(name: &[u8], endings: &[&str]) -> bool {
     endings.iter().any(|ending| name.ends_with(ending.as_bytes()))
-}
-
-/// Whether a file's name says that it holds keys or credentials.
-pub fn is_secret(path: &[u8]) -> bool {
-    let name = key::base(path);
-    let starts = || SECRET_STARTS.iter().any(|start| name.starts_with(start.as_bytes()));
-    let named = is_any(name, SECRET_NAMES) || starts() || ends_with_any(name, SECRET_ENDINGS);
-    (named || ends_with_any(path, SECRET_PATHS)) && !ends_with_any(name, PUBLIC_ENDINGS)
 }
 
 fn is_output(name: &[u8]) -> bool {
@@ -137,8 +105,8 @@ pub fn database_of(path: &[u8]) -> Option<&[u8]> {
 }
 
 /// The files that a database may keep beside itself.
-pub fn companions(database: &[u8]) -> [oops_common::name::Name; 3] {
-    COMPANIONS.map(|ending| oops_common::name::Name([database, ending.as_bytes()].concat()))
+pub fn companions(database: &[u8]) -> [Name; 3] {
+    COMPANIONS.map(|ending| Name([database, ending.as_bytes()].concat()))
 }
 
 /// What a directory hands down to its entries.
@@ -201,7 +169,7 @@ pub fn classify(zone: Zone, rules: &Rules, path: &[u8], kind: Kind, tracked: imp
         zone == Zone::Regenerable || is_dir && is_any(name, ALWAYS_REGENERABLE) || ignored && is_output(name);
     let untracked = match zone {
         _ if regenerable => verdict(Err(Reason::Regenerable), Zone::Regenerable),
-        _ if kind == Kind::File && is_secret(path) => {
+        _ if kind == Kind::File && secret::is_file(path) => {
             verdict(Ok(Class::Secret), if ignored { Zone::Ignored } else { zone })
         }
         _ if ignored => verdict(Ok(Class::Local), Zone::Ignored),
@@ -227,7 +195,7 @@ mod tests {
         let (mut verdict, mut at) = (Verdict { class: Ok(Class::Source), zone: Zone::Source }, Default::default());
         for part in key::parts(path.as_bytes()) {
             verdict.class?;
-            at = key::join(&oops_common::name::Name::clone(&at), part);
+            at = key::join(&Name::clone(&at), part);
             let kind = if at.len() == path.len() { Kind::File } else { Kind::Dir };
             verdict = classify(verdict.zone, &rules, &at, kind, || tracked);
         }

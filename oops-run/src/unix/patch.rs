@@ -2,11 +2,8 @@
 
 use std::io;
 
-use oops_common::{name::Name, record::PathNote};
-use oops_store::{
-    classes::is_secret,
-    patch::{self, MAX_TEXT, Options, Side},
-};
+use oops_common::{name::Name, record::PathNote, secret};
+use oops_store::patch::{self, MAX_TEXT, Options, Side};
 use rustix::fs::Mode;
 
 use super::{
@@ -31,7 +28,7 @@ impl Patch {
         for change in diff.changes.iter().filter(|change| change.visible && !in_git(&change.path)) {
             let [old, new] =
                 [change.old, change.new].map(|side| side.filter(|it| it.kind.is_file() || it.kind.is_symlink()));
-            if old.or(new).is_some() && is_secret(&change.path) {
+            if old.or(new).is_some() && secret::is_file(&change.path) {
                 patch.secrets.push(change.path.clone());
                 continue;
             }

@@ -9,7 +9,7 @@ use oops_store::{
     Folder, Id,
     git::{Files, Refs},
     key,
-    objects::{Batch, Kind, Objects},
+    objects::{Batch, Kind, Objects, Recent},
     tree::{self, Entry},
 };
 use tempfile::TempDir;
@@ -45,7 +45,7 @@ fn directory(kind: u8, bytes: &[u8]) {
     let side =
         put(vec![entry(b"notes", tree::FILE, notes), entry(b"+b", tree::FILE, some), entry(b"=c", tree::LINK, some)]);
     batch.finish().unwrap();
-    if let Ok(listing) = tree::read(&objects, Folder { source, side, partial: false }) {
+    if let Ok(listing) = tree::read(&Recent::new(&objects), Folder { source, side, partial: false }) {
         assert!(listing.iter().all(|(name, _)| key::is_plain(name)));
         assert!(listing.is_sorted_by(|a, b| a.0 < b.0));
     }

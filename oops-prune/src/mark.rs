@@ -77,14 +77,11 @@ impl<'a> Marker<'a> {
         trees.retain(|(id, path)| self.note(*id, *path));
         while !trees.is_empty() {
             for some in std::mem::take(&mut trees).chunks(64) {
-                let unseen = |(id, path): &(Id, u64)| {
-                    let mut unseen = Vec::new();
-                    let note = |name: &[u8], mode, id| {
-                        if !self.live.contains(&id) {
-                            unseen.push((id, FixedState::default().hash_one((path, name, mode == tree::TREE)), mode));
-                        }
-                    };
-                    tree::scan(self.objects, *id, note).map(|()| unseen)
+                let unseen = |(id, path): &(Id, u64)| -> Result<Vec<_>> {
+                    let bytes = self.objects.read(*id)?;
+                    let entries = tree::entries(*id, &bytes)?.into_iter().filter(|(.., id)| !self.live.contains(id));
+                    let below = |name, mode| FixedState::default().hash_one((path, name, mode == tree::TREE));
+                    Ok(entries.map(|(name, mode, id)| (id, below(name, mode), mode)).collect())
                 };
                 for (id, path, mode) in some.par_iter().map(unseen).collect::<Result<Vec<_>>>()?.into_iter().flatten() {
                     if self.note(id, path) && mode == tree::TREE {

@@ -6,16 +6,17 @@ pub mod scan;
 mod session;
 mod take;
 
-use std::{path::Path, process::ExitCode, sync::mpsc, thread, time::Instant};
+use std::{path::Path, process::ExitCode, sync::mpsc, time::Instant};
 
 use oops_common::{
-    Error, Exit, Result,
+    Context, Error, Exit, Result,
     cli::{Args, Tool, flag},
     jsonl,
     record::{Record, Request, Snapshot},
     term,
 };
 use oops_store::root;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use take::{Answer, Project};
 
 /// The command's interface.
@@ -56,13 +57,18 @@ fn run(args: &Args) -> Result<Exit> {
     }
     let (mode, dir) = (args.one_of(&["--peek", "--stdin", "--import", "--catch-up"])?, args.dir()?);
     // The walk recurses, and a thread that waits takes on other directories meanwhile.
-    let _ = rayon::ThreadPoolBuilder::new().stack_size(64 << 20).build_global();
+    let workers = ThreadPoolBuilder::new().stack_size(64 << 20).build();
+    let workers = workers.context(|| "cannot start the threads that scan (RAYON_NUM_THREADS=1 asks for fewer)")?;
     if mode == Some("--stdin") {
         let requests: Vec<Request> = jsonl::read_stdin("requests as JSON lines")?;
-        return requests
-            .iter()
-            .try_fold(Exit::Done, |exit, request| Ok(if answer(request, &dir)? { exit } else { Exit::Failed }));
+        let next = |exit, request| Ok(if answer(request, &dir, &workers)? { exit } else { Exit::Failed });
+        return requests.iter().try_fold(Exit::Done, next);
     }
+    workers.install(|| obey(args, mode, &dir, start))
+}
+
+/// Does what the flags ask for.
+fn obey(args: &Args, mode: Option<&str>, dir: &Path, start: Instant) -> Result<Exit> {
     let request = Request {
         trigger: args.string("--trigger").unwrap_or_default(),
         message: args.string("-m").unwrap_or_default(),
@@ -73,7 +79,7 @@ fn run(args: &Args) -> Result<Exit> {
         peek: mode == Some("--peek"),
         ..Request::default()
     };
-    let project = Project::of(&request, &dir)?;
+    let project = Project::of(&request, dir)?;
     let answer = match mode {
         Some("--import") => return import(args, &project),
         Some("--catch-up") => project.catch_up()?,
@@ -118,7 +124,7 @@ fn import(args: &Args, project: &Project) -> Result<Exit> {
 
 /// Prints exactly one record for a request, and tells whether it was served. An agent has its
 /// answer by the deadline even if the disk hangs; the work then goes on behind its back.
-fn answer(request: &Request, dir: &Path) -> Result<bool> {
+fn answer(request: &Request, dir: &Path, workers: &ThreadPool) -> Result<bool> {
     let start = Instant::now();
     let reply = |result: Result<Answer>| {
         let served = result.is_ok();
@@ -127,11 +133,11 @@ fn answer(request: &Request, dir: &Path) -> Result<bool> {
     };
     let project = match Project::of(request, dir) {
         Ok(project) if request.agent.is_some() => project,
-        project => return reply(project.and_then(|project| project.serve(request, start))),
+        project => return reply(project.and_then(|project| workers.install(|| project.serve(request, start)))),
     };
-    thread::scope(|scope| {
+    workers.in_place_scope(|scope| {
         let ((sender, receiver), project) = (mpsc::channel(), &project);
-        scope.spawn(move || sender.send(project.serve(request, start)).is_ok());
+        scope.spawn(move |_| drop(sender.send(project.serve(request, start))));
         let late = || {
             Error::new(
                 "saving took longer than oops.deadline and goes on in the background, so this step is not covered yet",

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Body, Class, Folder, Id, Node, Store, key,
-    objects::{self, Batch, Kind, Objects, damaged},
+    objects::{self, Batch, Kind, Objects, Recent, damaged},
     rules::Excludes,
     tree::{self, Entry, Listing},
 };
@@ -118,6 +118,7 @@ pub struct Delta {
 pub struct Reader<'a> {
     /// Where they are.
     pub objects: &'a Objects,
+    recent: Recent<'a>,
     tops: RefCell<HashMap<State, Rc<Top>>>,
     listings: RefCell<(usize, HashMap<Folder, Rc<Listing>>)>,
 }
@@ -125,7 +126,7 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// A reader that has read nothing yet.
     pub fn new(objects: &'a Objects) -> Reader<'a> {
-        Reader { objects, tops: RefCell::default(), listings: RefCell::default() }
+        Reader { objects, recent: Recent::new(objects), tops: RefCell::default(), listings: RefCell::default() }
     }
 
     /// The top of a state.
@@ -133,9 +134,11 @@ impl<'a> Reader<'a> {
         if let Some(top) = self.tops.borrow().get(&state) {
             return Ok(Rc::clone(top));
         }
-        let parts = tree::entries(self.objects, state.side)?;
-        let part = |name: &str| parts.iter().find(|entry| *entry.name == *name.as_bytes()).map_or(Id::NONE, |e| e.id);
-        let meta: Meta = serde_json::from_slice(&self.objects.read(part("meta"))?)
+        let side = self.recent.read(state.side)?;
+        let parts = tree::entries(state.side, &side)?;
+        let part =
+            |wanted: &str| parts.iter().find(|(name, ..)| *name == wanted.as_bytes()).map_or(Id::NONE, |part| part.2);
+        let meta: Meta = serde_json::from_slice(&self.recent.read(part("meta"))?)
             .map_err(|_| damaged(part("meta"), "does not describe a snapshot"))?;
         let source = if objects::hash(Kind::Tree, b"")? == state.tree { Id::NONE } else { state.tree };
         let project = Folder { source, side: part("project"), partial: meta.partial };
@@ -155,7 +158,7 @@ impl<'a> Reader<'a> {
         if *entries > MOST_ENTRIES {
             (*entries, *listings) = Default::default();
         }
-        let listing = Rc::new(tree::read(self.objects, folder)?);
+        let listing = Rc::new(tree::read(&self.recent, folder)?);
         *entries += listing.len();
         listings.insert(folder, Rc::clone(&listing));
         Ok(listing)
@@ -206,7 +209,10 @@ impl<'a> Reader<'a> {
         }
         check_depth(path)?;
         let in_git = before.is(Class::Git) || after.is(Class::Git);
-        let (old, new) = (self.list(before)?, self.list(after)?);
+        let [old, new] = match before.folder().zip(after.folder()) {
+            Some((old, new)) if old.side == new.side => tree::read_differing(&self.recent, [old, new])?.map(Rc::new),
+            _ => [self.list(before)?, self.list(after)?],
+        };
         let (mut old, mut new) = (old.iter().peekable(), new.iter().peekable());
         while let Some(name) = [old.peek(), new.peek()].into_iter().flatten().map(|&(name, _)| name).min() {
             let before = old.next_if(|(other, _)| other == name).map_or(before.unlisted(), |(_, node)| *node);

@@ -6,13 +6,14 @@
 
 use std::{collections::BTreeMap, io};
 
+use foldhash::HashSet;
 use gix::{objs::TreeRefIter, validate::path::component};
 use oops_common::{Result, jsonl, name::Name, record::is_default};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Body, Class, Folder, Id, Node, Reason, key,
-    objects::{Batch, Kind, Objects, damaged},
+    objects::{Batch, Kind, Recent, damaged},
 };
 
 /// A directory's entries, sorted by name.
@@ -59,20 +60,15 @@ pub fn spell(mut entries: Vec<Entry>) -> Vec<u8> {
     bytes
 }
 
-/// Calls `each` with the name, mode and ID of every entry of a git tree.
-pub fn scan(objects: &Objects, id: Id, mut each: impl FnMut(&[u8], u16, Id)) -> Result<()> {
-    for entry in TreeRefIter::from_bytes(&objects.read(id)?, gix::hash::Kind::Sha1) {
-        let entry = entry.map_err(|_| damaged(id, "is not a tree"))?;
-        each(entry.filename, entry.mode.value(), Id::from_bytes(entry.oid.as_bytes()).unwrap_or_default());
-    }
-    Ok(())
-}
+/// The name, mode and ID of every entry of a git tree.
+pub type Entries<'a> = Vec<(&'a [u8], u16, Id)>;
 
-/// The entries of a git tree, of which [`Id::NONE`] has none.
-pub fn entries(objects: &Objects, id: Id) -> Result<Vec<Entry>> {
-    let mut entries = Vec::new();
-    if id != Id::NONE {
-        scan(objects, id, |name, mode, id| entries.push(Entry { name: name.into(), mode, id }))?;
+/// Parses `bytes`, the content of the git tree `id`.
+pub fn entries(id: Id, bytes: &[u8]) -> Result<Entries<'_>> {
+    let mut entries = Vec::with_capacity(bytes.len() / 32);
+    for entry in TreeRefIter::from_bytes(bytes, gix::hash::Kind::Sha1) {
+        let entry = entry.map_err(|_| damaged(id, "is not a tree"))?;
+        entries.push((&**entry.filename, entry.mode.value(), Id::from_bytes(entry.oid.as_bytes()).unwrap_or_default()));
     }
     Ok(entries)
 }
@@ -220,11 +216,30 @@ pub fn write<'a>(batch: &Batch, entries: impl Iterator<Item = (&'a [u8], Node)>,
 }
 
 /// Reads a directory back. A name that could lead out of it is damage.
-pub fn read(objects: &Objects, folder: Folder) -> Result<Listing> {
-    let side: BTreeMap<Name, Id> = entries(objects, folder.side)?.into_iter().map(|e| (e.name, e.id)).collect();
-    let in_side = |prefix, name: &[u8]| side.get(&side_name(prefix, name)).copied().unwrap_or_default();
+pub fn read(objects: &Recent, folder: Folder) -> Result<Listing> {
+    decode(objects, folder, entries(folder.source, &objects.read(folder.source)?)?, |_| true)
+}
+
+/// Reads what may differ between two directories with the same side tree. The rest is alike, and is not decoded.
+pub fn read_differing(objects: &Recent, folders: [Folder; 2]) -> Result<[Listing; 2]> {
+    let [before, after] = folders;
+    let bytes = (objects.read(before.source)?, objects.read(after.source)?);
+    let (old, new) = (entries(before.source, &bytes.0)?, entries(after.source, &bytes.1)?);
+    let head = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(old, new)| old == new).count();
+    let between = old[head..old.len() - tail].iter().chain(&new[head..new.len() - tail]);
+    let names: HashSet<&[u8]> = between.map(|(name, ..)| *name).collect();
+    let wanted = |name: &[u8]| names.contains(name);
+    Ok([decode(objects, before, old, wanted)?, decode(objects, after, new, wanted)?])
+}
+
+fn decode(objects: &Recent, folder: Folder, source: Entries, wanted: impl Fn(&[u8]) -> bool) -> Result<Listing> {
+    let side = objects.read(folder.side)?;
+    let side: BTreeMap<&[u8], Id> = entries(folder.side, &side)?.into_iter().map(|(name, _, id)| (name, id)).collect();
+    let in_side = |prefix, name: &[u8]| side.get(&side_name(prefix, name)[..]).copied().unwrap_or_default();
     let mut listing = Listing::new();
-    for Entry { name, mode, id } in entries(objects, folder.source)? {
+    for (name, mode, id) in source.into_iter().filter(|(name, ..)| wanted(name)) {
+        let name = Name::from(name);
         let side = if mode == TREE { in_side(b'+', &name) } else { Id::NONE };
         let node = implied(mode, id, side).filter(|_| key::is_plain(&name) && !git_refuses(&name, mode));
         let node = node.ok_or_else(|| damaged(folder.source, &format!("has a forbidden entry `{name}`")))?;
@@ -233,7 +248,8 @@ pub fn read(objects: &Objects, folder: Folder) -> Result<Listing> {
     listing.sort_by(|a, b| a.0.cmp(&b.0));
     if let Some(&id) = side.get(NOTES) {
         let (bad, plain) = (|| damaged(id, "holds a bad note"), listing.len());
-        for note in jsonl::parse::<Note>(&objects.read(id)?).map_err(|_| bad())? {
+        let notes = jsonl::parse::<Note>(&objects.read(id)?).map_err(|_| bad())?;
+        for note in notes.into_iter().filter(|note| wanted(&note.name)) {
             let at = listing[..plain].binary_search_by(|(name, _)| name.cmp(&note.name)).ok();
             let object = |node: Node| node.folder().map_or(node.blob().unwrap_or_default(), |folder| folder.source);
             let source = at.map_or_else(|| in_side(b'=', &note.name), |at| object(listing[at].1));

@@ -176,8 +176,10 @@ fn nothing_relies_on_what_a_power_cut_takes() {
     for verb in [Verb::FirstSnap, Verb::Snap, Verb::Restore, Verb::Prune] {
         let (scene, watch) = (Scene::new(verb), format!("-f -e trace={WRITES}"));
         scene.reset();
-        let (_, all) = trace::run(&scene, Thread::Main, "-e trace=fsync,fdatasync");
-        let kills = trace::calls(&all, |_, _| true).into_iter().step_by(if rig::is_long() { 1 } else { 4 });
+        let (_, all) = trace::run(&scene, Thread::Main, "-f -e trace=fsync,fdatasync");
+        let syncs = BTreeSet::from_iter(trace::calls(&all, |_, _| true));
+        assert!(syncs.len() >= 4, "{verb:?} syncs only at {syncs:?}");
+        let kills = syncs.into_iter().step_by(if rig::is_long() { 1 } else { 4 });
         let kills = kills.map(|(name, number)| format!("-e inject={name}:signal=KILL:when={number}"));
         for (kill, names_too) in kills.chain([String::new()]).flat_map(|kill| [(kill.clone(), false), (kill, true)]) {
             println!("{verb:?} {kill}, and names are lost: {names_too}");

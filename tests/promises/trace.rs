@@ -70,11 +70,11 @@ fn attached(scene: &Scene, strace: &str) -> Ran {
     Ran { code: output.status.code().unwrap_or(137), stdout: text(&output.stdout), stderr: text(&output.stderr) }
 }
 
-/// Each call in a trace that is `wanted`, as its name and its number among the calls of that name.
+/// Each call in a trace that is `wanted`, as its name and its number among its thread's calls of that name.
 pub fn calls(trace: &str, wanted: impl Fn(&str, &str) -> bool) -> Vec<(String, usize)> {
     let (mut seen, mut calls) = (BTreeMap::<&str, usize>::new(), Vec::new());
-    for (name, rest) in trace.lines().filter_map(|line| line.split_once('(')) {
-        let number = seen.entry(name).or_default();
+    for (thread_and_name, rest) in trace.lines().filter_map(|line| line.split_once('(')) {
+        let (name, number) = (thread_and_name.rsplit(' ').next().unwrap(), seen.entry(thread_and_name).or_default());
         *number += 1;
         calls.extend(wanted(name, rest).then(|| (name.to_owned(), *number)));
     }

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 
 use super::{
     Hasher, Kind, Objects, PackWriter, Packed, Place, hash,
-    pack::{LEVEL, deflate},
+    zlib::{LEVEL, deflate, deflate_hastily},
 };
 use crate::{Id, durable::Temp, sys};
 
@@ -132,20 +132,32 @@ impl<'a> Batch<'a> {
         encoder.finish()?;
         let id = filled.and_then(|()| hasher.finish());
         if let Ok(id) = id {
+            self.make_fan_dir(id)?;
             self.name_loose(id, temp)?;
         }
         Ok(id)
     }
 
-    fn name_loose(&self, id: Id, temp: Temp) -> io::Result<()> {
-        self.written.fetch_add(temp.file.metadata()?.len().next_multiple_of(4096), Ordering::Relaxed);
-        temp.sync()?;
+    /// Writes a small object to a temporary file. An agent is waiting, and a prune packs it again anyway.
+    fn write_loose(&self, id: Id, kind: Kind, bytes: &[u8]) -> io::Result<Temp> {
+        let object = [&loose_header(kind, bytes.len() as u64)[..], bytes].concat();
+        self.make_fan_dir(id)?;
+        Temp::holding(&self.objects.temp_dir, &deflate_hastily(&object)?)
+    }
+
+    fn make_fan_dir(&self, id: Id) -> io::Result<()> {
         let dir = self.fan_dir(id);
         if !dir.is_dir() {
             fs_err::create_dir_all(&dir)?;
             self.pending().dirs.insert(self.objects.dir.clone());
         }
         self.pending().dirs.insert(dir);
+        Ok(())
+    }
+
+    fn name_loose(&self, id: Id, temp: Temp) -> io::Result<()> {
+        self.written.fetch_add(temp.file.metadata()?.len().next_multiple_of(4096), Ordering::Relaxed);
+        temp.sync()?;
         temp.rename(&self.objects.loose_path(id))
     }
 
@@ -157,16 +169,10 @@ impl<'a> Batch<'a> {
     /// Makes everything added so far durable and readable.
     pub fn finish(&self) -> io::Result<()> {
         let few = mem::take(&mut self.pending().few);
-        let write = |(id, kind, bytes): (Id, Kind, Vec<u8>)| {
-            // An agent is waiting, and a prune packs these again anyway.
-            let mut encoder = ZlibEncoder::new(Vec::new(), Compression::fast());
-            encoder.write_all(&loose_header(kind, bytes.len() as u64))?;
-            encoder.write_all(&bytes)?;
-            let temp = Temp::holding(&self.objects.temp_dir, &encoder.finish()?)?;
-            sys::start_sync(temp.file.file());
-            Ok((id, temp))
-        };
-        let temps = few.into_par_iter().map(write).collect::<io::Result<Vec<_>>>()?;
+        // Making a file or a directory waits for the syncs that are under way, so all are made before the first.
+        let temps = few.into_par_iter().map(|(id, kind, bytes)| Ok((id, self.write_loose(id, kind, &bytes)?)));
+        let temps = temps.collect::<io::Result<Vec<_>>>()?;
+        temps.iter().for_each(|(_, temp)| sys::start_sync(temp.file.file()));
         temps.into_par_iter().try_for_each(|(id, temp)| self.name_loose(id, temp))?;
         let Pending { pack, dirs, .. } = mem::take(&mut *self.pending());
         if let Some(pack) = pack {

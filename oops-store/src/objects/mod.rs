@@ -2,6 +2,8 @@
 
 mod batch;
 mod pack;
+mod recent;
+mod zlib;
 
 use std::{
     fs::File,
@@ -11,11 +13,12 @@ use std::{
 };
 
 pub use batch::Batch;
-use flate2::bufread::ZlibDecoder;
 pub use gix::objs::Kind;
 use gix::odb::pack::{Bundle, cache::Never, data};
 use oops_common::{Error, Result};
 pub use pack::{PackWriter, Packed};
+pub use recent::Recent;
+use zlib::Inflated;
 
 use crate::{Id, REPAIR, sys};
 
@@ -115,7 +118,7 @@ impl Pack {
         let mut file = BufReader::new(file);
         let entry = data::Entry::from_read(&mut file, offset, size_of::<Id>())?;
         if let Some(kind) = entry.header.as_kind() {
-            return Ok(Source { kind, size: entry.decompressed_size, content: Box::new(ZlibDecoder::new(file)) });
+            return Ok(Source { kind, size: entry.decompressed_size, content: Box::new(Inflated::new(file)) });
         }
         let mut bytes = Vec::new();
         let found = self.0.get_object_by_index(position, &mut bytes, &mut Default::default(), &mut Never);
@@ -196,7 +199,7 @@ impl Objects {
         match place {
             Place::Packed(pack, position) => pack.open(*position),
             Place::Loose => {
-                let mut content = BufReader::new(ZlibDecoder::new(BufReader::new(File::open(self.loose_path(id))?)));
+                let mut content = BufReader::new(Inflated::new(BufReader::new(File::open(self.loose_path(id))?)));
                 let mut header = Vec::new();
                 content.by_ref().take(32).read_until(0, &mut header)?;
                 let (kind, size, _) =

@@ -1,38 +1,17 @@
 //! Writing a git pack and its index.
 
 use std::{
-    cell::RefCell,
     io::{self, BufWriter, Read, Seek, Write},
     path::PathBuf,
 };
 
-use flate2::{Compress, Compression, FlushCompress, Status};
 use gix::odb::pack::data::entry::Header;
 
-use super::{Kind, Objects};
+use super::{Kind, Objects, zlib::deflate};
 use crate::{Id, durable::Temp, sys};
-
-/// Nearly the speed of level 1, and a quarter smaller on source code.
-pub(super) const LEVEL: Compression = Compression::new(2);
 
 /// A pack ends near this size. That keeps offsets in 32 bits, and a rewrite short.
 const FULL: u64 = 64 << 20;
-
-/// Compresses bytes as zlib.
-pub(super) fn deflate(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    thread_local!(static DEFLATER: RefCell<Compress> = RefCell::new(Compress::new(LEVEL, true)));
-    DEFLATER.with_borrow_mut(|deflater| {
-        deflater.reset();
-        let mut out = Vec::new();
-        loop {
-            out.reserve(bytes.len() / 2 + 128);
-            let rest = &bytes[deflater.total_in() as usize..];
-            if deflater.compress_vec(rest, &mut out, FlushCompress::Finish)? == Status::StreamEnd {
-                return Ok(out);
-            }
-        }
-    })
-}
 
 /// An object, compressed and ready for a pack.
 #[derive(Debug)]

@@ -17,10 +17,7 @@ use foldhash::HashSet;
 use gix::objs::encode::loose_header;
 use rayon::prelude::*;
 
-use super::{
-    Hasher, Kind, Objects, PackWriter, Packed, Place, hash,
-    zlib::{LEVEL, deflate, deflate_hastily},
-};
+use super::{Hasher, Kind, Objects, PackWriter, Packed, Place, hash, zlib};
 use crate::{Id, durable::Temp, sys};
 
 /// More new objects than this are quicker to sync as one pack.
@@ -122,8 +119,8 @@ impl<'a> Batch<'a> {
         };
         let mut filled = fill(&mut chunk);
         // Media, archives and git's packs do not shrink, and trying takes ten times as long as copying.
-        let shrinks = deflate(&chunk)?.len() < chunk.len() / 10 * 9;
-        let mut encoder = ZlibEncoder::new(&mut temp.file, if shrinks { LEVEL } else { Compression::none() });
+        let shrinks = zlib::deflate(&chunk)?.len() < chunk.len() / 10 * 9;
+        let mut encoder = ZlibEncoder::new(&mut temp.file, if shrinks { zlib::LEVEL } else { Compression::none() });
         encoder.write_all(&loose_header(Kind::Blob, size))?;
         while filled.is_ok() && !chunk.is_empty() {
             encoder.write_all(&chunk)?;
@@ -138,11 +135,19 @@ impl<'a> Batch<'a> {
         Ok(id)
     }
 
-    /// Writes a small object to a temporary file. An agent is waiting, and a prune packs it again anyway.
-    fn write_loose(&self, id: Id, kind: Kind, bytes: &[u8]) -> io::Result<Temp> {
-        let object = [&loose_header(kind, bytes.len() as u64)[..], bytes].concat();
-        self.make_fan_dir(id)?;
-        Temp::holding(&self.objects.temp_dir, &deflate_hastily(&object)?)
+    /// Stores small objects in haste: an agent is waiting, and a prune packs them again anyway.
+    fn write_loose(&self, objects: Vec<(Id, Kind, Vec<u8>)>) -> io::Result<()> {
+        let write = |(id, kind, bytes): (Id, Kind, Vec<u8>)| {
+            let object = [&loose_header(kind, bytes.len() as u64)[..], &bytes].concat();
+            // Trees and commits are mostly IDs, which do not shrink.
+            let plain = (kind != Kind::Blob).then(|| zlib::wrap(&object)).flatten();
+            let temp =
+                Temp::holding(&self.objects.temp_dir, &plain.map_or_else(|| zlib::deflate_hastily(&object), Ok)?)?;
+            sys::start_sync(temp.file.file());
+            Ok((id, temp))
+        };
+        let temps = objects.into_par_iter().map(write).collect::<io::Result<Vec<_>>>()?;
+        temps.into_par_iter().try_for_each(|(id, temp)| self.name_loose(id, temp))
     }
 
     fn make_fan_dir(&self, id: Id) -> io::Result<()> {
@@ -169,11 +174,11 @@ impl<'a> Batch<'a> {
     /// Makes everything added so far durable and readable.
     pub fn finish(&self) -> io::Result<()> {
         let few = mem::take(&mut self.pending().few);
-        // Making a file or a directory waits for the syncs that are under way, so all are made before the first.
-        let temps = few.into_par_iter().map(|(id, kind, bytes)| Ok((id, self.write_loose(id, kind, &bytes)?)));
-        let temps = temps.collect::<io::Result<Vec<_>>>()?;
-        temps.iter().for_each(|(_, temp)| sys::start_sync(temp.file.file()));
-        temps.into_par_iter().try_for_each(|(id, temp)| self.name_loose(id, temp))?;
+        // Making a directory waits for the syncs that are under way, so that comes first.
+        few.iter().try_for_each(|(id, ..)| self.make_fan_dir(*id))?;
+        // The disk takes the trees while the blobs are being compressed.
+        let groups: (Vec<_>, Vec<_>) = few.into_iter().partition(|(_, kind, _)| *kind == Kind::Blob);
+        <[_; 2]>::from(groups).into_par_iter().try_for_each(|group| self.write_loose(group))?;
         let Pending { pack, dirs, .. } = mem::take(&mut *self.pending());
         if let Some(pack) = pack {
             pack.publish(self.objects)?;

@@ -26,6 +26,13 @@ pub fn deflate_hastily(bytes: &[u8]) -> io::Result<Vec<u8>> {
     HASTY_DEFLATER.with_borrow_mut(|deflater| deflate_with(deflater, bytes))
 }
 
+/// Bytes as a stream of one block that is not compressed, if they fit in one. This needs no deflater.
+pub fn wrap(bytes: &[u8]) -> Option<Vec<u8>> {
+    const HEADER_AND_LAST_BLOCK: &[u8] = b"\x78\x01\x01";
+    let (size, checksum) = (u16::try_from(bytes.len()).ok()?, zlib_rs::adler32::adler32(1, bytes));
+    Some([HEADER_AND_LAST_BLOCK, &size.to_le_bytes(), &(!size).to_le_bytes(), bytes, &checksum.to_be_bytes()].concat())
+}
+
 fn deflate_with(deflater: &mut Compress, bytes: &[u8]) -> io::Result<Vec<u8>> {
     deflater.reset();
     let mut out = Vec::new();
@@ -81,9 +88,10 @@ mod tests {
 
     #[test]
     fn a_broken_stream_does_not_spoil_the_next() {
-        let text = (0..20_000).map(|number| number.to_string()).collect::<String>();
+        let text = (0..10_000).map(|number| number.to_string()).collect::<String>();
         let inflate = |bytes: &[u8]| io::read_to_string(Inflated::new(io::BufReader::with_capacity(100, bytes))).ok();
-        for whole in [deflate(text.as_bytes()).unwrap(), deflate_hastily(text.as_bytes()).unwrap()] {
+        for whole in [deflate(text.as_bytes()).ok(), deflate_hastily(text.as_bytes()).ok(), wrap(text.as_bytes())] {
+            let whole = whole.unwrap();
             assert_eq!(inflate(&whole[..whole.len() / 2]), None);
             assert_eq!(inflate(&whole[1..]), None);
             assert_eq!(inflate(&[&whole[..], b"the next object"].concat()).as_ref(), Some(&text));

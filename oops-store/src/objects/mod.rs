@@ -3,6 +3,7 @@
 mod batch;
 mod pack;
 mod recent;
+mod undelta;
 mod zlib;
 
 use std::{
@@ -14,7 +15,7 @@ use std::{
 
 pub use batch::Batch;
 pub use gix::objs::Kind;
-use gix::odb::pack::{Bundle, cache::Never, data};
+use gix::odb::pack::{Bundle, data};
 use oops_common::{Error, Result};
 pub use pack::{PackWriter, Packed};
 pub use recent::Recent;
@@ -120,9 +121,7 @@ impl Pack {
         if let Some(kind) = entry.header.as_kind() {
             return Ok(Source { kind, size: entry.decompressed_size, content: Box::new(Inflated::new(file)) });
         }
-        let mut bytes = Vec::new();
-        let found = self.0.get_object_by_index(position, &mut bytes, &mut Default::default(), &mut Never);
-        let kind = found.map_err(|error| io::Error::other(error.to_string()))?.0.kind;
+        let (kind, bytes) = undelta::read(&self.0, entry)?;
         Ok(Source { kind, size: bytes.len() as u64, content: Box::new(io::Cursor::new(bytes)) })
     }
 }

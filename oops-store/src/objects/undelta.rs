@@ -1,0 +1,53 @@
+//! Reading an object that a pack holds as a delta. A directory's versions share one base, so bases that are trees are remembered.
+
+use std::{cell::RefCell, collections::hash_map, io};
+
+use foldhash::HashMap;
+use gix::{
+    odb::pack::{
+        Bundle,
+        cache::Never,
+        data::{Entry, decode::entry::ResolvedBase, entry::Header},
+    },
+    zlib::Inflate,
+};
+
+use super::Kind;
+
+const MOST_BASES: usize = 32;
+const LARGEST_BASE: u64 = 64 << 10;
+
+thread_local! {
+    static INFLATER: RefCell<Inflate> = RefCell::default();
+    /// By their pack, and their offset in it.
+    static BASES: RefCell<HashMap<(u32, u64), Vec<u8>>> = RefCell::default();
+}
+
+/// An entry's kind and content, unchecked.
+pub fn read(bundle: &Bundle, entry: Entry) -> io::Result<(Kind, Vec<u8>)> {
+    let Bundle { pack, index } = bundle;
+    let find_base = |id: &gix::oid, out: &mut Vec<u8>| {
+        let Some(position) = index.lookup(id) else { return Ok(None) };
+        let base = pack.entry(index.pack_offset_at_index(position))?;
+        if base.header != Header::Tree || base.decompressed_size > LARGEST_BASE {
+            return Ok(Some(ResolvedBase::InPack(base)));
+        }
+        BASES.with_borrow_mut(|bases| {
+            if bases.len() > MOST_BASES {
+                bases.clear();
+            }
+            match bases.entry((pack.id, base.data_offset)) {
+                hash_map::Entry::Occupied(known) => out.clone_from(known.get()),
+                hash_map::Entry::Vacant(unknown) => {
+                    pack.decode_entry(base, out, &mut Inflate::default(), &|_, _| Ok(None), &mut Never)?;
+                    unknown.insert(out.clone());
+                }
+            }
+            Ok(Some(ResolvedBase::OutOfPack { kind: Kind::Tree, end: out.len() }))
+        })
+    };
+    let mut bytes = Vec::new();
+    let decoded =
+        INFLATER.with_borrow_mut(|inflater| pack.decode_entry(entry, &mut bytes, inflater, &find_base, &mut Never));
+    Ok((decoded.map_err(|error| io::Error::other(error.to_string()))?.kind, bytes))
+}

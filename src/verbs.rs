@@ -2,6 +2,7 @@
 
 use std::{
     ffi::OsString,
+    path::Path,
     process::{Command, ExitCode, Stdio},
 };
 
@@ -123,11 +124,11 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
     pass_on(verb.runs, &[], &words)
 }
 
-/// The first record that a tool prints, and its exit status if that is a failure.
-fn first_record(command: &mut Command) -> Result<(Option<Record>, Option<ExitCode>, Vec<u8>)> {
+/// The records that a tool prints, its exit status if that is a failure, and what else it says.
+fn records(command: &mut Command) -> Result<(Vec<Record>, Option<ExitCode>, Vec<u8>)> {
     let output = sibling::feed(command.arg("--json").stderr(Stdio::piped()), b"")?;
-    let record = jsonl::parse(&output.stdout).unwrap_or_default().into_iter().next();
-    Ok((record, (!output.status.success()).then(|| Exit::Failed.into()), output.stderr))
+    let records = jsonl::parse(&output.stdout).unwrap_or_default();
+    Ok((records, (!output.status.success()).then(|| Exit::Failed.into()), output.stderr))
 }
 
 /// `undo`, `redo` and `diff` without an ID: finds what they are about. Gives `None` if the user has said.
@@ -153,21 +154,26 @@ fn walk(verb: &Verb, words: &[OsString]) -> Result<Option<ExitCode>> {
     list.args([view, "--limit", "1"])
         .args(["--git", "--ignored"].into_iter().filter(|flag| args.has(flag)))
         .args(args.values("-C").flat_map(|dir| ["-C".as_ref(), dir]));
-    let (row, failed, remarks) = first_record(&mut list)?;
+    let (mut rows, failed, remarks) = records(&mut list)?;
     let row: Option<Box<Snapshot>> =
-        row.and_then(|record| if let Record::Snapshot(row) = record { Some(row) } else { None });
+        rows.pop().and_then(|record| if let Record::Snapshot(row) = record { Some(row) } else { None });
 
     let pending = |sandbox: &Sandbox| verb.name != "redo" && row.as_ref().is_none_or(|row| row.time <= sandbox.time);
-    let any_sandbox = home::state_dir()?.join("sandboxes").is_dir();
-    let sandbox = any_sandbox
-        .then(|| first_record(sibling::command("oops-run").arg("--status").arg("-C").arg(&dir)))
-        .transpose()?;
-    if let Some((Some(Record::Sandbox(sandbox)), ..)) = sandbox
-        && pending(&sandbox)
-    {
+    if let Some(sandbox) = sandboxes(&dir, &[])?.into_iter().find(pending) {
         let (flag, doing) = if verb.name == "diff" { ("--diff", "Showing") } else { ("--discard", "Undoing") };
         term::say(format!("{doing} the pending sandbox: {}", term::cut(&term::one_line(&sandbox.message), 50)));
         return pass_on(&["oops-run", flag], &[], words).map(Some);
+    }
+    let is_below = |sandbox: &Sandbox| sandbox.dir.to_path().starts_with(&dir);
+    if let Some(below) = sandboxes(&dir, &["--all"])?.into_iter().filter(pending).find(is_below) {
+        let (name, place) = (verb.name, term::quote(&below.dir));
+        let hint = format!("a newer sandbox is pending below here: `oops {name} -C {place}`");
+        match row.as_ref().filter(|_| verb.name == "undo") {
+            Some(row) => {
+                return Err(Error::refused(format!("{hint}\nFor the row before it: `oops revert {}`", row.id)));
+            }
+            None => term::say(format!("oops: {hint}")),
+        }
     }
     // With nothing pending, a sandbox's listing is empty.
     if args.has("--porcelain") {
@@ -181,6 +187,18 @@ fn walk(verb: &Verb, words: &[OsString]) -> Result<Option<ExitCode>> {
         Some(row) => pass_on(verb.runs, &["--revert", &row.id], &words).map(Some),
         None => Ok(Some(failed.unwrap_or(Exit::Done.into()))),
     }
+}
+
+/// The pending sandboxes that `oops-run --status` names.
+fn sandboxes(dir: &Path, flags: &[&str]) -> Result<Vec<Sandbox>> {
+    if !home::state_dir()?.join("sandboxes").is_dir() {
+        return Ok(Vec::new());
+    }
+    let (found, ..) = records(sibling::command("oops-run").arg("--status").args(flags).arg("-C").arg(dir))?;
+    Ok(found
+        .into_iter()
+        .filter_map(|record| if let Record::Sandbox(one) = record { Some(one) } else { None })
+        .collect())
 }
 
 /// Becomes a tool. Text comes first, so that the user's own `--json` wins.

@@ -7,6 +7,7 @@ suite!(clone:
     a_project_that_is_gone_comes_back,
     a_discard_leaves_untouched_files_alone,
     swapped_directories_are_told_apart,
+    subvolumes_that_share_inode_numbers_are_told_apart,
     a_lost_copy_deletes_nothing,
     it_says_when_it_is_chosen,
 );
@@ -36,6 +37,22 @@ fn a_discard_leaves_untouched_files_alone(rig: &Rig) {
 fn swapped_directories_are_told_apart(rig: &Rig) {
     rig.sh("mkdir one two; echo 1 > one/f; echo 2 > two/f; touch -r one/f two/f; run 'mv one x; mv two one; mv x two'");
     assert_eq!(rig.porcelain(), "M one/f\nM two/f\n");
+}
+
+fn subvolumes_that_share_inode_numbers_are_told_apart(rig: &Rig) {
+    rig.sh(
+        "for dir in x y; do btrfs -q subvolume create $dir || mkdir $dir; echo $dir > $dir/f; ln $dir/f $dir/g; done",
+    );
+    assert_eq!(rig.sh("run 'rm y/*'; oops-run --discard >&2; cat y/*"), "y\ny\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_process_left_behind_is_warned_of() {
+    let Some(rig) = Rig::new(crate::rig::Kind::Clone) else { return };
+    assert_eq!(rig.exits(0, "run true").stderr, "");
+    let ran = rig.exits(0, "run 'sleep 100 >&- 2>&- & echo $! > pid'; kill $(cat pid)");
+    assert!(ran.stderr.contains("left processes running"), "{ran:?}");
 }
 
 fn a_lost_copy_deletes_nothing(rig: &Rig) {

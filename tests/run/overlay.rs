@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use rustix::fs::XattrFlags;
+
 use crate::{
     command,
     rig::{Mounted, Rig, eventually},
@@ -13,7 +15,12 @@ suite!(overlay:
     the_command_cannot_unmount,
     any_later_change_to_a_replaced_path_stops_a_commit,
     an_edit_during_the_run_stops_a_commit,
+    a_directory_that_changes_during_the_run_stops_a_commit,
     a_second_run_does_not_hide_a_conflict,
+    a_second_run_sees_an_edit_to_what_the_first_only_touched,
+    a_killed_commit_keeps_new_hard_links,
+    a_default_acl_decides_new_modes,
+    holes_stay_empty,
     other_later_edits_are_kept,
     a_conflict_has_ways_out,
     a_symlink_swapped_in_is_not_followed,
@@ -70,6 +77,54 @@ fn an_edit_during_the_run_stops_a_commit(rig: &Rig) {
     child.wait().unwrap();
     rig.exits(3, "oops-run --commit");
     assert_eq!(rig.world.read("a").unwrap(), "mine\n");
+}
+
+fn a_directory_that_changes_during_the_run_stops_a_commit(rig: &Rig) {
+    rig.sh("mkdir -p notes/deep other; echo mine | tee notes/deep/x > other/api.py");
+    for (theirs, mine) in [
+        ("rm -r src", "mv notes src"),
+        ("echo theirs >> src/api.py", "mv src old; mv other src"),
+        ("touch src/new", "chmod 700 src"),
+    ] {
+        let mut child = command::start(rig, &format!("{theirs}; sleep 0.02"));
+        rig.sh(&format!("{mine}; rm $TMPDIR/started"));
+        child.wait().unwrap();
+        let before = rig.world.tree();
+        rig.exits(3, "oops-run --commit");
+        rig.world.expect(&before);
+        rig.sh("oops-run --discard");
+    }
+}
+
+fn a_second_run_sees_an_edit_to_what_the_first_only_touched(rig: &Rig) {
+    rig.sh("sleep 0.02; run 'touch a'; echo mine > a; run 'cp a copy; echo more >> a'; oops-run --commit");
+    assert_eq!(rig.sh("cat copy a"), "mine\nmine\nmore\n");
+}
+
+fn a_killed_commit_keeps_new_hard_links(rig: &Rig) {
+    if rig.run("strace -o /dev/null true").code != 0 {
+        return support::skip("strace does not work here");
+    }
+    rig.sh("run 'echo 1 > f; ln f g'");
+    rig.exits(137, "strace -o /dev/null -e inject=linkat:signal=KILL:when=1 oops-run --commit; exit $?");
+    rig.sh("test -e f; test ! -e g; oops-run --commit; test f -ef g");
+}
+
+fn a_default_acl_decides_new_modes(rig: &Rig) {
+    // As Linux stores `u::rwx,g::-,o::-`.
+    let entries = [(0x01, 7), (0x04, 0), (0x20, 0)].map(|(tag, bits)| [tag, 0, bits, 0, 255, 255, 255, 255]);
+    let acl = [&[2, 0, 0, 0], entries.as_flattened()].concat();
+    if rustix::fs::setxattr(&rig.world.root, "system.posix_acl_default", &acl, XattrFlags::empty()).is_err() {
+        return support::skip("this file system has no ACLs");
+    }
+    assert_eq!(rig.sh("run 'echo private > new'; oops-run --commit >&2; stat -c %a new"), "600\n");
+}
+
+fn holes_stay_empty(rig: &Rig) {
+    let script = "for at in 1 3; do truncate -s ${at}M disk; echo data >> disk; done; truncate -s 8M disk";
+    let wanted = rig.for_real(script);
+    rig.sh(&format!("run '{script}'; oops-run --commit; test $(du -k disk | cut -f1) -lt 1000"));
+    rig.world.expect(&wanted);
 }
 
 fn a_second_run_does_not_hide_a_conflict(rig: &Rig) {

@@ -7,6 +7,7 @@ suite!(both:
     undo_takes_the_pending_sandbox_and_nothing_else,
     a_commit_that_deletes_ignored_files_and_secrets_can_be_undone,
     undo_is_promised_only_when_it_works,
+    undo_does_not_pass_over_a_newer_sandbox_below,
     status_shows_a_pending_sandbox,
 );
 
@@ -43,6 +44,16 @@ fn undo_is_promised_only_when_it_works(rig: &Rig) {
     assert!(rig.sh("run 'rm a'; oops commit").contains("`oops undo` takes it back"));
     let said = rig.sh("run 'mkdir node_modules; touch node_modules/x'; oops commit");
     assert!(said.contains("`oops undo` cannot take it back"), "{said}");
+}
+
+fn undo_does_not_pass_over_a_newer_sandbox_below(rig: &Rig) {
+    rig.sh("run 'echo keep > a'; oops commit; cd src; run 'rm api.py'");
+    assert!(rig.exits(0, "oops diff").stderr.contains("oops diff -C "));
+    let refusal = rig.exits(3, "oops undo -f").stderr;
+    assert_eq!(
+        rig.sh(&format!("{} >&2; cat a; ls src", refusal.split('`').nth(1).unwrap())),
+        "keep\napi.py\nsession.py\n"
+    );
 }
 
 fn status_shows_a_pending_sandbox(rig: &Rig) {

@@ -4,7 +4,7 @@
 //! the user's later ones, and under `clone` it spares reading files that nobody has written.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     ops::RangeInclusive,
 };
 
@@ -79,6 +79,12 @@ impl Baseline {
         real.is_some_and(|real| self.0.get(path).is_some_and(|base| base.real == Some(real.stamp())))
     }
 
+    /// Whether the layer's file is a mere copy of a real one that has changed since.
+    pub fn is_stale_copy(&self, pair: &Pair) -> bool {
+        let copy = pair.new.filter(|new| !new.is_dir()).map(|new| new.stamp());
+        copy.is_some() && self.0.get(&pair.path).is_some_and(|base| base.copy == copy && !base.still_holds(pair.old))
+    }
+
     pub fn forget(&mut self, path: &[u8]) {
         self.0.remove(path);
     }
@@ -96,10 +102,19 @@ impl Baseline {
         mut same_content: impl FnMut(&Pair) -> Result<bool, E>,
     ) -> Result<Baseline, E> {
         let mut bases = Vec::with_capacity(pairs.len());
+        // Moving a directory changes only its own ctime, and what is in it may then be quite other than the command saw.
+        // Where the layer does not hide it, a new entry alone is no matter: that changes the mtime too.
+        let is_suspect = |pair: &&Pair| {
+            pair.old.is_some_and(|real| {
+                real.is_dir() && during.contains(&real.ctime) && (pair.hides || real.ctime != real.mtime)
+            })
+        };
+        let suspects: HashSet<&[u8]> = pairs.iter().filter(is_suspect).map(|pair| &pair.path[..]).collect();
         for pair in pairs {
+            let is_suspect = || ancestors(&pair.path).chain([&pair.path[..]]).any(|dir| suspects.contains(dir));
             let mut base = self.get(&pair.path).unwrap_or_else(|| Base {
                 real: pair.old.map(|real| real.stamp()),
-                raced: pair.old.is_some_and(|real| !real.is_dir() && during.contains(&real.ctime)),
+                raced: pair.old.is_some_and(|real| !real.is_dir() && during.contains(&real.ctime) || is_suspect()),
                 ..Base::default()
             });
             base.hides = pair.hides;
@@ -150,7 +165,12 @@ impl Baseline {
         };
         if base.still_holds(change.old) {
             Verdict::Apply
-        } else if left_alone || !change.visible {
+        } else if left_alone {
+            Verdict::Skip
+        } else if begun && change.same_content && change.new.is_some_and(|new| new.is_linked()) {
+            // Its other names may still be to make.
+            Verdict::Apply
+        } else if !change.visible {
             Verdict::Skip
         } else if begun && (change.same_content || change.old.is_none_or(|real| real.is_dir())) {
             // These are the states that a commit passes through, and none holds bytes to lose.
@@ -169,7 +189,19 @@ mod tests {
 
     fn file(time: i128) -> Option<Entry> {
         let (kind, mode) = (FileType::RegularFile, Mode::RUSR);
-        Some(Entry { kind, mode, uid: 0, gid: 0, size: 1, inode: 1, links: 1, device: 0, mtime: 0, ctime: time })
+        Some(Entry {
+            kind,
+            mode,
+            uid: 0,
+            gid: 0,
+            size: 1,
+            volume: 1,
+            inode: 1,
+            links: 1,
+            device: 0,
+            mtime: 0,
+            ctime: time,
+        })
     }
 
     fn dir() -> Option<Entry> {

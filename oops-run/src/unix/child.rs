@@ -57,6 +57,9 @@ fn handle(signal: c_int, handler: libc::sighandler_t) {
 pub fn run(command: &mut Command) -> io::Result<io::Result<ExitStatus>> {
     // SAFETY: this sets no handler. Were SIGCHLD ignored, the command's status would be lost.
     unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+    // What the command leaves running becomes our child, so that we know of it.
+    #[cfg(target_os = "linux")]
+    process::set_child_subreaper(Some(process::getpid()))?;
     #[cfg(target_os = "linux")]
     // SAFETY: the closure makes one system call. With it, `kill -9` of us ends the command too.
     unsafe {
@@ -79,6 +82,16 @@ fn wait(child: i32) -> io::Result<ExitStatus> {
             Ok(Some((pid, status))) if pid.as_raw_pid() == child => return Ok(ExitStatus::from_raw(status.as_raw())),
             Ok(_) | Err(Errno::INTR) => {}
             Err(errno) => return Err(errno.into()),
+        }
+    }
+}
+
+/// Whether the command has left processes running. Only Linux can tell.
+pub fn has_stragglers() -> bool {
+    loop {
+        match process::wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            running => return running.is_ok(),
         }
     }
 }

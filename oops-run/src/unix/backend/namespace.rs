@@ -18,7 +18,7 @@ use oops_common::{Context, Error, Result, name::Name, term};
 use rustix::{
     fs::{Mode, OFlags},
     mount::{self, MountFlags, MountPropagationFlags},
-    process::{self, WaitOptions},
+    process,
     thread::{self as task, CapabilitySet, UnshareFlags},
 };
 
@@ -39,8 +39,6 @@ impl Entrance {
         // A volatile mount leaves a mark in its work directory that refuses the next one.
         let work = sandbox.store.join(format!("work-{}", Timestamp::now().as_nanosecond()));
         fs_err::create_dir(&work)?;
-        // What the command leaves running becomes our child, so that we know of it.
-        process::set_child_subreaper(Some(process::getpid())).context(|| "cannot follow the command's children")?;
         let mount = Mount { source: source(sandbox), dirs: [sandbox.dir.clone(), sandbox.layer(), work] };
         let ((reader, mut writer), cwd) = (io::pipe()?, cwd.to_owned());
         let enter = move || {
@@ -159,16 +157,6 @@ fn refusal(doing: &str, cause: io::Error) -> Error {
         _ => "it takes Linux 5.11 or later, and OOPS_DIR on a local file system that is not itself an overlay",
     };
     Error::new(format!("cannot {doing}: {cause}; {advice}"))
-}
-
-/// Whether the command has left processes running.
-pub fn has_stragglers() -> bool {
-    loop {
-        match process::wait(WaitOptions::NOHANG) {
-            Ok(Some(_)) => {}
-            running => return running.is_ok(),
-        }
-    }
 }
 
 /// The processes that are still in the sandbox after waiting for them, as `PID (NAME)`.

@@ -25,10 +25,6 @@ impl Entrance {
 
 pub fn override_modes() {}
 
-pub fn has_stragglers() -> bool {
-    false
-}
-
 pub fn occupants(_: &Sandbox, _: Duration) -> Vec<String> {
     Vec::new()
 }

@@ -1,6 +1,9 @@
 //! The `overlay` backend: the command's writes land in a layer, and the real files stay as they are.
 
-use std::os::unix::fs::{MetadataExt, chown};
+use std::{
+    fs::File,
+    os::unix::fs::{MetadataExt, chown},
+};
 
 use fs_err as fs;
 use jiff::Timestamp;
@@ -35,6 +38,10 @@ pub fn create(sandbox: &Sandbox) -> Result<()> {
         tell(
             "files of another owner or group cannot be written under overlay (\"Value too large\"), and this directory is one",
         );
+    }
+    // A default ACL decides the modes of new files.
+    if let (Ok(from), Ok(to)) = (File::open(&sandbox.dir), File::open(&layer)) {
+        files::copy_attributes(&from, &to);
     }
     Ok(fs::set_permissions(&layer, real.permissions())?)
 }
@@ -84,15 +91,33 @@ pub fn release(sandbox: &Sandbox, mut baseline: Baseline, committed: &[Change], 
     }
     sandbox.save_baseline(&baseline)?;
     let pairs = files::walk(&mut real, &mut layer, Shape::Layer)?;
-    let hides = |dir: &[u8]| pairs.binary_search_by(|pair: &Pair| pair.path[..].cmp(dir)).is_ok_and(|n| pairs[n].hides);
-    // Inside a replaced directory the layer's copy has to stay, or the path would read as deleted.
-    for path in selection.0.iter().filter(|path| !path.is_empty() && !ancestors(path).any(hides)) {
+    for path in selection.0.iter().filter(|path| !path.is_empty() && shows_through(&pairs, path)) {
         if layer.stat(path)?.is_some() {
             trash::throw(&sandbox.store, &layer.absolute(path).to_path())?;
         }
     }
     sandbox.store.parent().map(trash::empty_soon);
     sandbox.save_baseline(&advance(sandbox, &baseline, Timestamp::now())?)
+}
+
+/// Whether the real file would be seen without the layer's. Inside a replaced directory the path would read as deleted.
+fn shows_through(pairs: &[Pair], path: &[u8]) -> bool {
+    let hides = |dir: &[u8]| pairs.binary_search_by(|pair| pair.path[..].cmp(dir)).is_ok_and(|n| pairs[n].hides);
+    !ancestors(path).any(hides)
+}
+
+/// Drops the layer's mere copies of files that have changed outside since, so that the next run does not read the old ones.
+pub fn refresh(sandbox: &Sandbox, state: &State) -> Result<()> {
+    let Some(mut baseline) = sandbox.baseline().filter(|_| state.unsettled.is_none()) else { return Ok(()) };
+    let (mut real, mut layer) = trees(sandbox);
+    let pairs = files::walk(&mut real, &mut layer, Shape::Layer)?;
+    for pair in &pairs {
+        let stale = baseline.is_stale_copy(pair) && shows_through(&pairs, &pair.path);
+        if stale && fs::remove_file(layer.absolute(&pair.path).to_path()).is_ok() {
+            baseline.forget(&pair.path);
+        }
+    }
+    sandbox.save_baseline(&baseline)
 }
 
 /// Refuses to go on while something that a command left behind can still write to the layer.

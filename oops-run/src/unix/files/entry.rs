@@ -14,6 +14,8 @@ pub struct Entry {
     pub uid: u32,
     pub gid: u32,
     pub size: u64,
+    /// The file system, or the btrfs subvolume, in which `inode` is unique.
+    pub volume: u64,
     pub inode: u64,
     pub links: u64,
     /// Which device a device file stands for.
@@ -31,6 +33,7 @@ impl From<Stat> for Entry {
             uid: stat.st_uid,
             gid: stat.st_gid,
             size: stat.st_size as u64,
+            volume: stat.st_dev as u64,
             inode: stat.st_ino as u64,
             links: stat.st_nlink as u64,
             device: stat.st_rdev as u64,

@@ -9,5 +9,5 @@ mod tree;
 pub use compare::{Change, Pair, Shape, changes, same_content, walk};
 pub use entry::{Entry, Stamp, outlast_tick};
 pub use replay::{Copying, Replay, TEMPORARY};
-pub use sys::{can_reflink, mount_under, sync, volume};
+pub use sys::{can_reflink, copy_attributes, mount_under, sync, volume};
 pub use tree::{Tree, ancestors, is_within, shown};

@@ -34,7 +34,7 @@ pub struct Replay<'a> {
     target: &'a mut Tree,
     copying: Copying,
     /// Where each of the source's files that have several names already is in the target.
-    placed: HashMap<u64, Name>,
+    placed: HashMap<(u64, u64), Name>,
     /// The modes that directories get at the end, when nothing more is written in them.
     modes: BTreeMap<Name, Mode>,
     failures: BTreeMap<Name, io::Error>,
@@ -122,7 +122,7 @@ impl<'a> Replay<'a> {
         if new.is_dir() {
             return self.put_dir(path, old, new);
         }
-        let twin = self.placed.get(&new.inode).filter(|_| new.is_linked()).cloned();
+        let twin = self.placed.get(&(new.volume, new.inode)).filter(|_| new.is_linked()).cloned();
         match old.filter(|_| change.same_content) {
             // Its other names are not part of this change, and would share whatever is set here.
             Some(old) if old.is_linked() && !change.visible => {}
@@ -134,7 +134,7 @@ impl<'a> Replay<'a> {
             _ => self.replace(path, old, new, twin)?,
         }
         if new.is_linked() {
-            self.placed.entry(new.inode).or_insert_with(|| path.clone());
+            self.placed.entry((new.volume, new.inode)).or_insert_with(|| path.clone());
         }
         Ok(())
     }
@@ -184,7 +184,7 @@ impl<'a> Replay<'a> {
             let mut from = self.source.open(path)?;
             let to = match self.copying {
                 Copying::Reflink => sys::reflink(&from, dir, name)?,
-                Copying::Any => sys::create(dir, name).and_then(|mut to| io::copy(&mut from, &mut to).map(|_| to))?,
+                Copying::Any => sys::create(dir, name).and_then(|mut to| sys::copy(&mut from, &mut to).map(|()| to))?,
             };
             sys::copy_attributes(&from, &to);
         } else if new.kind.is_symlink() {

@@ -13,7 +13,8 @@ use std::{
 pub use platform::*;
 use rustix::{
     buffer::spare_capacity,
-    fs::{self, Mode, OFlags, XattrFlags},
+    fs::{self, Mode, OFlags, SeekFrom, XattrFlags},
+    io::Errno,
 };
 
 use super::Entry;
@@ -22,6 +23,26 @@ use super::Entry;
 pub fn create(dir: BorrowedFd, name: &[u8]) -> io::Result<File> {
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
     Ok(fs::openat(dir, name, flags, Mode::RUSR | Mode::WUSR)?.into())
+}
+
+/// Copies a file's content, and leaves its holes empty.
+pub fn copy(from: &mut File, to: &mut File) -> io::Result<()> {
+    let (meta, mut end) = (from.metadata()?, 0);
+    if meta.blocks() * 512 >= meta.len() {
+        return io::copy(from, to).map(drop);
+    }
+    loop {
+        let start = match fs::seek(&*from, SeekFrom::Data(end)) {
+            Err(Errno::NXIO) => return to.set_len(meta.len()),
+            // This file system does not say where the holes are.
+            Err(_) if end == 0 => return io::copy(from, to).map(drop),
+            start => start?,
+        };
+        end = fs::seek(&*from, SeekFrom::Hole(start))?;
+        fs::seek(&*from, SeekFrom::Start(start))?;
+        fs::seek(&*to, SeekFrom::Start(start))?;
+        io::copy(&mut io::Read::take(&*from, end - start), to)?;
+    }
 }
 
 /// Whether files in a directory of ours can share blocks.
@@ -51,7 +72,7 @@ pub fn copy_attributes(from: &File, to: &File) {
 pub fn is_opaque(dir: &File) -> io::Result<bool> {
     let mut value = [0u8; 1];
     match fs::fgetxattr(dir, "user.overlay.opaque", &mut value[..]) {
-        Err(rustix::io::Errno::NODATA) => Ok(false),
+        Err(Errno::NODATA) => Ok(false),
         found => Ok(found? == 1 && value == *b"y"),
     }
 }

@@ -54,7 +54,11 @@ pub fn commit(args: &Args) -> Result<Exit> {
     }
 
     let failures = match baseline {
-        Some(_) => replay(&sandbox, &mut state, &mut diff, &selection)?,
+        Some(ref baseline) => {
+            // After a killed run it is not saved yet, and the commit's own writes must not count as someone else's.
+            sandbox.save_baseline(baseline)?;
+            replay(&sandbox, &mut state, &mut diff, &selection)?
+        }
         None if partial => clone::keep(&sandbox, &mut diff)?,
         None => Vec::new(),
     };

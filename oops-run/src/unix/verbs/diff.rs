@@ -21,7 +21,8 @@ pub fn diff(args: &Args) -> Result<Exit> {
     } else if args.text() {
         let (groups, totals) = (report.groups(args.paint(), usize::MAX), report.totals());
         let gap = if report.is_empty() { "" } else { "\n" };
-        term::page(format!("{groups}{gap}Sandbox of {}: {totals}\n", sandbox.name()).as_bytes())?;
+        let part = if args.rest.is_empty() { "" } else { ", at the paths given" };
+        term::page(format!("{groups}{gap}Sandbox of {}{part}: {totals}\n", sandbox.name()).as_bytes())?;
     } else {
         term::print(report.json())?;
     }

@@ -119,7 +119,10 @@ impl<'a> Run<'a> {
             Backend::Overlay if before.span.as_ref().is_some_and(|span| span.answered) => {
                 return Err(Error::new("a commit of this sandbox was cut short; finish it with `oops commit` first"));
             }
-            Backend::Overlay => overlay::require_idle(&self.sandbox, &before)?,
+            Backend::Overlay => {
+                overlay::require_idle(&self.sandbox, &before)?;
+                overlay::refresh(&self.sandbox, &before)?;
+            }
             Backend::Clone => clone::require(&self.sandbox)?,
         }
         let ran = self.execute(before.clone().running(&self.job.text));
@@ -164,11 +167,13 @@ impl<'a> Run<'a> {
     fn settle(&self, mut state: State) -> Result<()> {
         let (sandbox, mut left) = (&self.sandbox, Vec::new());
         if sandbox.backend() == Backend::Overlay {
-            if namespace::has_stragglers() {
+            if child::has_stragglers() {
                 left = namespace::occupants(sandbox, Duration::from_millis(100));
             }
             namespace::override_modes();
             sandbox.save_baseline(&overlay::baseline(sandbox, &state)?)?;
+        } else if child::has_stragglers() {
+            tell("the command has left processes running on the real files; stop them before a discard");
         }
         if left.is_empty() {
             state.unsettled = None;

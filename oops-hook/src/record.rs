@@ -168,6 +168,12 @@ fn follow_up(event: &Event, session: &Notes, snapshot: Snapshot, reply: &mut Rep
 }
 
 fn warning(damage: &Damage, host: Host) -> Option<String> {
+    if damage.replaced_git {
+        let id = &damage.id;
+        return Some(format!(
+            "oops: this turn replaced a .git directory. To take it back: `oops revert {id} --git` in a terminal."
+        ));
+    }
     let lost = match (damage.deleted >= MANY_FILES, damage.lost_git) {
         (true, true) => format!("{} files and a .git directory", damage.deleted),
         (true, false) => format!("{} files", damage.deleted),

@@ -1,7 +1,13 @@
 //! What a span did to git's refs, which is no change to any file.
 
-use oops_common::Result;
-use oops_store::{Class, git::Refs, key, state::Reader, timeline::Timeline};
+use oops_common::{Result, name::Name};
+use oops_store::{
+    Class,
+    git::Refs,
+    key,
+    state::{Delta, Reader},
+    timeline::Timeline,
+};
 
 /// Whether a ref is gone, given what it pointed to before and after.
 pub fn is_lost(_: &String, after: Option<&String>) -> bool {
@@ -21,11 +27,7 @@ pub fn any(
     test: fn(&String, Option<&String>) -> bool,
 ) -> Result<bool> {
     for &at in spans {
-        for delta in timeline
-            .diff(at, timeline.spans[at].end)?
-            .iter()
-            .filter(|d| d.before.is(Class::Git) && d.after.is(Class::Git))
-        {
+        for delta in timeline.diff(at, timeline.spans[at].end)?.iter().filter(is_in_git) {
             for named in timeline.entries[at].named.iter().filter(|named| key::within(named, &delta.path)) {
                 let inner = &named[delta.path.len()..];
                 if reader.below(delta.before, inner)?.is_saved()
@@ -37,7 +39,6 @@ pub fn any(
             let [before, after] =
                 [delta.before, delta.after].map(|dir| Refs { own: (reader, dir), common: (reader, dir) });
             let (refs, stash) = (after.all(), after.stash());
-            let is_own = |name: &[u8]| name.starts_with(b"refs/heads/") || name.starts_with(b"refs/tags/");
             if before.all().iter().any(|(name, id)| is_own(name) && test(id, refs.get(name)))
                 || before.stash().iter().any(|entry| !stash.contains(entry))
             {
@@ -46,4 +47,36 @@ pub fn any(
         }
     }
     Ok(false)
+}
+
+/// Whether a branch, a tag or a stash that some spans moved is still as they left it. A revert without `--git` leaves it so.
+pub fn left_moved(timeline: &Timeline, reader: &Reader, spans: &[usize]) -> Result<bool> {
+    let Some((start, end)) = spans.first().zip(spans.iter().map(|at| timeline.spans[*at].end).max()) else {
+        return Ok(false);
+    };
+    let moves = timeline.entries[end..].iter().flat_map(|entry| &entry.restore).flat_map(|restore| &restore.moves);
+    let never_put_back =
+        |name: &[u8], id: &String| !moves.clone().any(|one| *one.name == *name && one.to.as_ref() == Some(id));
+    for delta in timeline.diff(*start, end)?.iter().filter(is_in_git) {
+        let since = timeline.diff(end, timeline.entries.len())?;
+        let now = since.iter().find(|later| later.path == delta.path).map_or(delta.after, |later| later.after);
+        let [before, after, now] =
+            [delta.before, delta.after, now].map(|dir| Refs { own: (reader, dir), common: (reader, dir) });
+        let (left, found, stash) = (after.all(), now.all(), [after.stash(), now.stash()].concat());
+        let stays = |name: &Name, id| is_moved(id, left.get(name)) && left.get(name) == found.get(name);
+        if before.all().iter().any(|(name, id)| is_own(name) && stays(name, id) && never_put_back(name, id))
+            || before.stash().iter().any(|entry| !stash.contains(entry) && never_put_back(b"stash", &entry.id))
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn is_in_git(delta: &&Delta) -> bool {
+    delta.before.is(Class::Git) && delta.after.is(Class::Git)
+}
+
+fn is_own(name: &[u8]) -> bool {
+    name.starts_with(b"refs/heads/") || name.starts_with(b"refs/tags/")
 }

@@ -116,14 +116,17 @@ impl Query {
         let lost_refs = timeline.entries[at].risky
             && timeline.changes(at)?.is_empty()
             && refs::any(timeline, reader, &[at], refs::is_lost)?;
-        let moved_refs =
-            || if self.git { refs::any(timeline, reader, &timeline.standing(at), refs::is_moved) } else { Ok(false) };
+        let moved_refs = || -> Result<bool> {
+            let (standing, parts) = (timeline.standing(at), timeline.parts(at));
+            Ok(refs::any(timeline, reader, &standing, refs::is_moved)?
+                || standing != parts && refs::left_moved(timeline, reader, &parts)?)
+        };
         let shown = match self.view {
             View::All => true,
             View::Undoable => {
                 can_be_undone(timeline, at, later_turn)
                     && (stands(timeline, at)?
-                        || moved_refs()?
+                        || self.git && moved_refs()?
                         || self.ignored && left_local_data_modified(timeline, at)?)
             }
             View::Redoable => is_redoable(timeline, at)?,

@@ -79,7 +79,23 @@ pub fn damage(timeline: &Timeline) -> Result<Option<Damage>> {
     let changes = change::net(timeline.segments(&timeline.standing(turn))?);
     let lost_git = changes.iter().any(|change| change.before.is(Class::Git));
     let deleted = change::counts(&changes).deleted;
-    Ok((deleted > 0).then(|| Damage { id: earlier[turn].id.clone(), deleted, lost_git }))
+    let replaced_git = replaced_git(timeline, turn)?;
+    Ok((deleted > 0 || replaced_git).then(|| Damage { id: earlier[turn].id.clone(), deleted, lost_git, replaced_git }))
+}
+
+/// Whether a step of the last turn removed a `.git`, and another repository is in its place.
+fn replaced_git(timeline: &Timeline, turn: usize) -> Result<bool> {
+    let whole = timeline.diff(turn, timeline.entries.len() - 1)?;
+    for git in whole.iter().filter(|delta| delta.before.is(Class::Git) && delta.after.is(Class::Git)) {
+        for step in timeline.standing(turn) {
+            let named = timeline.entries[step].risky && timeline.entries[step].named.contains(&git.path);
+            let during = timeline.diff(step, timeline.spans[step].end)?;
+            if during.iter().any(|delta| delta.path == git.path && (named || delta.after.is_absent())) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// For a timeline that ends with a prompt: what restores have changed since that session's last

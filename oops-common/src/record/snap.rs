@@ -113,6 +113,8 @@ pub struct Damage {
     pub deleted: usize,
     /// A `.git` is among them.
     pub lost_git: bool,
+    /// Another repository has taken the place of one, so a revert needs `--git`.
+    pub replaced_git: bool,
 }
 
 /// The project as it is now.

@@ -161,19 +161,26 @@ def first(bench: Bench) -> None:
     project.close()
 
 
-def deadline(bench: Bench) -> None:
-    project = bench.project("large")
+def first_prompt(bench: Bench, project: Project, what: str) -> None:
     project.run("git", "status")
     os.sync()
     start, held = (
         time.perf_counter(),
         project.time("oops-hook", stdin=project.event("UserPromptSubmit", prompt="first")),
     )
-    while "deadline" in (project.run("oops-list", "--projects") or "deadline") and time.perf_counter() < start + 120:
+    while "deadline" in (project.run("oops-list", "--projects") or "deadline") and time.perf_counter() < start + 300:
         time.sleep(0.5)
-    bench.row("First prompt, large", f"all saved after {ms(time.perf_counter() - start)}", held, 5, " s")
+    bench.row(f"First prompt, {what}", f"all saved after {ms(time.perf_counter() - start)}", held, 5, " s")
     project.run("oops-prune", "--all-projects")
     project.close()
+
+
+def deadline(bench: Bench) -> None:
+    first_prompt(bench, bench.project("large"), "large")
+    project = bench.project("small", "-untracked")
+    project.run("sh", "-c", "head -c 4000000000 /dev/urandom | split -b 100000000 - untracked-")
+    first_prompt(bench, project, "small with 4 GB untracked")
+    shutil.rmtree(project.root)
 
 
 def restore(bench: Bench) -> None:

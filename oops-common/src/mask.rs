@@ -12,6 +12,10 @@ const HIDDEN: &str = "***";
 /// How much of a text is looked at. Masking shortens it, so this is well over a message's length.
 const WINDOW: usize = 4096;
 
+/// What shows that a command is given a secret, on its input or as a bare word.
+const TAKE_SECRETS: &[&str] =
+    &["password-stdin", "--with-token", "sudo -S", "chpasswd", " secret set ", " secret put ", " env add "];
+
 /// A prompt as a message: tokens and passwords masked, then cut to length.
 pub fn mask(text: &str) -> String {
     let text = text.trim();
@@ -24,12 +28,14 @@ pub fn mask(text: &str) -> String {
 }
 
 /// A command as a message. Here-documents are left out, and so is all that it could be putting
-/// into a file of secrets.
+/// into a file or a store of secrets.
 pub fn command(text: &str, names_secret: bool) -> String {
     let text = without_documents(text);
     let text = &text[..text.floor_char_boundary(WINDOW)];
     let words = words(text);
-    let writes_secret = names_secret || words.iter().any(|word| mentions_secret(&text[word.clone()]));
+    let writes_secret = names_secret
+        || TAKE_SECRETS.iter().any(|sign| text.contains(sign))
+        || words.iter().any(|word| mentions_secret(&text[word.clone()]));
     mask(&hide(text, if writes_secret { content(text, words) } else { Vec::new() }))
 }
 
@@ -141,6 +147,10 @@ fn secrets(text: &str) -> Vec<Range<usize>> {
         } else if token.len() > 2 && token.starts_with("-p") && (before.contains("mysql") || before.contains("mariadb"))
         {
             found.push(start + 2..start + word_length(&text[start..]));
+        } else if token.len() > 2 && token.starts_with("-u") && rest.starts_with(':') {
+            found.push(at + 1..at + word_length(rest));
+        } else if token.eq_ignore_ascii_case("cookie") && rest.starts_with(':') {
+            found.push(at + 1..at + rest.find(['"', '\'', '\n']).unwrap_or(rest.len()));
         }
         let within =
             |tail: &str, part: Range<usize>| text.len() - tail.len() + part.start..text.len() - tail.len() + part.end;
@@ -167,7 +177,8 @@ fn is_token(token: &str) -> bool {
 /// Whether a variable, an option or a header with this name, in lower case, holds a secret.
 fn is_sensitive(name: &str) -> bool {
     let words = ["secret", "token", "passw", "passphrase", "credential", "authorization", "cookie", "signature"];
-    let is_short_word = |word: &str| ["pass", "pwd", "pw", "auth", "sig"].contains(&word) || word.ends_with("key");
+    let is_short_word =
+        |word: &str| ["pass", "dbpass", "pwd", "pw", "auth", "sig"].contains(&word) || word.ends_with("key");
     words.iter().any(|word| name.contains(word)) || name.split(['_', '-', '.']).any(is_short_word)
 }
 
@@ -192,7 +203,9 @@ fn announced<'a>(before: &str, token: &str, rest: &'a str) -> Option<&'a str> {
         "basic" | "token" if follows("authorization:") => return spaced,
         "by" if follows("identified") => return spaced,
         "-u" | "--user" if next(rest).contains(':') => return Some(rest.trim_start_matches('=')),
-        "-p" | "-a" if ["sshpass", "login", "redis-cli", "mongo"].iter().any(|word| before.contains(word)) => {
+        "-p" | "-a"
+            if ["sshpass", "login", "redis-cli", "mongo", "sqlcmd"].iter().any(|word| before.contains(word)) =>
+        {
             return spaced;
         }
         _ if !is_sensitive(&name) => return None,
@@ -251,6 +264,13 @@ mod tests {
             "curl -u me:hunter2 x",
             r#"curl -d '{"password": "a hunter2"}' x"#,
             r#"curl -d "{\"secret\":\"hunter2\"}" x"#,
+            "curl -ume:hunter2 x",
+            "curl -H 'Cookie: a=b; sid=hunter2' x",
+            "echo hunter2 | docker login -u me --password-stdin",
+            "echo hunter2 | sudo -S make install",
+            "gh secret set DB -b hunter2",
+            "DBPASS=hunter2 make",
+            "sqlcmd -P hunter2",
             "tool --password hunter2",
             "tool --token=hunter2",
             "mysql -uroot -phunter2",

@@ -20,10 +20,10 @@ const NAMES: &[&str] = &[
     "secrets.yml",
     "kubeconfig",
 ];
-const STARTS: &[&str] = &[".env.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "client_secret_"];
+const STARTS: &[&str] = &[".env.", ".env-", ".env_", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "client_secret_"];
 const ENDINGS: &[&str] = &[".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore"];
 const PATHS: &[&str] = &[".docker/config.json", ".kube/config", "gh/hosts.yml"];
-const PUBLIC_ENDINGS: &[&str] = &[".example", ".sample", ".template", ".pub"];
+const PUBLIC_ENDINGS: &[&str] = &["example", "sample", "template", ".pub"];
 
 /// Source has such names too, as in `.envrc` and `secrets.py`.
 const DOUBTFUL_STARTS: &[&str] = &[".env", "credentials", ".credentials", "secret", ".secret"];
@@ -71,6 +71,8 @@ mod tests {
             ("src/secrets.py", false, true),
             ("prod-service-account.json", false, true),
             ("C:\\Users\\me\\.kube\\Config", false, true),
+            (".env-old", true, true),
+            (".env_sample", false, false),
             (".env.example", false, false),
             ("id_rsa.pub", false, false),
             ("secret/config.json", false, false),

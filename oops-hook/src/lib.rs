@@ -17,6 +17,7 @@ mod shell;
 mod slash;
 mod state;
 mod verdict;
+mod worktree;
 
 use std::{
     io::{self, IsTerminal},

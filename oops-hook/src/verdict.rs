@@ -9,6 +9,8 @@ use std::{
 use oops_common::home;
 use serde::Serialize;
 
+use crate::worktree;
+
 /// The longest path that a system call takes. A longer one is not looked up.
 pub(crate) const MAX_PATH: usize = 4096;
 
@@ -83,6 +85,7 @@ pub struct Place {
     /// The environment variables that the agent's shell is sure to share with the hook.
     variables: Vec<(&'static str, String)>,
     project: OnceCell<PathBuf>,
+    worktrees: OnceCell<Vec<PathBuf>>,
     store: OnceCell<Option<PathBuf>>,
 }
 
@@ -144,8 +147,15 @@ impl Place {
             let start = self.start.as_ref().filter(|start| self.cwd.starts_with(start) && !self.is_home(start));
             let start = start.unwrap_or(&self.cwd);
             let is_root = |dir: &&Path| dir.parent().is_some() && !self.is_home(dir) && dir.join(".git").exists();
-            start.ancestors().find(is_root).unwrap_or(start).to_owned()
+            let entered = self.cwd.ancestors().take_while(|dir| dir != start).find(|dir| worktree::is_linked(dir));
+            entered.or_else(|| start.ancestors().find(is_root)).unwrap_or(start).to_owned()
         })
+    }
+
+    /// The linked worktrees of the project's repository, but for the project itself. A snapshot scans none of them.
+    pub(crate) fn worktrees(&self) -> &[PathBuf] {
+        let others = || worktree::all(self.project()).into_iter().filter(|dir| !self.project().starts_with(dir));
+        self.worktrees.get_or_init(|| others().collect())
     }
 
     /// A path from a tool's input, made absolute.

@@ -96,6 +96,33 @@ fn a_turn_that_only_lost_refs_is_listed_and_is_the_one_that_undo_git_takes() {
 }
 
 #[test]
+fn undo_git_finishes_a_turn_that_a_plain_undo_began_and_then_walks_on() {
+    let world = World::project(WORK);
+    let (agent, start) = (world.agent("s"), world.sh("git rev-parse HEAD"));
+    agent.turn("first", &["echo new > new; git add new; git commit -qm new"]);
+    let between = world.sh(SHOW);
+    agent.turn("second", &["git branch -D f; git stash drop; git reset -q --soft HEAD~; rm a"]);
+    world.sh("oops undo -f; oops undo --git -f; test -e new");
+    assert_eq!(world.sh(SHOW), between);
+    assert_eq!(world.sh("oops undo --git -f >&2; test ! -e new; git rev-parse HEAD"), start);
+    assert_eq!(world.sh("oops-list --undoable --git"), "");
+}
+
+#[test]
+fn the_user_is_told_how_to_get_a_replaced_repository_back() {
+    let steps = ["rm -rf .git", "git init -qb main", "git add -A; git commit -qm anew"];
+    for commands in [&steps[..], &[&steps.join("; ")]] {
+        let world = World::project(WORK);
+        let (agent, log) = (world.agent("s"), world.sh("git log --all --format=%H"));
+        agent.turn("commit", &["git status; rm -f .git/description"]);
+        assert!(!agent.told(".git"));
+        agent.turn("start over", commands);
+        let advice = agent.notices.borrow().last().unwrap().split('`').nth(1).unwrap().to_owned();
+        assert_eq!(world.sh(&format!("{advice} -f >&2; git fsck >&2; git log --all --format=%H")), log);
+    }
+}
+
+#[test]
 fn refs_move_all_or_none() {
     for lock in ["refs/heads/main.lock", "HEAD.lock", "index.lock", "refs/stash.lock"] {
         let world = World::project(WORK);
@@ -137,7 +164,14 @@ fn a_linked_worktree_is_a_project_with_its_repository() {
 #[test]
 fn what_a_call_names_in_another_worktree_comes_back() {
     for place in [".claude/worktrees/w", "inner/w", "../w"] {
-        for command in ["git worktree remove --force PLACE", "rm -rf PLACE", "echo x > PLACE/wip"] {
+        for command in [
+            "git worktree remove --force PLACE",
+            "git worktree remove -f w",
+            "rm -rf PLACE",
+            "echo x > PLACE/wip",
+            "git -C PLACE clean -fd",
+            "find PLACE -name wip -delete",
+        ] {
             let world = World::project(&format!("git worktree add -q {place}; echo wip > {place}/wip"));
             world.agent("s").turn("tidy", &[&command.replace("PLACE", place)]);
             assert_eq!(
@@ -185,4 +219,20 @@ fn an_emptied_or_replaced_repository_is_filled_again() {
     assert_eq!(world.sh(SHOW), before);
     world.sh(&format!("rm -rf .git; git init -qb main; git config user.name Mine; {GIT_BACK} -f"));
     assert_eq!(world.sh(SHOW), before);
+}
+
+#[test]
+fn a_worktree_and_its_main_checkout_are_safe_from_each_other() {
+    for (start, command, victim) in [
+        (".", "git clean -ffdx", "inner/w"),
+        (".", "find inner -name wip -delete", "inner/w"),
+        ("inner/w", "git -C ../.. clean -fd wip", "."),
+    ] {
+        let world = World::project(&format!("git worktree add -q inner/w; echo wip > {victim}/wip"));
+        let agent = world.agent("s");
+        agent.cwd.replace(world.root.join(start));
+        agent.turn("tidy", &[command]);
+        let script = format!("test ! -e {victim}/wip && oops undo -f -C {start} >&2; cat {victim}/wip");
+        assert_eq!(world.sh(&script), "wip\n", "{command}");
+    }
 }

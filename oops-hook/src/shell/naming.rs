@@ -100,10 +100,25 @@ impl Shell<'_> {
         self.verdict.at_least(Class::Write);
         let (Some(path), place) = (self.locate(&dir.join(&Arg::known("."))), self.place) else { return };
         self.verdict.guard_store(&path, place);
-        let scanned = path == place.project() || path.starts_with(place.project()) && !place.is_home(place.project());
-        let too_wide = place.is_home(&path) || place.project().starts_with(&path);
-        if !scanned && !place.is_shared(&path) && (effect == Effect::Remove || !too_wide) {
+        if path == place.project() || !self.spend(place.worktrees().len()) {
+            return;
+        }
+        let in_project = path.starts_with(place.project()) && !place.is_home(place.project());
+        let too_wide = place.is_home(&path) || place.project().starts_with(&path) && !path.join(".git").exists();
+        if in_project && !place.worktrees().iter().any(|worktree| path.starts_with(worktree)) {
+            self.changes_worktrees(|worktree| worktree.starts_with(&path));
+        } else if !place.is_shared(&path) && (effect == Effect::Remove || !too_wide) {
             self.verdict.name(path, place);
+        }
+    }
+
+    /// Names some of the project's linked worktrees.
+    pub fn changes_worktrees(&mut self, wanted: impl Fn(&Path) -> bool) {
+        let place = self.place;
+        for worktree in place.worktrees() {
+            if self.spend(1) && wanted(worktree) && self.spend(LOOKUP) {
+                self.verdict.name(worktree.clone(), place);
+            }
         }
     }
 }

@@ -69,6 +69,10 @@ impl Options {
         self.matching(names).next().is_some()
     }
 
+    pub fn count(&self, names: &str) -> usize {
+        self.matching(names).count()
+    }
+
     /// Whether one of these is given, or an unknown argument could be one.
     pub fn may_have(&self, names: &str) -> bool {
         self.uncertain || self.has(names)

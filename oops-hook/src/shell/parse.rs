@@ -99,8 +99,8 @@ impl<'a> Parser<'a> {
         } else if self.keyword("case").is_some() {
             self.case()
         } else if self.keyword("function").is_some() {
-            self.word()?;
-            self.function()
+            let name = self.word()?;
+            self.function(&name)
         } else {
             self.simple(redirects)
         }
@@ -180,14 +180,15 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// What follows a function's name. Its body counts as if it were called here.
-    fn function(&mut self) -> Option<Node> {
+    /// What follows a function's name.
+    fn function(&mut self, name: &Word) -> Option<Node> {
         if self.eat("(") {
             self.blanks();
             self.expect(")")?;
         }
         self.lines();
-        Some(Node::Branch(vec![self.nested(Self::command)?]))
+        let name = if let [Part::Text { text, .. }] = &name.0[..] { text.clone() } else { String::new() };
+        Some(Node::Function(name, self.nested(Self::command)?.into()))
     }
 
     fn at_word(&mut self) -> bool {
@@ -220,7 +221,7 @@ impl<'a> Parser<'a> {
             }
         }
         if words.len() == 1 && assignments.is_empty() && redirects.is_empty() && self.rest.starts_with('(') {
-            return self.function();
+            return self.function(&words[0]);
         }
         let empty = assignments.is_empty() && words.is_empty() && redirects.is_empty();
         (!empty && !self.rest.starts_with('(')).then_some(Node::Simple { assignments, words })

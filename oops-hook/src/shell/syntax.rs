@@ -1,5 +1,7 @@
 //! Shell text as a tree. It keeps what decides which files are touched, and forgets the rest.
 
+use std::rc::Rc;
+
 /// The language of a command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -36,8 +38,10 @@ pub enum Node {
     Sequence(Vec<Node>),
     Subshell(Vec<Node>),
     Background(Box<Node>),
-    /// Commands that may not run: an arm of `if` or `case`, a loop's or a function's body.
+    /// Commands that may not run: an arm of `if` or `case`, or a loop's body.
     Branch(Vec<Node>),
+    /// A function's name and body.
+    Function(String, Rc<Node>),
     For {
         name: String,
         items: Vec<Word>,

@@ -14,6 +14,9 @@ use crate::verdict::{Class, Place, Verdict, tidy};
 /// The most directories that the shell is thought to be in at once.
 const MAX_DIRS: usize = 8;
 
+/// The most guesses at uncertain variables that each command is read with.
+const MAX_GUESSES: usize = 8;
+
 pub struct Shell<'a> {
     pub place: &'a Place,
     pub verdict: Verdict,
@@ -21,6 +24,10 @@ pub struct Shell<'a> {
     pub dialect: Dialect,
     /// What the last command printed, as far as it is known: the next one's input in a pipeline.
     pub stream: Vec<Arg>,
+    /// An earlier git command may have changed what is tracked or ignored.
+    pub git_has_written: bool,
+    /// Each function's body, and the here-documents of the text that it is in.
+    functions: BTreeMap<String, (Rc<Node>, Rc<[Word]>)>,
     documents: Rc<[Word]>,
     budget: usize,
     depth: usize,
@@ -36,6 +43,8 @@ pub struct Scope {
     /// The stack of `pushd`.
     pub pushed: Vec<Arg>,
     pub variables: BTreeMap<Rc<str>, Rc<[Arg]>>,
+    /// The values that unknown variables have if some branch is taken, or is not.
+    guesses: Vec<(Rc<str>, Rc<[Arg]>)>,
     pub dotglob: bool,
 }
 
@@ -47,6 +56,8 @@ impl<'a> Shell<'a> {
             scope: Scope { dirs: vec![place.cwd.as_path().into()], ..Scope::default() },
             dialect: Dialect::Posix,
             stream: vec![Arg::unknown()],
+            git_has_written: false,
+            functions: BTreeMap::new(),
             documents: Rc::default(),
             budget,
             depth: 0,
@@ -166,7 +177,16 @@ impl<'a> Shell<'a> {
         if starts || ["PATH", "PAGER", "EDITOR", "ENV", "PS4"].iter().any(|end| name.rsplit('_').next() == Some(end)) {
             self.verdict.at_least(Class::Write);
         }
+        self.scope.guesses.retain(|(guessed, _)| **guessed != *name);
         self.scope.variables.insert(name.into(), values.into());
+    }
+
+    /// Sets `$@`, `$1` and so on.
+    pub fn set_parameters(&mut self, parameters: &[Arg]) {
+        self.set("@", parameters.to_vec());
+        for n in 1..=9 {
+            self.set(&n.to_string(), vec![parameters.get(n - 1).cloned().unwrap_or_default()]);
+        }
     }
 
     fn sequence(&mut self, nodes: &[Node]) {
@@ -190,9 +210,9 @@ impl<'a> Shell<'a> {
 
     fn node(&mut self, node: &Node) {
         self.nested(1, |shell| match node {
-            Node::Simple { assignments, words } => shell.in_each_dir(|shell| shell.simple(assignments, words)),
+            Node::Simple { assignments, words } => shell.in_each_case(|shell| shell.simple(assignments, words)),
             Node::Redirected(node, redirects) => {
-                shell.in_each_dir(|shell| redirects.iter().for_each(|redirect| shell.redirect(redirect)));
+                shell.in_each_case(|shell| redirects.iter().for_each(|redirect| shell.redirect(redirect)));
                 shell.node(node);
             }
             Node::Pipeline(nodes) => nodes.iter().for_each(|node| shell.subshell(|shell| shell.node(node))),
@@ -212,6 +232,11 @@ impl<'a> Shell<'a> {
                 shell.verdict.background = true;
             }
             Node::Branch(nodes) => shell.branch(nodes),
+            Node::Function(name, body) => {
+                // It may be called in ways that are not seen.
+                shell.branch(slice::from_ref(body));
+                shell.functions.insert(name.clone(), (Rc::clone(body), Rc::clone(&shell.documents)));
+            }
             Node::For { name, items, body } => shell.in_each_dir(|shell| shell.for_loop(name, items, body)),
             Node::Words(words) => drop(shell.expand(words)),
         });
@@ -221,9 +246,18 @@ impl<'a> Shell<'a> {
     fn branch(&mut self, nodes: &[Node]) {
         let Some(before) = self.copy_scope() else { return };
         self.sequence(nodes);
+        let mut guesses = [before.guesses, mem::take(&mut self.scope.guesses)].concat();
         for (name, values) in &mut self.scope.variables {
-            if before.variables.get(name).is_none_or(|old| !Rc::ptr_eq(old, values)) {
-                *values = [Arg::unknown()].into();
+            let old = before.variables.get(name);
+            if old.is_none_or(|old| !Rc::ptr_eq(old, values)) {
+                let new = mem::replace(values, [Arg::unknown()].into());
+                guesses.extend(old.cloned().into_iter().chain([new]).map(|values| (Rc::clone(name), values)));
+            }
+        }
+        for guess in guesses.into_iter().rev().filter(|(_, values)| values.first().is_some_and(|value| value.whole)) {
+            let kept = &mut self.scope.guesses;
+            if kept.len() < MAX_GUESSES && !kept.iter().any(|(_, values)| Rc::ptr_eq(values, &guess.1)) {
+                kept.insert(0, guess);
             }
         }
         self.may_be_in(before.dirs);
@@ -240,6 +274,20 @@ impl<'a> Shell<'a> {
             self.sequence(body);
         }
         self.stream = vec![Arg::unknown()];
+    }
+
+    /// Does something once for each guess, which may name more, and then with what is certain.
+    fn in_each_case(&mut self, work: impl Fn(&mut Self)) {
+        for (name, values) in self.scope.guesses.clone() {
+            let input = if self.spend(weight(&self.stream)) { self.stream.clone() } else { Vec::new() };
+            self.subshell(|shell| {
+                shell.scope.guesses.clear();
+                shell.scope.variables.insert(name, values);
+                shell.in_each_dir(&work);
+            });
+            self.stream = input;
+        }
+        self.in_each_dir(work);
     }
 
     fn in_each_dir(&mut self, work: impl Fn(&mut Self)) {
@@ -259,6 +307,7 @@ impl<'a> Shell<'a> {
 
     fn simple(&mut self, assignments: &[(String, Vec<Word>)], words: &[Word]) {
         let args = self.expand(words);
+        self.call_function(&args);
         let assign = |shell: &mut Self| {
             for (name, words) in assignments {
                 let values = if let [word] = &words[..] { shell.value(word) } else { shell.array(words) };
@@ -279,6 +328,19 @@ impl<'a> Shell<'a> {
                 }
             }
         }
+    }
+
+    /// Reads a function's body with the arguments of a call, if the command is one.
+    fn call_function(&mut self, args: &[Arg]) {
+        let Some((body, documents)) = args.first().and_then(|name| self.functions.get(&name.text)).cloned() else {
+            return;
+        };
+        let (outer, parameters) = (mem::replace(&mut self.documents, documents), self.matched(&args[1..]));
+        self.subshell(|shell| {
+            shell.set_parameters(&parameters);
+            shell.node(&body);
+        });
+        self.documents = outer;
     }
 
     fn array(&mut self, words: &[Word]) -> Vec<Arg> {

@@ -13,6 +13,7 @@ pub fn tee(shell: &mut Shell, call: &Call) {
 /// `cp`, `mv`, `ln` and `install`.
 pub fn copy(shell: &mut Shell, call: &Call) {
     let options = Options::parse(call.args, "-t -S -m -o -g --target-directory --suffix --mode --owner --group");
+    let follows_a_write = shell.verdict.class >= Write;
     shell.verdict.at_least(if call.name == "mv" { Risky } else { Write });
     let (sources, target, into) = match (options.value("-t --target-directory"), options.after(0)) {
         (_, dirs) if call.name == "install" && options.has("-d") => return shell.changes_all(Write, Create, dirs),
@@ -37,6 +38,8 @@ pub fn copy(shell: &mut Shell, call: &Call) {
             }
             base if base.is(".") => copy_entries(shell, source, &target),
             base if source.pattern.is_none() => shell.overwrites(&target.join(&base)),
+            // A glob that matches nothing yet may do so by then.
+            _ if follows_a_write => shell.overwrites(&target.inside()),
             _ => {}
         }
     }
@@ -48,6 +51,8 @@ pub fn copy(shell: &mut Shell, call: &Call) {
 fn copy_entries(shell: &mut Shell, source: &Arg, target: &Arg) {
     if !shell.exists(target) {
         return shell.overwrites(target);
+    } else if !shell.exists(source) {
+        return shell.overwrites(&target.inside());
     }
     shell.entries(source).iter().for_each(|entry| shell.overwrites(&target.join(entry)));
 }
@@ -139,7 +144,9 @@ pub fn tar(shell: &mut Shell, call: &Call) {
     shell.verdict.at_least(Write);
     let dir = options.value("-C --directory").unwrap_or_else(|| Arg::known("."));
     if options.has("-x --extract --get") {
-        return shell.changes_under(Modify, &dir);
+        let members = options.operands.iter().filter(|_| !options.has("--strip-components"));
+        members.for_each(|member| shell.changes(Write, Modify, &dir.join(member)));
+        return shell.changes(Write, Modify, &dir.inside());
     }
     options.values("-f --file").iter().filter(|file| !file.is("-")).for_each(|file| shell.overwrites(file));
     if options.has("--remove-files") {
@@ -150,8 +157,12 @@ pub fn tar(shell: &mut Shell, call: &Call) {
 pub fn unzip(shell: &mut Shell, call: &Call) {
     let options = Options::parse(call.args, "-d -P");
     if options.uncertain || !options.has("-l -p -t") {
-        shell.verdict.at_least(if options.has("-o") { Risky } else { Write });
-        shell.changes_under(Modify, &options.value("-d").unwrap_or_else(|| Arg::known(".")));
+        let dir = options.value("-d").unwrap_or_else(|| Arg::known("."));
+        options.after(1).iter().for_each(|member| shell.changes(Write, Modify, &dir.join(member)));
+        match options.has("-o") {
+            true => shell.changes(Risky, Modify, &dir.inside()),
+            false => shell.changes_under(Modify, &dir),
+        }
     }
 }
 

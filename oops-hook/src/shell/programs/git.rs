@@ -1,5 +1,7 @@
 //! git. A snapshot holds tracked files and git's own state anyway, so few commands name anything.
 
+use std::path::{Path, PathBuf};
+
 use super::*;
 
 const READERS: &str = "status diff log show blame annotate shortlog describe grep ls-files ls-tree cat-file \
@@ -21,12 +23,25 @@ pub fn git(shell: &mut Shell, call: &Call) {
                 shell.verdict.guard_store(&dir, shell.place);
             }
             name(shell, class, verb, args);
+            shell.git_has_written = true;
         } else if verb == "rev-parse" && args == [Arg::known("--show-toplevel")] {
-            let cwd = shell.locate(&Arg::known(".")).unwrap_or_default();
-            let top = cwd.ancestors().find(|dir| dir.join(".git").exists());
-            shell.stream = vec![top.map(Arg::from).unwrap_or_default()];
+            shell.stream = vec![top(shell).as_deref().map(Arg::from).unwrap_or_default()];
         }
     });
+}
+
+/// The top of the working tree that the shell is in.
+fn top(shell: &mut Shell) -> Option<PathBuf> {
+    let cwd = shell.locate(&Arg::known("."))?;
+    cwd.ancestors().find(|dir| shell.spend(dir.as_os_str().len()) && dir.join(".git").exists()).map(Path::to_owned)
+}
+
+/// Records a command that may change files anywhere in its working tree.
+fn changes_tree(shell: &mut Shell) {
+    // What an earlier `git add` has staged is tracked by then.
+    shell.verdict.cleans |= shell.git_has_written;
+    let top = top(shell).filter(|top| !shell.place.is_home(top));
+    shell.changes_under(Modify, &top.as_deref().map_or(Arg::known("."), Arg::from));
 }
 
 fn options_of(verb: &str, args: &[Arg]) -> Options {
@@ -47,15 +62,15 @@ fn judge(verb: &str, args: &[Arg]) -> Class {
     const LISTING: &str = "-a -r -v -l -n --all --remotes --verbose --list --show-current --contains --merged \
         --no-merged --sort --format --points-at --color --no-color";
     let options = options_of(verb, args);
-    let action = options.verb();
+    let (action, first) = (options.verb(), args.first().filter(|arg| arg.whole).map_or("", |arg| &arg.text));
     let reads = match verb {
         "" => true,
         _ if listed(READERS, verb) => true,
         "branch" | "tag" => options.only(LISTING) && (action.is_empty() || options.has("-l --list")),
-        "stash" => listed("list show", action),
+        "stash" => listed("list show", first),
         "remote" => action.is_empty() || action == "get-url",
         "reflog" => !listed("expire delete drop write ?", action),
-        "worktree" | "submodule" | "notes" => listed("list status", action),
+        "worktree" | "submodule" | "notes" => listed("list status", first),
         "config" => {
             let one_key =
                 options.operands.len() == 1 && action.contains('.') && options.only("--global --local --system");
@@ -101,8 +116,10 @@ fn name(shell: &mut Shell, class: Class, verb: &str, args: &[Arg]) {
         "checkout" | "restore" | "rm" if class == Risky => {
             let is_file = |path: &&Arg| shell.exists(path) && !shell.is_dir(path);
             let files: Vec<Arg> = options.operands.iter().filter(is_file).cloned().collect();
-            if files.is_empty() || files.len() < options.operands.len() {
+            if options.operands == [here.clone()] {
                 shell.changes_under(Modify, &here);
+            } else if files.is_empty() || files.len() < options.operands.len() {
+                changes_tree(shell);
             }
             shell.changes_all(Risky, Modify, &files);
         }
@@ -110,11 +127,21 @@ fn name(shell: &mut Shell, class: Class, verb: &str, args: &[Arg]) {
         "clean" | "stash" => {
             let takes_ignored = options.may_have(if verb == "clean" { "-x -X" } else { "-a --all" });
             let takes_untracked = verb == "clean" || options.has("-u --include-untracked");
-            shell.verdict.sweep |= takes_ignored;
+            shell.verdict.sweep |= takes_ignored || takes_untracked && rules_may_differ(shell);
             shell.verdict.cleans |= takes_untracked;
+            if verb == "stash" {
+                return changes_tree(shell);
+            }
             shell.changes_under(Modify, &here);
+            if let Some(dir) = shell.locate(&here).filter(|_| options.count("-f --force") > 1) {
+                shell.changes_worktrees(|worktree| worktree.starts_with(&dir));
+            }
         }
-        "worktree" if options.verb() == "remove" => shell.changes_all(Risky, Remove, options.after(1)),
+        "worktree" if options.verb() == "remove" => {
+            shell.changes_all(Risky, Remove, options.after(1));
+            // The end of a worktree's path will do.
+            options.after(1).iter().for_each(|end| shell.changes_worktrees(|worktree| worktree.ends_with(end.path())));
+        }
         "config" => {
             let key = options.operands.iter().find(|operand| operand.text.contains('.'));
             if key.is_some_and(|key| key.text.to_lowercase().starts_with("oops.")) {
@@ -124,7 +151,13 @@ fn name(shell: &mut Shell, class: Class, verb: &str, args: &[Arg]) {
                 shell.place.home().filter(|_| options.has("--global")).map(|home| format!("{home}/.gitconfig"));
             shell.changes_all(Write, Modify, options.value("-f --file").or(global.map(Arg::known)).as_slice());
         }
-        _ if class == Risky && verb != "push" => shell.changes_under(Modify, &here),
+        _ if class == Risky && verb != "push" => changes_tree(shell),
         _ => {}
     }
+}
+
+/// Whether what has run so far may have changed which files git ignores.
+fn rules_may_differ(shell: &mut Shell) -> bool {
+    let holds_rules = |path: &PathBuf| path.ends_with(".gitignore") || path.ends_with("info/exclude");
+    shell.git_has_written || shell.spend(shell.verdict.paths.len()) && shell.verdict.paths.iter().any(holds_rules)
 }

@@ -160,7 +160,9 @@ impl Shell<'_> {
             Some(Rule::Reads) => {}
             Some(Rule::Prints(printed)) => self.stream = printed(self, &call),
             Some(Rule::ReadsUnless(writing)) => self.writes_if(Options::parse(call.args, "").may_have(writing)),
-            Some(Rule::ReadsWith(verbs)) if call.args.first().is_none_or(|verb| listed(verbs, &verb.text)) => {}
+            Some(Rule::ReadsWith(verbs)) if call.args.first().is_none_or(|verb| listed(verbs, &verb.text)) => {
+                self.writes_if(Options::parse(call.args, "").has("--log --log-file --local-log --logs-dir"));
+            }
             Some(Rule::Changes(class, effect, valued)) => {
                 let args = self.matched(call.args);
                 self.changes_all(class, effect, &Options::parse(&args, valued).operands);

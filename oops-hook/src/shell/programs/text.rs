@@ -63,7 +63,11 @@ pub fn output_option(shell: &mut Shell, call: &Call) {
 
 /// `uniq IN OUT` and the like.
 pub fn output_operand(shell: &mut Shell, call: &Call) {
-    let options = Options::parse(call.args, if call.name == "uniq" { "-f -s -w" } else { "-c -g -l -s -o -n" });
+    // To xxd, `-ps` is one option.
+    let options = Options::parse(
+        call.args,
+        if call.name == "uniq" { "-f -s -w" } else { "-c -g -l -s -o -n -p? -b? -i? -r? -a? -u?" },
+    );
     shell.writes_if(options.uncertain);
     options.after(1).iter().for_each(|file| shell.overwrites(file));
     if call.name == "uniq" && options.operands.is_empty() {

@@ -116,10 +116,7 @@ pub fn sh(shell: &mut Shell, call: &Call) {
 pub fn script(shell: &mut Shell, text: &[Arg], parameters: &[Arg]) {
     shell.writes_if(text.iter().any(|arg| !arg.whole));
     shell.subshell(|shell| {
-        shell.set("@", parameters.to_vec());
-        for n in 1..=9 {
-            shell.set(&n.to_string(), vec![parameters.get(n - 1).cloned().unwrap_or_default()]);
-        }
+        shell.set_parameters(parameters);
         shell.source(&joined(text), Dialect::Posix);
     });
 }

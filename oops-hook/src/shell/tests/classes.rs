@@ -59,6 +59,10 @@ fn what_may_write() {
     all(
         Class::Write,
         r#"
+        xxd -ps a new
+        git stash -u -- show
+        git notes --ref list add
+        pip list --log new
         make
         cargo test
         python3 -c 'import os; os.remove("a")'

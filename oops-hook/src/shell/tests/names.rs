@@ -96,7 +96,13 @@ fn what_cannot_be_resolved_sweeps_or_names_its_directory() {
         xargs rm < list                             → …
         find . -name '*.pyc' -delete                → …
         find notes -delete                          → notes
-        if x; then D=a; else D=b; fi; rm $D         → …
+        if x; then D=a; else D=b; fi; rm $D         → a b …
+        D=~/Photos; x || D=src; echo > "$D/y"       → src/y ~/Photos/y …
+        x || D=a; D=b; rm $D                        → b
+        f() { rm -r "$1"; }; f ~/Photos             → ~/Photos …
+        f() { cat <<E >$1⏎E⏎}; eval f a             → a …
+        git clone x t && cp -a t/. .                → …
+        make && mv out/* ~/Photos                   → ~/Photos
         echo "unterminated                          → …
         rm ~/Photos/$X                              → ~/Photos
         rm ~/Photos/*/"$X"/y                        → ~/Photos
@@ -136,7 +142,9 @@ fn programs_name_what_they_change() {
         chmod 600 .env; chmod -x a; chmod 700 src   → .env a
         chmod -R 777 . ~/Photos                     → /work/app ~/Photos
         gzip a; gunzip -k x.gz                      → a a.gz x
-        tar czf out.tgz src; tar xf x.tar           → out.tgz
+        tar czf out.tgz src; tar xf x.tar           → out.tgz …
+        tar xf x.tar -C ~ .zshrc                    → ~/.zshrc
+        unzip x.zip; unzip -o x.zip -d ~/Photos     → ~/Photos
         tar -xf x.tar -C ~/Photos                   → ~/Photos
         curl -sSLo ~/x https://example.org          → ~/x
         sqlite3 -bail dev.db 'drop table t'         → dev.db
@@ -159,6 +167,9 @@ fn git_does_not_name_the_project() {
         git stash push --all                        → …
         git mv a src                                → a src/a
         git -C ../other reset --hard                → /work/other
+        cd ../other/sub && git reset --hard         → /work/other
+        rm .gitignore; git clean -fd                → .gitignore …
+        git reset --hard && git clean -fd           → …
         git worktree remove --force ../feature      → /work/feature
         git config --global user.name me            → ~/.gitconfig
         "#,
@@ -169,6 +180,7 @@ fn git_does_not_name_the_project() {
 fn cleaning_threatens_secrets_that_git_does_not_ignore() {
     let disk = Disk::new();
     assert!(disk.judge("git clean -fd").cleans && disk.judge("git stash -u").cleans && !disk.judge("git stash").cleans);
+    assert!(disk.judge("git add -A; git reset --hard").cleans && !disk.judge("git reset --hard").cleans);
 }
 
 #[test]

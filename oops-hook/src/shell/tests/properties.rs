@@ -154,6 +154,7 @@ fn small_texts_that_ask_for_endless_work_are_given_up_on() {
         format!("{}ls{}", "( ".repeat(10_000), " )".repeat(10_000)),
         format!("{}ls", "sudo ".repeat(10_000)),
         "x='eval $x; eval $x'; eval $x".into(),
+        "f() { f; f; }; f".into(),
         format!("echo {}", "x".repeat(MAX_COMMAND)),
     ];
     for bomb in bombs {

@@ -94,11 +94,20 @@ fn a_directory_that_changes_during_the_run_stops_a_commit(rig: &Rig) {
         rig.world.expect(&before);
         rig.sh("oops-run --discard");
     }
+    let mut child = command::start(rig, "echo theirs > src/api.py; rm -r old; sleep 0.02");
+    rig.sh("chmod 700 src; touch src/mine old/brief; rm old/brief $TMPDIR/started");
+    child.wait().unwrap();
+    rig.sh("oops-run --commit; test -e src/mine");
 }
 
 fn a_second_run_sees_an_edit_to_what_the_first_only_touched(rig: &Rig) {
     rig.sh("sleep 0.02; run 'touch a'; echo mine > a; run 'cp a copy; echo more >> a'; oops-run --commit");
     assert_eq!(rig.sh("cat copy a"), "mine\nmine\nmore\n");
+    rig.sh(
+        "sleep 0.02; run 'mv a a.bak; cp -p a.bak a'; echo new > a; run 'cat a.bak; echo more >> a'; oops-run --commit",
+    );
+    assert_eq!(rig.sh("cat a a.bak"), "new\nmore\nmine\nmore\n");
+    rig.exits(3, "sleep 0.02; run 'ln b twin'; echo mine > b; run 'cat twin; echo more >> b'; oops-run --commit");
 }
 
 fn a_killed_commit_keeps_new_hard_links(rig: &Rig) {

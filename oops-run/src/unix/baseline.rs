@@ -81,8 +81,15 @@ impl Baseline {
 
     /// Whether the layer's file is a mere copy of a real one that has changed since.
     pub fn is_stale_copy(&self, pair: &Pair) -> bool {
-        let copy = pair.new.filter(|new| !new.is_dir()).map(|new| new.stamp());
+        let copy = pair.new.filter(|new| !new.is_dir() && !new.is_linked()).map(|new| new.stamp());
         copy.is_some() && self.0.get(&pair.path).is_some_and(|base| base.copy == copy && !base.still_holds(pair.old))
+    }
+
+    /// Notes that the two sides are alike at a path, one having just been copied to the other.
+    pub fn copied(&mut self, path: &Name, real: Option<Entry>, copy: Option<Entry>) {
+        let base = self.0.entry(path.clone()).or_default();
+        (base.real, base.copy) = (real.map(|real| real.stamp()), copy.map(|copy| copy.stamp()));
+        base.raced = false;
     }
 
     pub fn forget(&mut self, path: &[u8]) {
@@ -101,20 +108,13 @@ impl Baseline {
         during: RangeInclusive<i128>,
         mut same_content: impl FnMut(&Pair) -> Result<bool, E>,
     ) -> Result<Baseline, E> {
-        let mut bases = Vec::with_capacity(pairs.len());
-        // Moving a directory changes only its own ctime, and what is in it may then be quite other than the command saw.
-        // Where the layer does not hide it, a new entry alone is no matter: that changes the mtime too.
-        let is_suspect = |pair: &&Pair| {
-            pair.old.is_some_and(|real| {
-                real.is_dir() && during.contains(&real.ctime) && (pair.hides || real.ctime != real.mtime)
-            })
-        };
-        let suspects: HashSet<&[u8]> = pairs.iter().filter(is_suspect).map(|pair| &pair.path[..]).collect();
+        let (mut bases, moved) = (Vec::with_capacity(pairs.len()), moved_dirs(pairs, &during));
         for pair in pairs {
-            let is_suspect = || ancestors(&pair.path).chain([&pair.path[..]]).any(|dir| suspects.contains(dir));
             let mut base = self.get(&pair.path).unwrap_or_else(|| Base {
                 real: pair.old.map(|real| real.stamp()),
-                raced: pair.old.is_some_and(|real| !real.is_dir() && during.contains(&real.ctime) || is_suspect()),
+                raced: was_written(pair, &during)
+                    || pair.old.is_some()
+                        && ancestors(&pair.path).chain([&pair.path[..]]).any(|dir| moved.contains(dir)),
                 ..Base::default()
             });
             base.hides = pair.hides;
@@ -125,13 +125,6 @@ impl Baseline {
             bases.push((pair.path.clone(), base));
         }
         Ok(bases.into())
-    }
-
-    /// Notes that a change has been committed, leaving `real` in its place.
-    pub fn committed(&mut self, change: &Change, real: Option<Entry>) {
-        let base = self.0.entry(change.path.clone()).or_default();
-        (base.real, base.copy) = (real.map(|real| real.stamp()), change.new.map(|copy| copy.stamp()));
-        base.raced = false;
     }
 
     /// Judges each change. `begun` says that a commit has already been at work on a path.
@@ -179,6 +172,26 @@ impl Baseline {
             Verdict::Conflict
         }
     }
+}
+
+/// Whether a real file was written at some time, or a real directory got a mode that the layer's lacks.
+fn was_written(pair: &Pair, during: &RangeInclusive<i128>) -> bool {
+    let new_mode =
+        |real: Entry| real.ctime != real.mtime && pair.new.is_some_and(|new| new.is_dir() && new.mode != real.mode);
+    pair.old.is_some_and(|real| during.contains(&real.ctime) && (!real.is_dir() || new_mode(real)))
+}
+
+/// The real directories that may have been moved to their place at some time. That changes their own ctime and their
+/// parent's mtime, and nothing in them. Where the layer hides nothing, one that has merely gained an entry is let pass.
+fn moved_dirs<'a>(pairs: &'a [Pair], during: &RangeInclusive<i128>) -> HashSet<&'a [u8]> {
+    let dirs = pairs.iter().filter_map(|pair| Some((pair, pair.old.filter(Entry::is_dir)?)));
+    let written: HashSet<&[u8]> =
+        dirs.clone().filter(|(_, real)| during.contains(&real.mtime)).map(|(pair, _)| &pair.path[..]).collect();
+    let moved = dirs.filter(|(pair, real)| {
+        let in_written = ancestors(&pair.path).next().is_some_and(|parent| written.contains(parent));
+        in_written && during.contains(&real.ctime) && (pair.hides || real.ctime != real.mtime)
+    });
+    moved.map(|(pair, _)| &pair.path[..]).collect()
 }
 
 #[cfg(test)]

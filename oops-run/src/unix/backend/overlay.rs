@@ -7,13 +7,13 @@ use std::{
 
 use fs_err as fs;
 use jiff::Timestamp;
-use oops_common::{Context, Error, Result, name::Name};
+use oops_common::{Context, Error, Result, name::Name, term::Progress};
 use rustix::fs::{XattrFlags, setxattr};
 
 use super::{Diff, Selection, namespace};
 use crate::unix::{
     baseline::{Baseline, Verdict},
-    files::{self, Change, Pair, Shape, Tree, ancestors},
+    files::{self, Change, Copying, Pair, Replay, Shape, Tree, ancestors},
     sandbox::{Sandbox, State},
     tell, trash,
 };
@@ -87,11 +87,13 @@ pub fn diff(sandbox: &Sandbox, state: &State, baseline: &Baseline) -> Result<Dif
 pub fn release(sandbox: &Sandbox, mut baseline: Baseline, committed: &[Change], selection: &Selection) -> Result<()> {
     let (mut real, mut layer) = trees(sandbox);
     for change in committed {
-        baseline.committed(change, real.stat(&change.path)?);
+        baseline.copied(&change.path, real.stat(&change.path)?, change.new);
     }
     sandbox.save_baseline(&baseline)?;
     let pairs = files::walk(&mut real, &mut layer, Shape::Layer)?;
-    for path in selection.0.iter().filter(|path| !path.is_empty() && shows_through(&pairs, path)) {
+    let hides = |dir: &[u8]| pairs.binary_search_by(|pair: &Pair| pair.path[..].cmp(dir)).is_ok_and(|n| pairs[n].hides);
+    // Inside a replaced directory the layer's copy has to stay, or the path would read as deleted.
+    for path in selection.0.iter().filter(|path| !path.is_empty() && !ancestors(path).any(hides)) {
         if layer.stat(path)?.is_some() {
             trash::throw(&sandbox.store, &layer.absolute(path).to_path())?;
         }
@@ -100,21 +102,20 @@ pub fn release(sandbox: &Sandbox, mut baseline: Baseline, committed: &[Change], 
     sandbox.save_baseline(&advance(sandbox, &baseline, Timestamp::now())?)
 }
 
-/// Whether the real file would be seen without the layer's. Inside a replaced directory the path would read as deleted.
-fn shows_through(pairs: &[Pair], path: &[u8]) -> bool {
-    let hides = |dir: &[u8]| pairs.binary_search_by(|pair| pair.path[..].cmp(dir)).is_ok_and(|n| pairs[n].hides);
-    !ancestors(path).any(hides)
-}
-
-/// Drops the layer's mere copies of files that have changed outside since, so that the next run does not read the old ones.
+/// Renews the layer's mere copies of files that have changed outside since, so that the next run does not read the old
+/// ones. They are not just dropped: OverlayFS would confuse the real file with any other copy that it has made of it.
 pub fn refresh(sandbox: &Sandbox, state: &State) -> Result<()> {
     let Some(mut baseline) = sandbox.baseline().filter(|_| state.unsettled.is_none()) else { return Ok(()) };
     let (mut real, mut layer) = trees(sandbox);
     let pairs = files::walk(&mut real, &mut layer, Shape::Layer)?;
-    for pair in &pairs {
-        let stale = baseline.is_stale_copy(pair) && shows_through(&pairs, &pair.path);
-        if stale && fs::remove_file(layer.absolute(&pair.path).to_path()).is_ok() {
-            baseline.forget(&pair.path);
+    for pair in pairs.into_iter().filter(|pair| pair.old.is_none_or(|real| !real.is_dir())) {
+        if !baseline.is_stale_copy(&pair) {
+            continue;
+        }
+        let change =
+            [Change { path: pair.path.clone(), old: pair.new, new: pair.old, same_content: false, visible: true }];
+        if Replay::new(&mut real, &mut layer, Copying::Any).apply(&change, &Progress::start("Copying")).is_empty() {
+            baseline.copied(&pair.path, pair.old, layer.stat(&pair.path)?);
         }
     }
     sandbox.save_baseline(&baseline)
@@ -135,6 +136,6 @@ pub fn require_idle(sandbox: &Sandbox, state: &State) -> Result<()> {
 pub fn tidy(sandbox: &Sandbox) -> Result<()> {
     let (mut real, mut layer) = trees(sandbox);
     let pairs = files::walk(&mut real, &mut layer, Shape::Layer)?;
-    files::Replay::tidy(&mut real, pairs.iter().map(|pair| &pair.path));
+    Replay::tidy(&mut real, pairs.iter().map(|pair| &pair.path));
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use oops_common::home;
+use oops_common::{home, secret};
 
 use super::{arg::Arg, walk::Shell};
 use crate::verdict::{Class, tidy};
@@ -92,6 +92,21 @@ impl Shell<'_> {
         let toward_project = project.strip_prefix(&path).is_ok_and(|rest| Arg::from(rest).text.starts_with(start));
         self.verdict.sweep |= operand.text.is_empty() || toward_project || path.starts_with(project);
         self.changes_under(effect, &dir);
+        if effect == Effect::Remove && path.starts_with(project) && path != project {
+            let reach = format!("{}/{start}", Arg::from(path.as_path()).text);
+            self.changes_worktrees(|worktree| Arg::from(worktree).text.starts_with(&reach));
+        }
+    }
+
+    /// Records that a command puts files of unknown names into a directory, over any that are there.
+    pub fn fills(&mut self, dir: &Arg) {
+        if self.locate(dir).is_none_or(|path| self.place.project().starts_with(path)) {
+            return self.changes(Class::Write, Effect::Modify, &dir.inside());
+        }
+        self.changes_under(Effect::Modify, dir);
+        for entry in self.entries(dir).iter().filter(|entry| secret::is_file(entry.text.as_bytes())) {
+            self.changes(Class::Write, Effect::Modify, &dir.join(entry));
+        }
     }
 
     /// Records that a command changes unnamed files under a directory. In the project a snapshot
@@ -103,11 +118,10 @@ impl Shell<'_> {
         if path == place.project() || !self.spend(place.worktrees().len()) {
             return;
         }
-        let in_project = path.starts_with(place.project()) && !place.is_home(place.project());
-        let too_wide = place.is_home(&path) || place.project().starts_with(&path) && !path.join(".git").exists();
-        if in_project && !place.worktrees().iter().any(|worktree| path.starts_with(worktree)) {
-            self.changes_worktrees(|worktree| worktree.starts_with(&path));
-        } else if !place.is_shared(&path) && (effect == Effect::Remove || !too_wide) {
+        let in_worktree = place.worktrees().iter().any(|worktree| path.starts_with(worktree));
+        let scanned = path.starts_with(place.project()) && !place.is_home(place.project()) && !in_worktree;
+        let too_wide = place.is_home(&path) || place.project().starts_with(&path);
+        if !scanned && !place.is_shared(&path) && (effect == Effect::Remove || !too_wide) {
             self.verdict.name(path, place);
         }
     }

@@ -278,7 +278,9 @@ impl<'a> Shell<'a> {
 
     /// Does something once for each guess, which may name more, and then with what is certain.
     fn in_each_case(&mut self, work: impl Fn(&mut Self)) {
-        for (name, values) in self.scope.guesses.clone() {
+        // Most of the budget is kept for what is certain.
+        let guesses = if self.verdict.steps < self.budget / 8 { self.scope.guesses.clone() } else { Vec::new() };
+        for (name, values) in guesses {
             let input = if self.spend(weight(&self.stream)) { self.stream.clone() } else { Vec::new() };
             self.subshell(|shell| {
                 shell.scope.guesses.clear();

@@ -1,5 +1,7 @@
 //! Programs that copy, move, pack and patch files.
 
+use glob::Pattern;
+
 use super::{super::arg::joined, *};
 use crate::patch;
 
@@ -32,14 +34,16 @@ pub fn copy(shell: &mut Shell, call: &Call) {
     }
     for source in sources {
         match source.base() {
+            _ if !into && call.name == "cp" && shell.is_dir(source) && shell.is_dir(&target) => {
+                copy_entries(shell, source, &target)
+            }
             _ if !into => shell.overwrites(&target),
             _ if options.has("--parents") => {
                 shell.overwrites(&target.join(&source.with(source.text.trim_start_matches('/'))))
             }
             base if base.is(".") => copy_entries(shell, source, &target),
             base if source.pattern.is_none() => shell.overwrites(&target.join(&base)),
-            // A glob that matches nothing yet may do so by then.
-            _ if follows_a_write => shell.overwrites(&target.inside()),
+            _ if follows_a_write => copy_future_matches(shell, source, &target),
             _ => {}
         }
     }
@@ -48,11 +52,19 @@ pub fn copy(shell: &mut Shell, call: &Call) {
     }
 }
 
+/// A glob that matches nothing yet may do so by then, and replace whatever fits it in the target.
+fn copy_future_matches(shell: &mut Shell, glob: &Arg, target: &Arg) {
+    let names = glob.pattern.iter().flat_map(|pattern| pattern.trim_end_matches('/').rsplit('/')).next();
+    let pattern = names.filter(|_| target.whole).map(|names| format!("{}/{names}", Pattern::escape(&target.text)));
+    let threatened = shell.matched(&[Arg { pattern, ..target.join(&glob.base()) }]);
+    shell.changes_all(Write, Modify, &threatened);
+}
+
 fn copy_entries(shell: &mut Shell, source: &Arg, target: &Arg) {
     if !shell.exists(target) {
         return shell.overwrites(target);
     } else if !shell.exists(source) {
-        return shell.overwrites(&target.inside());
+        return shell.fills(target);
     }
     shell.entries(source).iter().for_each(|entry| shell.overwrites(&target.join(entry)));
 }
@@ -146,7 +158,7 @@ pub fn tar(shell: &mut Shell, call: &Call) {
     if options.has("-x --extract --get") {
         let members = options.operands.iter().filter(|_| !options.has("--strip-components"));
         members.for_each(|member| shell.changes(Write, Modify, &dir.join(member)));
-        return shell.changes(Write, Modify, &dir.inside());
+        return shell.fills(&dir);
     }
     options.values("-f --file").iter().filter(|file| !file.is("-")).for_each(|file| shell.overwrites(file));
     if options.has("--remove-files") {
@@ -159,10 +171,8 @@ pub fn unzip(shell: &mut Shell, call: &Call) {
     if options.uncertain || !options.has("-l -p -t") {
         let dir = options.value("-d").unwrap_or_else(|| Arg::known("."));
         options.after(1).iter().for_each(|member| shell.changes(Write, Modify, &dir.join(member)));
-        match options.has("-o") {
-            true => shell.changes(Risky, Modify, &dir.inside()),
-            false => shell.changes_under(Modify, &dir),
-        }
+        shell.verdict.at_least(if options.has("-o") { Risky } else { Write });
+        if options.has("-o") { shell.fills(&dir) } else { shell.changes_under(Modify, &dir) }
     }
 }
 

@@ -23,7 +23,9 @@ pub fn git(shell: &mut Shell, call: &Call) {
                 shell.verdict.guard_store(&dir, shell.place);
             }
             name(shell, class, verb, args);
-            shell.git_has_written = true;
+            let only_branches = listed("checkout switch", verb)
+                && matches!(args, [new, _] if new.text.ends_with(['b', 'c']) && new.text.starts_with('-'));
+            shell.git_has_written |= !only_branches && !listed("fetch push branch tag remote commit worktree", verb);
         } else if verb == "rev-parse" && args == [Arg::known("--show-toplevel")] {
             shell.stream = vec![top(shell).as_deref().map(Arg::from).unwrap_or_default()];
         }
@@ -41,7 +43,13 @@ fn changes_tree(shell: &mut Shell) {
     // What an earlier `git add` has staged is tracked by then.
     shell.verdict.cleans |= shell.git_has_written;
     let top = top(shell).filter(|top| !shell.place.is_home(top));
-    shell.changes_under(Modify, &top.as_deref().map_or(Arg::known("."), Arg::from));
+    changes_under(shell, &top.as_deref().map_or(Arg::known("."), Arg::from));
+}
+
+/// A working tree is named even if the project is inside it, as a linked worktree may be.
+fn changes_under(shell: &mut Shell, dir: &Arg) {
+    let is_top = shell.locate(dir).is_some_and(|dir| !shell.place.is_home(&dir) && dir.join(".git").exists());
+    shell.changes_under(if is_top { Remove } else { Modify }, dir);
 }
 
 fn options_of(verb: &str, args: &[Arg]) -> Options {
@@ -117,7 +125,7 @@ fn name(shell: &mut Shell, class: Class, verb: &str, args: &[Arg]) {
             let is_file = |path: &&Arg| shell.exists(path) && !shell.is_dir(path);
             let files: Vec<Arg> = options.operands.iter().filter(is_file).cloned().collect();
             if options.operands == [here.clone()] {
-                shell.changes_under(Modify, &here);
+                changes_under(shell, &here);
             } else if files.is_empty() || files.len() < options.operands.len() {
                 changes_tree(shell);
             }
@@ -132,7 +140,7 @@ fn name(shell: &mut Shell, class: Class, verb: &str, args: &[Arg]) {
             if verb == "stash" {
                 return changes_tree(shell);
             }
-            shell.changes_under(Modify, &here);
+            changes_under(shell, &here);
             if let Some(dir) = shell.locate(&here).filter(|_| options.count("-f --force") > 1) {
                 shell.changes_worktrees(|worktree| worktree.starts_with(&dir));
             }

@@ -19,7 +19,7 @@ impl Disk {
     fn new() -> Disk {
         let scratch = tempfile::tempdir().unwrap();
         let top = scratch.path().canonicalize().unwrap();
-        let project = ".git/HEAD .env a b src/api.py src/session.py src/deep/x.py notes/plan.md";
+        let project = ".git/HEAD .env a b src/api.py src/session.py src/deep/x.py notes/plan.md notes/id_rsa";
         let home = ".zshrc Photos/1.jpg Photos/2.jpg Photos/.hidden.jpg Photos/list.txt .state/oops/log";
         for (dir, files) in [("work/app", project), ("home", home), ("work/other", ".git/HEAD x")] {
             for file in files.split(' ').map(|file| top.join(dir).join(file)) {

@@ -102,7 +102,8 @@ fn what_cannot_be_resolved_sweeps_or_names_its_directory() {
         f() { rm -r "$1"; }; f ~/Photos             → ~/Photos …
         f() { cat <<E >$1⏎E⏎}; eval f a             → a …
         git clone x t && cp -a t/. .                → …
-        make && mv out/* ~/Photos                   → ~/Photos
+        make && mv out/*.txt ~/Photos               → ~/Photos/list.txt
+        make && cp out/*.js src                     →
         echo "unterminated                          → …
         rm ~/Photos/$X                              → ~/Photos
         rm ~/Photos/*/"$X"/y                        → ~/Photos
@@ -125,6 +126,7 @@ fn programs_name_what_they_change() {
         cp a b src                                  → src/a src/b
         cp -r -t notes src/ ~/.zshrc                → notes/.zshrc notes/src
         cp -a src/. notes                           → notes/api.py notes/deep notes/session.py
+        cp -rT notes .                              → id_rsa plan.md
         cp -r src new/                              → new
         cp .env.example .env                        → .env
         mv a ~/Photos                               → a ~/Photos/a
@@ -144,6 +146,7 @@ fn programs_name_what_they_change() {
         gzip a; gunzip -k x.gz                      → a a.gz x
         tar czf out.tgz src; tar xf x.tar           → out.tgz …
         tar xf x.tar -C ~ .zshrc                    → ~/.zshrc
+        tar xf x.tar -C src; tar xf x.tar -C notes  → notes/id_rsa
         unzip x.zip; unzip -o x.zip -d ~/Photos     → ~/Photos
         tar -xf x.tar -C ~/Photos                   → ~/Photos
         curl -sSLo ~/x https://example.org          → ~/x
@@ -170,6 +173,7 @@ fn git_does_not_name_the_project() {
         cd ../other/sub && git reset --hard         → /work/other
         rm .gitignore; git clean -fd                → .gitignore …
         git reset --hard && git clean -fd           → …
+        git fetch; git checkout -qb x; git stash -u →
         git worktree remove --force ../feature      → /work/feature
         git config --global user.name me            → ~/.gitconfig
         "#,

@@ -126,7 +126,7 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
 
 /// The records that a tool prints, its exit status if that is a failure, and what else it says.
 fn records(command: &mut Command) -> Result<(Vec<Record>, Option<ExitCode>, Vec<u8>)> {
-    let output = sibling::feed(command.arg("--json").stderr(Stdio::piped()), b"")?;
+    let output = sibling::feed(command.stderr(Stdio::piped()), b"")?;
     let records = jsonl::parse(&output.stdout).unwrap_or_default();
     Ok((records, (!output.status.success()).then(|| Exit::Failed.into()), output.stderr))
 }
@@ -151,9 +151,12 @@ fn walk(verb: &Verb, words: &[OsString]) -> Result<Option<ExitCode>> {
     let dir = args.dir()?;
     let view = if verb.name == "redo" { "--redoable" } else { "--undoable" };
     let mut list = sibling::command("oops-list");
-    list.args([view, "--limit", "1"])
+    list.args(["--json", view, "--limit", "1"])
         .args(["--git", "--ignored"].into_iter().filter(|flag| args.has(flag)))
         .args(args.values("-C").flat_map(|dir| ["-C".as_ref(), dir]));
+    if verb.name == "undo" {
+        list.arg("--").args(&args.rest);
+    }
     let (mut rows, failed, remarks) = records(&mut list)?;
     let row: Option<Box<Snapshot>> =
         rows.pop().and_then(|record| if let Record::Snapshot(row) = record { Some(row) } else { None });
@@ -194,7 +197,8 @@ fn sandboxes(dir: &Path, flags: &[&str]) -> Result<Vec<Sandbox>> {
     if !home::state_dir()?.join("sandboxes").is_dir() {
         return Ok(Vec::new());
     }
-    let (found, ..) = records(sibling::command("oops-run").arg("--status").args(flags).arg("-C").arg(dir))?;
+    let (found, ..) =
+        records(sibling::command("oops-run").args(["--json", "--status"]).args(flags).arg("-C").arg(dir))?;
     Ok(found
         .into_iter()
         .filter_map(|record| if let Record::Sandbox(one) = record { Some(one) } else { None })

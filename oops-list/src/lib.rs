@@ -176,6 +176,12 @@ fn list(store: &Store, query: &Query, with_files: bool) -> Result<(Vec<Snapshot>
         let mut remarks: Vec<String> =
             troubles.iter().flatten().map(|error| format!("{}: {error}", TOOL.name)).collect();
         remarks.extend((rows.is_empty() && query.limit > 0).then(|| explain_empty(query, &log.entries)));
+        if let Some(at) = rows.first().and_then(|row| query.passed_over(&timeline, &reader, row)) {
+            let id = &log.entries[at].id;
+            remarks.push(format!(
+                "This passes over a newer turn that lost only something in git. For that one: oops revert {id} --git"
+            ));
+        }
         if rows.is_empty() && query.view == View::Undoable {
             let inner = Store::all(&store.home)?
                 .into_iter()
@@ -228,6 +234,9 @@ fn file(objects: &Objects, change: &Delta) -> File {
 fn explain_empty(query: &Query, entries: &[Entry]) -> String {
     let hidden = entries.iter().filter(|entry| query.admits(entry)).count();
     match query.view {
+        View::Undoable if !query.paths.is_empty() => {
+            "There is nothing to undo for that path. `oops list -- PATH` shows every change to it.".into()
+        }
         View::Undoable => "There is nothing to undo: no turn, command or restore has changes that still stand.\n\
                            For damage to git, add --git; for an ignored file that was overwritten, --ignored.\n\
                            `oops list --all` shows every snapshot, and `oops to ID` goes back to one."

@@ -54,10 +54,11 @@ pub fn left_moved(timeline: &Timeline, reader: &Reader, spans: &[usize]) -> Resu
     let Some((start, end)) = spans.first().zip(spans.iter().map(|at| timeline.spans[*at].end).max()) else {
         return Ok(false);
     };
-    let moves = timeline.entries[end..].iter().flat_map(|entry| &entry.restore).flat_map(|restore| &restore.moves);
+    let later = (end..timeline.entries.len()).filter(|at| !timeline.is_reverted(*at));
+    let moves = later.flat_map(|at| &timeline.entries[at].restore).flat_map(|restore| &restore.moves);
     let never_put_back =
         |name: &[u8], id: &String| !moves.clone().any(|one| *one.name == *name && one.to.as_ref() == Some(id));
-    for delta in timeline.diff(*start, end)?.iter().filter(is_in_git) {
+    for delta in timeline.diff(*start, end)?.iter().filter(|delta| delta.before.is(Class::Git)) {
         let since = timeline.diff(end, timeline.entries.len())?;
         let now = since.iter().find(|later| later.path == delta.path).map_or(delta.after, |later| later.after);
         let [before, after, now] =

@@ -6,7 +6,7 @@ use oops_store::{
     key,
     log::{Entry, Purpose},
     state::{Delta, Reader},
-    timeline::{Role, Timeline, change},
+    timeline::{Role, Segment, Timeline, change},
 };
 
 use crate::refs;
@@ -111,6 +111,9 @@ impl Query {
     }
 
     fn row(&self, timeline: &Timeline, reader: &Reader, at: usize, later_turn: bool) -> Result<Option<Row>> {
+        if self.view == View::Undoable && !self.paths.is_empty() {
+            return if can_be_undone(timeline, at, later_turn) { self.row_with_paths(timeline, at) } else { Ok(None) };
+        }
         let with_steps = self.view == View::Steps || self.grep.is_some() || !self.paths.is_empty();
         // That is no change to a file, but whoever misses the stash must find the command.
         let lost_refs = timeline.entries[at].risky
@@ -127,7 +130,7 @@ impl Query {
                 can_be_undone(timeline, at, later_turn)
                     && (stands(timeline, at)?
                         || self.git && moved_refs()?
-                        || self.ignored && left_local_data_modified(timeline, at)?)
+                        || self.ignored && !modified_local_data(timeline, at)?.is_empty())
             }
             View::Redoable => is_redoable(timeline, at)?,
             // Any snapshot may be the last to have seen a path that no agent touched.
@@ -140,20 +143,11 @@ impl Query {
         let reverted = !changes.is_empty() && standing(timeline, at)?.is_empty();
         let mut paths = Vec::new();
         if !self.paths.is_empty() {
-            let touched = |changes: &[Delta]| -> Vec<Name> {
-                // A `.git`, or a directory that became a file, is one change for all that is in it.
-                let touches = |path: &&Name| {
-                    changes
-                        .iter()
-                        .any(|c| key::within(&c.path, path) || key::within(path, &c.path) && !c.after.is_dir())
-                };
-                self.paths.iter().filter(touches).cloned().collect()
-            };
             let is_gap = timeline.spans[at].role == Role::Gap;
-            paths = if is_gap && timeline.entries[at].named.is_empty() { Vec::new() } else { touched(&changes) };
+            paths = if is_gap && timeline.entries[at].named.is_empty() { Vec::new() } else { self.touched(&changes) };
             if paths.is_empty() {
                 let unowned = timeline.unowned(at)?;
-                paths = touched(&unowned);
+                paths = self.touched(&unowned);
                 changes = if is_gap { changes } else { unowned };
             }
         }
@@ -165,6 +159,29 @@ impl Query {
             lost_refs,
             trouble: None,
         }))
+    }
+
+    /// An undoable row, if what it did to one of the paths still stands. Local data that is given as a path counts.
+    fn row_with_paths(&self, timeline: &Timeline, at: usize) -> Result<Option<Row>> {
+        let paths = self.touched(&[standing(timeline, at)?, modified_local_data(timeline, at)?].concat());
+        let row = Row { at, changes: timeline.changes(at)?, paths, reverted: false, lost_refs: false, trouble: None };
+        Ok(Some(row).filter(|row| !row.paths.is_empty()))
+    }
+
+    /// Those of the paths that some changes touch.
+    fn touched(&self, changes: &[Delta]) -> Vec<Name> {
+        // A `.git`, or a directory that became a file, is one change for all that is in it.
+        let touches = |path: &&Name| {
+            changes.iter().any(|c| key::within(&c.path, path) || key::within(path, &c.path) && !c.after.is_dir())
+        };
+        self.paths.iter().filter(touches).cloned().collect()
+    }
+
+    /// The newest turn after a row that a plain undo passes over, although it has lost a branch, a tag or a stash.
+    pub fn passed_over(&self, timeline: &Timeline, reader: &Reader, row: &Row) -> Option<usize> {
+        let plain = self.view == View::Undoable && !self.git && !self.is_filtered();
+        let lost = |at: &usize| refs::any(timeline, reader, &timeline.standing(*at), refs::is_lost).unwrap_or(false);
+        (row.at + 1..timeline.entries.len()).rev().filter(|at| plain && can_be_undone(timeline, *at, true)).find(lost)
     }
 }
 
@@ -191,18 +208,19 @@ fn stands(timeline: &Timeline, at: usize) -> Result<bool> {
     Ok(moved_refs && !timeline.is_reverted(at) || !standing(timeline, at)?.is_empty())
 }
 
-/// Whether local data that was modified during a row is still not as it was. A revert without `--ignored` leaves it so.
-fn left_local_data_modified(timeline: &Timeline, at: usize) -> Result<bool> {
+/// The local data that was modified during a row, and has not been put back. A revert without `--ignored` leaves it so.
+fn modified_local_data(timeline: &Timeline, at: usize) -> Result<Vec<Delta>> {
+    let (mut left, end) = (Vec::new(), timeline.entries.len());
     for (path, chain) in change::chains(timeline.touched(&timeline.parts(at))?) {
-        if timeline
-            .diff(chain[0].from, timeline.entries.len())?
-            .iter()
-            .any(|delta| delta.path == path && change::is_real(delta))
-        {
-            return Ok(true);
+        let restores =
+            (chain[0].to..end).filter(|at| timeline.spans[*at].role == Role::Restore && !timeline.is_reverted(*at));
+        let puts_back = |segment: &Segment| segment.path == path && segment.after.matches(&chain[0].before);
+        if !timeline.segments(&restores.collect::<Vec<_>>())?.iter().any(puts_back) {
+            let since = timeline.diff(chain[0].from, end)?;
+            left.extend(since.iter().find(|delta| delta.path == path && change::is_real(delta)).cloned());
         }
     }
-    Ok(false)
+    Ok(left)
 }
 
 fn is_redoable(timeline: &Timeline, at: usize) -> Result<bool> {

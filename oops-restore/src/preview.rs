@@ -154,9 +154,14 @@ impl Page {
         }
         if let Some(drift) = &draft.drift {
             let (then, now) = (short(&drift.snapshot), short(&drift.current));
+            let way = match (order.git, order.revert && draft.rows.len() == 1) {
+                (true, _) => String::new(),
+                (false, true) => format!("; `oops revert {id} --git` also takes back what this did in git"),
+                (false, false) => " unless you add --git".into(),
+            };
             self.paragraph(
                 Color::Yellow,
-                &format!("HEAD has moved since, from {then} to {now}. It stays where it is unless you add --git."),
+                &format!("HEAD has moved since, from {then} to {now}. It stays where it is{way}."),
             );
         }
         if let Some(first) = draft.git.missing.first() {
@@ -165,9 +170,13 @@ impl Page {
             } else {
                 String::new()
             };
+            let way = match order.revert {
+                true => "`oops list` shows the command that lost it, and `oops revert ID --git` takes that back".into(),
+                false => format!("see `oops to {id} --git`"),
+            };
             self.paragraph(
                 Color::Yellow,
-                &format!("The repository no longer has {first}{more}, which oops saved: see `oops to {id} --git`."),
+                &format!("The repository no longer has {first}{more}, which oops saved: {way}."),
             );
         }
         if restore::is_blocked(order, draft) {

@@ -252,3 +252,23 @@ fn a_live_database_is_never_left_corrupt() {
         assert_eq!(verdict, "a\nok\n1\n", "{rules} {damage} {stop_first}");
     }
 }
+
+#[test]
+fn undo_with_a_path_takes_the_last_turn_that_changed_it() {
+    let world = World::project("echo '*.db' > .gitignore; echo start > dev.db; echo 'echo $1 > dev.db' > fill");
+    let (agent, a) = (world.agent("s"), world.read("a"));
+    agent.turn("one", &["rm a; sh fill good"]);
+    agent.turn("two", &["echo edit > b; sh fill bad"]);
+    world.sh("oops undo -f -- a; echo new > c");
+    assert_eq!((world.read("a"), world.read("b").unwrap()), (a, "edit\n".into()));
+    world.sh("oops-list --trigger prompt -n 1 | oops-restore --revert -f; oops undo -f -- dev.db");
+    assert_eq!(world.read("dev.db").unwrap(), "good\n");
+}
+
+#[test]
+fn local_data_that_has_been_put_back_is_not_rolled_back_again() {
+    let world = World::project("echo '*.db' > .gitignore; echo start > dev.db; echo 'echo bad > dev.db' > fill");
+    world.agent("s").turn("one", &["sh fill"]);
+    assert_eq!(world.sh("oops undo --ignored -f >&2; cat dev.db"), "start\n");
+    assert_eq!(world.sh("echo mine > dev.db; oops undo --ignored -f >&2; cat dev.db"), "mine\n");
+}

@@ -109,6 +109,32 @@ fn undo_git_finishes_a_turn_that_a_plain_undo_began_and_then_walks_on() {
 }
 
 #[test]
+fn the_way_from_a_plain_undo_to_the_refs_spares_the_turn_before() {
+    for (disaster, meanwhile) in [
+        ("rm -rf .git", "git init -qb main; oops undo -f"),
+        ("git reset -q --hard HEAD~", "oops undo -f; oops undo --git -f; oops redo -f"),
+    ] {
+        let world = World::project("echo two > a; git commit -qam two");
+        let (agent, head) = (world.agent("s"), world.sh("git rev-parse HEAD"));
+        agent.turn("good", &["echo good > new"]);
+        agent.turn("bad", &[disaster]);
+        world.sh(&format!("{meanwhile}; oops undo --git -f"));
+        assert_eq!(world.sh("test -e new && git rev-parse HEAD"), head, "{disaster}");
+    }
+}
+
+#[test]
+fn an_undo_says_when_it_passes_over_a_lost_branch() {
+    let world = World::project("git branch f");
+    let agent = world.agent("s");
+    agent.turn("good", &["echo good > new"]);
+    agent.turn("bad", &["git branch -D f"]);
+    let said = world.exits(0, "oops undo -n").stderr;
+    let advice = said.lines().find_map(|line| line.split_once("For that one: ")).unwrap().1;
+    world.sh(&format!("{advice} -f; git rev-parse f; test -e new"));
+}
+
+#[test]
 fn the_user_is_told_how_to_get_a_replaced_repository_back() {
     let steps = ["rm -rf .git", "git init -qb main", "git add -A; git commit -qm anew"];
     for commands in [&steps[..], &[&steps.join("; ")]] {

@@ -259,7 +259,14 @@ impl<'a> Planner<'a> {
         if reason != Reason::NotLooked {
             let by_choice = matches!(reason, Reason::Oopsignore | Reason::Forgotten);
             let weight = if reason.is_harmless() || by_choice { Weight::Remark } else { Weight::Shortfall };
-            self.keep(path, weight, format!("gone, and it was not saved ({reason})"));
+            let why = match reason {
+                // The call that took it has most likely had it saved.
+                Reason::Secret => {
+                    "a secret that is gone, and not in this snapshot; `oops list -- PATH` looks for another".into()
+                }
+                _ => format!("gone, and it was not saved ({reason})"),
+            };
+            self.keep(path, weight, why);
         }
     }
 

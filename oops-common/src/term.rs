@@ -109,11 +109,17 @@ pub fn cut(text: &str, most: usize) -> String {
 }
 
 /// Breaks a text between words into lines of at most `most` columns, each behind `indent`.
+/// A command in backquotes stays on one line if it fits, so that it can be copied.
 pub fn wrap(text: &str, indent: &str, most: usize) -> String {
     let mut lines: Vec<String> = Vec::new();
-    for word in text.split(' ') {
+    let words: Vec<&str> = text.split(' ').collect();
+    for (at, word) in words.iter().copied().enumerate() {
+        let opens = word.starts_with('`') && word.matches('`').count() == 1;
+        let last = words[at + 1..].iter().take(most).position(|word| opens && word.contains('`'));
+        let command = last.map(|last| words[at..=at + 1 + last].join(" ").width());
+        let width = command.filter(|width| indent.width() + width <= most).unwrap_or(word.width());
         match lines.last_mut() {
-            Some(line) if line.width() + 1 + word.width() <= most => line.extend([" ", word]),
+            Some(line) if line.width() + 1 + width <= most => line.extend([" ", word]),
             _ => lines.push(format!("{indent}{word}")),
         }
     }
@@ -213,5 +219,6 @@ mod tests {
         assert_eq!(cut("日本語の文", 6), "日本…");
         assert_eq!(cut("short", 5), "short");
         assert_eq!(wrap("one two three", " ", 8), " one two\n three\n");
+        assert_eq!(wrap("or `a b` or `c d e f g h`", "", 7), "or\n`a b`\nor `c d\ne f g\nh`\n");
     }
 }

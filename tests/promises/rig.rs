@@ -86,7 +86,7 @@ impl Tools for World {
     fn written_out(&self, id: &str) -> Tree {
         let dir = self.top.join(format!("tmp/{id}"));
         let ran = self.tool("oops-restore", &[id, "--into", dir.to_str().unwrap()]);
-        let lacks_secrets = ran.code == 4 && ran.stdout.contains("not saved (a secret");
+        let lacks_secrets = ran.code == 4 && ran.stdout.contains("a secret that is gone");
         assert!(ran.code == 0 || lacks_secrets, "{ran:?}");
         let tree = support::tree(&dir);
         remove(&dir);

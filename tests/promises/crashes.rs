@@ -12,11 +12,14 @@ fn sweep(verb: Verb, fault: &str, stride: usize) {
         return;
     }
     let (scene, mut struck, mut midway) = (Scene::new(verb), 0, 0);
-    // The workers of a prune only read.
-    for thread in [Thread::Main, Thread::Worker].into_iter().take(if verb == Verb::Prune { 1 } else { 2 }) {
+    for thread in [Thread::Main, if verb == Verb::Prune { Thread::Either } else { Thread::Worker }] {
         scene.reset();
         let (_, all) = trace::run(&scene, thread, &format!("-e trace={WRITES}"));
-        for (name, number) in trace::calls(&all, trace::is_write).into_iter().step_by(stride) {
+        // The worker of a prune only reads and removes.
+        let wanted = |name: &str, rest: &str| {
+            trace::is_write(name, rest) && (thread != Thread::Either || name.starts_with("unlink"))
+        };
+        for (name, number) in trace::calls(&all, wanted).into_iter().step_by(stride) {
             println!("{fault} at {name} {number} of the {thread:?} thread");
             scene.reset();
             let (ran, seen) =

@@ -156,7 +156,7 @@ fn writes_are_synced_in_an_order_that_a_power_cut_cannot_break() {
     let mut judged = BTreeMap::new();
     for verb in [Verb::FirstSnap, Verb::Snap, Verb::Restore, Verb::Revert, Verb::Prune] {
         let scene = Scene::new(verb);
-        let (ran, all) = trace::run(&scene, Thread::Main, &format!("-f -e trace={WRITES}"));
+        let (ran, all) = trace::run(&scene, Thread::Either, &format!("-e trace={WRITES}"));
         assert_eq!(ran.code, 0, "{ran:?}");
         let end = Unsynced::after(&finished(&all), &scene.world.root);
         assert!(end.logged && end.is_settled(""), "{verb:?} leaves {:?} and {:?}", end.data, end.names);
@@ -174,9 +174,9 @@ fn nothing_relies_on_what_a_power_cut_takes() {
     }
     let mut cuts = 0;
     for verb in [Verb::FirstSnap, Verb::Snap, Verb::Restore, Verb::Prune] {
-        let (scene, watch) = (Scene::new(verb), format!("-f -e trace={WRITES}"));
+        let (scene, watch) = (Scene::new(verb), format!("-e trace={WRITES}"));
         scene.reset();
-        let (_, all) = trace::run(&scene, Thread::Main, "-f -e trace=fsync,fdatasync");
+        let (_, all) = trace::run(&scene, Thread::Either, "-e trace=fsync,fdatasync");
         let syncs = BTreeSet::from_iter(trace::calls(&all, |_, _| true));
         assert!(syncs.len() >= 4, "{verb:?} syncs only at {syncs:?}");
         let kills = syncs.into_iter().step_by(if rig::is_long() { 1 } else { 4 });
@@ -184,7 +184,7 @@ fn nothing_relies_on_what_a_power_cut_takes() {
         for (kill, names_too) in kills.chain([String::new()]).flat_map(|kill| [(kill.clone(), false), (kill, true)]) {
             println!("{verb:?} {kill}, and names are lost: {names_too}");
             scene.reset();
-            let (ran, seen) = trace::run(&scene, Thread::Main, &format!("{watch} {kill}"));
+            let (ran, seen) = trace::run(&scene, Thread::Either, &format!("{watch} {kill}"));
             Unsynced::after(&finished(&seen), &scene.world.root).lose(&scene.world.top, names_too);
             scene.assert_recovers(&ran);
             cuts += 1;

@@ -22,6 +22,8 @@ pub const WRITES: &str = "openat,?open,write,pwrite64,writev,copy_file_range,?mk
 pub enum Thread {
     Main,
     Worker,
+    /// Both, for a tool that does not wait for a tracer. A fault strikes whichever gets to its number first.
+    Either,
 }
 
 pub fn works() -> bool {
@@ -38,6 +40,7 @@ pub fn run(scene: &Scene, thread: Thread, options: &str) -> (Ran, String) {
     let strace = format!("strace -y -o $TMPDIR/trace {options}");
     let ran = match thread {
         Thread::Main => scene.run(&format!("env RAYON_NUM_THREADS=1 {strace}")),
+        Thread::Either => scene.run(&format!("env RAYON_NUM_THREADS=1 {strace} -f")),
         Thread::Worker => attached(scene, &strace),
     };
     (ran, fs::read_to_string(scene.world.top.join("tmp/trace")).unwrap())

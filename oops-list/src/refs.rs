@@ -5,8 +5,8 @@ use oops_store::{
     Class,
     git::Refs,
     key,
-    state::{Delta, Reader},
-    timeline::Timeline,
+    state::Reader,
+    timeline::{Timeline, change},
 };
 
 /// Whether a ref is gone, given what it pointed to before and after.
@@ -27,7 +27,7 @@ pub fn any(
     test: fn(&String, Option<&String>) -> bool,
 ) -> Result<bool> {
     for &at in spans {
-        for delta in timeline.diff(at, timeline.spans[at].end)?.iter().filter(is_in_git) {
+        for delta in timeline.diff(at, timeline.spans[at].end)?.iter().filter(|delta| change::is_within_git(delta)) {
             for named in timeline.entries[at].named.iter().filter(|named| key::within(named, &delta.path)) {
                 let inner = &named[delta.path.len()..];
                 if reader.below(delta.before, inner)?.is_saved()
@@ -72,10 +72,6 @@ pub fn left_moved(timeline: &Timeline, reader: &Reader, spans: &[usize]) -> Resu
         }
     }
     Ok(false)
-}
-
-fn is_in_git(delta: &&Delta) -> bool {
-    delta.before.is(Class::Git) && delta.after.is(Class::Git)
 }
 
 fn is_own(name: &[u8]) -> bool {

@@ -6,7 +6,7 @@ use oops_store::{
     key,
     log::{Entry, Purpose},
     state::{Delta, Reader},
-    timeline::{Role, Segment, Timeline, change},
+    timeline::{Role, Timeline, change},
 };
 
 use crate::refs;
@@ -210,12 +210,16 @@ fn stands(timeline: &Timeline, at: usize) -> Result<bool> {
 
 /// The local data that was modified during a row, and has not been put back. A revert without `--ignored` leaves it so.
 fn modified_local_data(timeline: &Timeline, at: usize) -> Result<Vec<Delta>> {
-    let (mut left, end) = (Vec::new(), timeline.entries.len());
-    for (path, chain) in change::chains(timeline.touched(&timeline.parts(at))?) {
-        let restores =
-            (chain[0].to..end).filter(|at| timeline.spans[*at].role == Role::Restore && !timeline.is_reverted(*at));
-        let puts_back = |segment: &Segment| segment.path == path && segment.after.matches(&chain[0].before);
-        if !timeline.segments(&restores.collect::<Vec<_>>())?.iter().any(puts_back) {
+    let (chains, end) = (change::chains(timeline.touched(&timeline.parts(at))?), timeline.entries.len());
+    let first = chains.values().map(|chain| chain[0].to).min().unwrap_or(end);
+    let (mut left, mut restored) = (Vec::new(), Vec::new());
+    for restore in (first..end).filter(|at| timeline.spans[*at].role == Role::Restore && !timeline.is_reverted(*at)) {
+        restored.push((restore, timeline.segments(&[restore])?));
+    }
+    for (path, chain) in chains {
+        let mut later =
+            restored.iter().filter(|(restore, _)| *restore >= chain[0].to).flat_map(|(_, segments)| segments);
+        if !later.any(|segment| segment.path == path && segment.after.matches(&chain[0].before)) {
             let since = timeline.diff(chain[0].from, end)?;
             left.extend(since.iter().find(|delta| delta.path == path && change::is_real(delta)).cloned());
         }

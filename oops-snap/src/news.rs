@@ -86,7 +86,7 @@ pub fn damage(timeline: &Timeline) -> Result<Option<Damage>> {
 /// Whether a step of the last turn removed a `.git`, and another repository is in its place.
 fn replaced_git(timeline: &Timeline, turn: usize) -> Result<bool> {
     let whole = timeline.diff(turn, timeline.entries.len() - 1)?;
-    for git in whole.iter().filter(|delta| delta.before.is(Class::Git) && delta.after.is(Class::Git)) {
+    for git in whole.iter().filter(|delta| change::is_within_git(delta)) {
         for step in timeline.standing(turn) {
             let named = timeline.entries[step].risky && timeline.entries[step].named.contains(&git.path);
             let during = timeline.diff(step, timeline.spans[step].end)?;

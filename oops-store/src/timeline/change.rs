@@ -29,6 +29,11 @@ pub fn is_real(Delta { before, after, .. }: &Delta) -> bool {
     before.reason().or(after.reason()).is_none() && !before.matches(after) && (!in_git || after.is_absent())
 }
 
+/// Whether it is a `.git` that is there before and after, with other content.
+pub fn is_within_git(delta: &Delta) -> bool {
+    delta.before.is(Class::Git) && delta.after.is(Class::Git)
+}
+
 /// Whether either side is source.
 pub fn is_source(delta: &Delta) -> bool {
     delta.before.is(Class::Source) || delta.after.is(Class::Source)

@@ -107,14 +107,16 @@ pub fn release(sandbox: &Sandbox, mut baseline: Baseline, committed: &[Change], 
 pub fn refresh(sandbox: &Sandbox, state: &State) -> Result<()> {
     let Some(mut baseline) = sandbox.baseline().filter(|_| state.unsettled.is_none()) else { return Ok(()) };
     let (mut real, mut layer) = trees(sandbox);
-    let pairs = files::walk(&mut real, &mut layer, Shape::Layer)?;
-    for pair in pairs.into_iter().filter(|pair| pair.old.is_none_or(|real| !real.is_dir())) {
-        if !baseline.is_stale_copy(&pair) {
-            continue;
-        }
+    let mut pairs = files::walk(&mut real, &mut layer, Shape::Layer)?;
+    pairs.retain(|pair| pair.old.is_none_or(|real| !real.is_dir()) && baseline.is_stale_copy(pair));
+    if pairs.is_empty() {
+        return Ok(());
+    }
+    let progress = Progress::start("Copying");
+    for pair in pairs {
         let change =
             [Change { path: pair.path.clone(), old: pair.new, new: pair.old, same_content: false, visible: true }];
-        if Replay::new(&mut real, &mut layer, Copying::Any).apply(&change, &Progress::start("Copying")).is_empty() {
+        if Replay::new(&mut real, &mut layer, Copying::Any).apply(&change, &progress).is_empty() {
             baseline.copied(&pair.path, pair.old, layer.stat(&pair.path)?);
         }
     }

@@ -18,7 +18,7 @@ _oops() {
         *,=) continue ;;
         *,--) return ;;
         -C,*) place+=(-C "${word/#\~/$HOME}") ;;
-        --color,* | --into,* | --plan,* | --on-conflict,* | --agent,* | --events,*) ;;
+        --color,* | --into,* | --plan,* | --on-conflict,* | --except,* | --prefer-session,* | --agent,* | --events,*) ;;
         *,--drop) verb=drop ;;
         *,-*) ;;
         *) if [[ $tool == oops && ! $verb ]]; then verb=$word; else operands=$((operands + 1)); fi ;;
@@ -36,7 +36,7 @@ _oops() {
     esac
 
     case $previous,$current in
-    -C,* | --into,* | --also,* | --forget,*) return ;;
+    -C,* | --into,* | --also,* | --forget,* | --except,*) return ;;
     --color,*) words='auto always never' ;;
     --agent,*) words='claude codex gemini cursor' ;;
     --backend,*) words='overlay clone' ;;
@@ -44,7 +44,7 @@ _oops() {
     --trigger,*) words='prompt pre-bash pre-edit pre-tool manual pre-restore pre-commit' ;;
     --since,*) words='10m 1h today yesterday' ;;
     --pin,* | --unpin,*) words=$(_oops_ids "$current" "${place[@]}") ;;
-    --plan,* | --events,*) ;;
+    --plan,* | --events,* | --prefer-session,*) ;;
     *,-*)
         case $tool in
         oops-hook) words='--explain --agent --project --events' ;;
@@ -53,7 +53,7 @@ _oops() {
         oops-prune) words='--all-projects --keep-last --keep-within --max-size -n --dry-run -q --quiet --drop
             --pin --unpin --forget --check --repair --auto' ;;
         oops-restore) words='--revert -n --dry-run --diff --binary -f --force --yes --plan --ignored --git --into
-            --on-conflict' ;;
+            --on-conflict --undo --redo --all --except --defaults --prefer-session --patch --overwrite' ;;
         oops-run) words='--backend --diff --porcelain -z --patch --commit --discard -n --dry-run --overwrite
             -f --force --yes --status --all --clean -q --quiet' ;;
         oops-snap) words='-m --message --trigger --if-changed --also --rehash --peek --stdin --import --catch-up

@@ -1,16 +1,10 @@
 //! `oops`: the one word to remember. It only picks the tool, and passes the arguments on.
 
-use std::{
-    ffi::OsString,
-    path::Path,
-    process::{Command, ExitCode, Stdio},
-};
+use std::{ffi::OsString, process::ExitCode};
 
 use oops_common::{
     Context, Error, Exit, Result,
-    cli::Tool,
-    home, jsonl,
-    record::{Record, Sandbox, Snapshot},
+    cli::{self, Tool},
     sibling, term,
 };
 
@@ -34,8 +28,8 @@ const fn verb(name: &'static str, operand: &'static str, runs: &'static [&'stati
 /// Every verb.
 pub const VERBS: &[Verb] = &[
     verb("list", "", &["oops-list"], "show which prompt or command changed what (the default)"),
-    verb("undo", "", &["oops-restore", "--revert"], "take the last turn back, and keep all that happened since"),
-    verb("redo", "", &["oops-restore", "--revert"], "take the last undo back"),
+    verb("undo", "[PATH]", &["oops-restore", "--undo"], "take the last turn back, and keep all that happened since"),
+    verb("redo", "", &["oops-restore", "--redo"], "take the last undo back"),
     verb("revert", "ID", &["oops-restore", "--revert"], "take one turn or command back"),
     verb("to", "ID", &["oops-restore"], "go back to a snapshot; with -- PATH, only that file"),
     verb("show", "ID", &["oops-restore", "--dry-run"], "say what `to` would do"),
@@ -49,6 +43,41 @@ pub const VERBS: &[Verb] = &[
     verb("install", "", &["oops-hook", "install"], "have your agent save before each step"),
     verb("uninstall", "", &["oops-hook", "uninstall"], "take the hooks out again"),
     verb("doctor", "", &["oops-hook", "doctor"], "check that you are protected"),
+];
+
+/// What `oops help VERB` says of a verb that is only one of its tool's uses.
+struct Topic {
+    verb: &'static str,
+    usage: &'static str,
+    /// Those of the flags of `oops-restore` that go with it.
+    flags: &'static [&'static str],
+    notes: &'static str,
+}
+
+const REVERT_FLAGS: &[&str] = &["-n", "-f", "--git", "--ignored", "--all", "--except", "--on-conflict"];
+
+const TOPICS: &[Topic] = &[
+    Topic {
+        verb: "undo",
+        usage: "[OPTION]... [PATH]...",
+        flags: REVERT_FLAGS,
+        notes: "It shows all that the last turn did, and asks: about the files, then about git,
+then about local data. With a PATH, it takes back the last turn that changed
+that, and only there. Run it again for the turn before. `oops redo` takes an
+undo back. See oops(1).",
+    },
+    Topic {
+        verb: "redo",
+        usage: "[OPTION]... [PATH]...",
+        flags: &["-n", "-f", "--except", "--on-conflict"],
+        notes: "It previews and asks. It works until an agent changes something again.\nSee oops(1).",
+    },
+    Topic {
+        verb: "revert",
+        usage: "ID... [OPTION]... [PATH]...",
+        flags: REVERT_FLAGS,
+        notes: "It is `oops undo` for any row of `oops list`, or several. See oops(1).",
+    },
 ];
 
 /// The command's interface. Its flags are those of the verb's tool.
@@ -112,97 +141,35 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
         };
         Error::usage(format!("there is no verb `{}`{hint}", name.display()))
     })?;
-    if words.iter().take_while(|word| *word != "--").any(|word| word == "--help" || word == "-h") {
+    let has = |flag: &str| words.iter().take_while(|word| *word != "--").any(|word| word == flag);
+    if has("--help") || has("-h") {
+        if let Some(topic) = TOPICS.iter().find(|topic| topic.verb == verb.name) {
+            return done(topic_help(verb, topic));
+        }
         term::print(format!("oops {}: {}.\nIt runs `{}`:\n\n", verb.name, verb.help, verb.runs.join(" ")))?;
         return pass_on(&verb.runs[..1], &[], &["--help".into()]);
     }
-    if matches!(verb.name, "undo" | "redo" | "diff")
-        && let Some(exit) = walk(verb, &words)?
-    {
-        return Ok(exit);
-    }
-    pass_on(verb.runs, &[], &words)
-}
-
-/// The records that a tool prints, its exit status if that is a failure, and what else it says.
-fn records(command: &mut Command) -> Result<(Vec<Record>, Option<ExitCode>, Vec<u8>)> {
-    let output = sibling::feed(command.stderr(Stdio::piped()), b"")?;
-    let records = jsonl::parse(&output.stdout).unwrap_or_default();
-    Ok((records, (!output.status.success()).then(|| Exit::Failed.into()), output.stderr))
-}
-
-/// `undo`, `redo` and `diff` without an ID: finds what they are about. Gives `None` if the user has said.
-fn walk(verb: &Verb, words: &[OsString]) -> Result<Option<ExitCode>> {
-    let tool = Tool { flags: oops_restore::TOOL.flags, ..TOOL };
-    let sandbox_tool = Tool { flags: oops_run::TOOL.flags, ..TOOL };
-    let parsed = tool.parse(words.to_vec()).or_else(|error| sandbox_tool.parse(words.to_vec()).map_err(|_| error));
-    let args = parsed.map_err(|error| Error::usage(format!("{error}; `oops help {}` lists the options", verb.name)))?;
-    // `oops undo 2` may well mean two turns, and must not be taken for an ID that starts with 2.
-    let is_id = |word: &OsString| word.len() >= 4 && word.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit);
-    if verb.name != "diff" && !args.operands.iter().all(is_id) {
-        let name = verb.name;
-        return Err(Error::usage(format!(
-            "`oops {name}` goes one step: run it again for the next. For one file: oops {name} -- PATH"
-        )));
-    }
-    if !args.operands.is_empty() || args.has("--version") {
-        return Ok(None);
-    }
-    let dir = args.dir()?;
-    let view = if verb.name == "redo" { "--redoable" } else { "--undoable" };
-    let mut list = sibling::command("oops-list");
-    list.args(["--json", view, "--limit", "1"])
-        .args(["--git", "--ignored"].into_iter().filter(|flag| args.has(flag)))
-        .args(args.values("-C").flat_map(|dir| ["-C".as_ref(), dir]));
-    if verb.name == "undo" {
-        list.arg("--").args(&args.rest);
-    }
-    let (mut rows, failed, remarks) = records(&mut list)?;
-    let row: Option<Box<Snapshot>> =
-        rows.pop().and_then(|record| if let Record::Snapshot(row) = record { Some(row) } else { None });
-
-    let pending = |sandbox: &Sandbox| verb.name != "redo" && row.as_ref().is_none_or(|row| row.time <= sandbox.time);
-    if let Some(sandbox) = sandboxes(&dir, &[])?.into_iter().find(pending) {
-        let (flag, doing) = if verb.name == "diff" { ("--diff", "Showing") } else { ("--discard", "Undoing") };
-        term::say(format!("{doing} the pending sandbox: {}", term::cut(&term::one_line(&sandbox.message), 50)));
-        return pass_on(&["oops-run", flag], &[], words).map(Some);
-    }
-    let is_below = |sandbox: &Sandbox| sandbox.dir.to_path().starts_with(&dir);
-    if let Some(below) = sandboxes(&dir, &["--all"])?.into_iter().filter(pending).find(is_below) {
-        let (name, place) = (verb.name, term::quote(&below.dir));
-        let hint = format!("a newer sandbox is pending below here: `oops {name} -C {place}`");
-        match row.as_ref().filter(|_| verb.name == "undo") {
-            Some(row) => {
-                return Err(Error::refused(format!("{hint}\nFor the row before it: `oops revert {}`", row.id)));
-            }
-            None => term::say(format!("oops: {hint}")),
-        }
-    }
-    // With nothing pending, a sandbox's listing is empty.
-    if args.has("--porcelain") {
-        return pass_on(&["oops-run", "--diff"], &[], words).map(Some);
-    }
-    if !remarks.is_empty() {
-        term::say(String::from_utf8_lossy(&remarks).trim_end());
-    }
-    let words: Vec<OsString> = words.iter().filter(|word| *word != "--patch").cloned().collect();
-    match row {
-        Some(row) => pass_on(verb.runs, &["--revert", &row.id], &words).map(Some),
-        None => Ok(Some(failed.unwrap_or(Exit::Done.into()))),
+    match verb.name {
+        // Only a sandbox has such a listing. With none pending, it is empty.
+        "diff" if has("--porcelain") => pass_on(&["oops-run", "--diff"], &[], &words),
+        "diff" if !starts_with_id(&words) => pass_on(verb.runs, &["--undo"], &words),
+        _ => pass_on(verb.runs, &[], &words),
     }
 }
 
-/// The pending sandboxes that `oops-run --status` names.
-fn sandboxes(dir: &Path, flags: &[&str]) -> Result<Vec<Sandbox>> {
-    if !home::state_dir()?.join("sandboxes").is_dir() {
-        return Ok(Vec::new());
-    }
-    let (found, ..) =
-        records(sibling::command("oops-run").args(["--json", "--status"]).args(flags).arg("-C").arg(dir))?;
-    Ok(found
-        .into_iter()
-        .filter_map(|record| if let Record::Sandbox(one) = record { Some(one) } else { None })
-        .collect())
+/// Whether the first operand of `oops diff` is an ID, and not a file.
+fn starts_with_id(words: &[OsString]) -> bool {
+    let Ok(args) = oops_restore::TOOL.parse(words.to_vec()) else { return false };
+    let is_file = |word: &OsString| args.dir().is_ok_and(|dir| dir.join(word).exists());
+    args.operands
+        .first()
+        .is_some_and(|word| word.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit) && !is_file(word))
+}
+
+fn topic_help(verb: &Verb, topic: &Topic) -> String {
+    let own = oops_restore::TOOL.flags.iter().filter(|flag| topic.flags.iter().any(|name| flag.names.contains(name)));
+    let flags = cli::list_flags(own.chain(cli::COMMON));
+    format!("oops {0}: {1}\n\nUsage: oops {0} {2}\n\n{flags}\n{3}\n", verb.name, verb.help, topic.usage, topic.notes)
 }
 
 /// Becomes a tool. Text comes first, so that the user's own `--json` wins.

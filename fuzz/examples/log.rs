@@ -53,6 +53,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     });
     for (at, span) in timeline.spans.iter().enumerate() {
         assert!((at..=entries.len()).contains(&span.end));
-        timeline.is_listed(at, true).and(timeline.changes(at)).and(timeline.losses(&timeline.standing(at))).unwrap();
+        timeline.changes(at).and(timeline.unowned(at)).and(timeline.segments(&timeline.standing(at))).unwrap();
     }
 });

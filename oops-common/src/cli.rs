@@ -131,15 +131,17 @@ impl Tool {
         for (n, form) in self.usage.iter().enumerate() {
             let _ = writeln!(help, "{} {} {form}", if n == 0 { "Usage:" } else { "      " }, self.name);
         }
-        help.push('\n');
-        let spell = |flag: &Flag| format!("{} {}", flag.names.join(", "), flag.value).trim_end().to_owned();
-        let width = self.all_flags().map(|flag| spell(flag).len()).max().unwrap_or(0);
-        for flag in self.all_flags() {
-            let _ = writeln!(help, "  {:width$}  {}", spell(flag), flag.help);
-        }
-        let _ = writeln!(help, "\n{}", self.notes.trim_end());
+        let _ = writeln!(help, "\n{}\n{}", list_flags(self.all_flags()), self.notes.trim_end());
         help
     }
+}
+
+/// Some flags as a help lists them, a line each.
+pub fn list_flags<'a>(flags: impl Iterator<Item = &'a Flag>) -> String {
+    let spell = |flag: &Flag| (format!("{} {}", flag.names.join(", "), flag.value).trim_end().to_owned(), flag.help);
+    let lines: Vec<_> = flags.map(spell).collect();
+    let width = lines.iter().map(|(spelled, _)| spelled.len()).max().unwrap_or(0);
+    lines.iter().map(|(spelled, help)| format!("  {spelled:width$}  {help}\n")).collect()
 }
 
 /// What the user typed.

@@ -43,14 +43,19 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<Vec<T>> {
     serde_json::Deserializer::from_slice(&decode(bytes)).into_iter().collect()
 }
 
-/// Every value on standard input. `wanted` says what they should be.
+/// Every value on standard input, or in the arrays there, as `jq -s` prints them. `wanted` says what they should be.
 pub fn read_stdin<T: DeserializeOwned>(wanted: &str) -> Result<Vec<T>> {
     let mut bytes = Vec::new();
     io::stdin().take(MAX_INPUT as u64 + 1).read_to_end(&mut bytes).context(|| "cannot read standard input")?;
     if bytes.len() > MAX_INPUT {
         return Err(Error::new(format!("standard input is over {} MiB; send fewer records", MAX_INPUT >> 20)));
     }
-    parse(&bytes).context(|| format!("standard input is not {wanted}"))
+    let values = if decode(&bytes).trim_ascii_start().starts_with(b"[") {
+        parse::<Vec<T>>(&bytes).map(|arrays| arrays.into_iter().flatten().collect())
+    } else {
+        parse(&bytes)
+    };
+    values.context(|| format!("standard input is not {wanted}"))
 }
 
 #[cfg(test)]

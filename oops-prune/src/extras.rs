@@ -51,7 +51,7 @@ pub fn large(reader: &Reader, entries: &[Entry]) -> Result<Vec<Rc<Vec<Extra>>>> 
 pub fn outdated(timeline: &Timeline, extras: &[Rc<Vec<Extra>>]) -> Vec<Vec<Extra>> {
     let (mut recent, mut wanted) = (HashMap::<&Name, Vec<Id>>::default(), HashSet::default());
     for (at, entry) in timeline.entries.iter().enumerate().rev() {
-        let named = timeline.spans[at].pre.map_or(&entry.named, |pre| &timeline.entries[pre].named);
+        let named = timeline.named(timeline.spans[at].pre.unwrap_or(at));
         for extra in extras[at].iter() {
             let versions = recent.entry(&extra.path).or_default();
             if versions.len() < VERSIONS && !versions.contains(&extra.id) {
@@ -65,7 +65,7 @@ pub fn outdated(timeline: &Timeline, extras: &[Rc<Vec<Extra>>]) -> Vec<Vec<Extra
                 || versions.contains(&extra.id)
                 || is_last
                 || entry.pinned
-                || key::within_any(&extra.path, named)
+                || named.covers(&extra.path)
             {
                 wanted.insert(extra.id);
             }
@@ -96,7 +96,7 @@ impl<'a> Editor<'a> {
                 entry.set_state(edited.state(), Some(edited), &self.batch)?
             }
             _ => {
-                let edited = self.reader.edit(&self.batch, &*self.reader.top(state)?, &edits)?;
+                let edited = self.reader.amend(&self.batch, state, &edits)?;
                 entry.set_state(edited, Some(&entry.clone()), &self.batch)?;
                 self.last = Some((state, edits, entry.clone()));
             }

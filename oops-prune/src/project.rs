@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use oops_common::Result;
 use oops_store::{
     Id, Reason, Store,
+    effect::History,
     log::{Entry, Log},
     objects::Objects,
     state::Reader,
@@ -63,8 +64,8 @@ impl Cut {
     /// Keeps only what a policy does.
     pub fn retain(&mut self, policy: Policy, now: Timestamp) -> Result<()> {
         let (reader, last) = (Reader::new(&self.objects), self.log.last().map(Entry::state).unwrap_or_default());
-        let timeline = Timeline::stored(&self.log.entries, &reader, || Ok(last));
-        self.kept = retain::kept(&timeline, policy, now, |at| timeline.is_listed(at, false))?;
+        let history = History::new(&self.log, &reader, |_| Ok(last));
+        self.kept = retain::kept(&history.timeline, policy, now, |at| history.is_listed(at, false))?;
         Ok(())
     }
 

@@ -8,17 +8,19 @@ use oops_store::{
     tree,
 };
 
-use crate::plan::Plan;
+use crate::draft::Draft;
 
 /// The patch, and a remark on each path that is not in it. `git apply` takes no path outside the
 /// project, so those are shown only `for_reading`.
 pub fn render(
-    plan: &Plan,
+    draft: &Draft,
     objects: &Objects,
     options: patch::Options,
     for_reading: bool,
 ) -> Result<(Vec<u8>, Vec<String>)> {
-    let (mut text, mut remarks) = (Vec::new(), Vec::new());
+    let plan = &draft.plan;
+    let mut text = Vec::new();
+    let mut remarks = Vec::new();
     // A secret that has been moved is one under its new name too.
     let nodes = plan.actions.values().flat_map(|action| [action.have, action.want]);
     let secrets: Vec<_> = nodes.filter(|node| node.is(Class::Secret) && node.size > 0).map(|node| node.body).collect();
@@ -53,6 +55,9 @@ pub fn render(
             .map(|at| contents[at].as_deref().map(|content| Side { mode: tree::git_mode(&sides[at]).into(), content }));
         patch::file(&mut text, path.strip_prefix(key::OUTSIDE).unwrap_or(path), old, new, options);
     }
-    remarks.extend(plan.kept.iter().map(|(path, (_, why))| format!("{path} would be kept: {why}.")));
+    remarks.extend(plan.kept.iter().map(|(path, kept)| format!("{path} would be kept: {}.", kept.reason())));
+    for line in draft.git.repositories.iter().flat_map(|plan| &plan.lines) {
+        remarks.push(format!("No patch shows {}.", line.standing));
+    }
     Ok((text, remarks))
 }

@@ -1,64 +1,86 @@
-//! From an order to a plan: finding the rows, looking at the present, and planning against it.
+//! From rows to a plan for their files and repositories, and what the log is to say once that is carried out.
 
 use std::{
     collections::BTreeSet,
     hash::{DefaultHasher, Hash, Hasher},
-    rc::Rc,
 };
 
+use jiff::Timestamp;
 use oops_common::{
-    Error, Result, home,
+    Error, Result,
     name::Name,
-    record::{Change, HeadDrift, Op, RefMove, Request},
+    record::{Change, Op, RefMove},
 };
 use oops_store::{
+    effect::{Effects, History, Kind},
     key,
-    log::{self, Entry, Log, Purpose, Restore},
-    state::{self, Reader, State, Top},
-    timeline::{self, Role, Timeline},
+    log::{Entry, Purpose, Restore, TakenBack},
+    timeline::Role,
 };
 
 use crate::{
     apply::check,
-    git::{self, GitPlan, Scope},
-    order::Order,
-    plan::{Plan, Planner, revert, rewind},
+    context::Context,
+    git::{self, GitPlan},
+    order::{Order, Rows},
+    plan::{OnConflict, Options, Plan, Planner, Weight, revert, rewind},
+    scene::{Present, Scene},
 };
 
 /// A plan, and all that it was made from.
 #[derive(Debug)]
 pub struct Draft {
+    /// The positions of its rows, oldest first.
+    pub rows: Vec<usize>,
+    /// The choices that it was made with.
+    pub options: Options,
     pub plan: Plan,
     pub git: GitPlan,
-    /// The snapshots that were asked for, newest first.
-    pub rows: Vec<(Role, Entry)>,
     /// What the end of the restore records, if it gets there.
     pub restore: Restore,
-    /// The end of some step was not seen, so the user's own edits may be among its changes.
-    pub unsure: bool,
-    pub drift: Option<HeadDrift>,
-    pub present: State,
-    pub head: Option<String>,
+    pub taken_back: Option<TakenBack>,
+    pub context: Context,
+    /// What to say about the newer rows that undo has passed over.
+    pub passed: Vec<String>,
+    pub present: Present,
     /// The newest entry of the log.
     pub last: Option<Entry>,
+    /// When its rows last did something.
+    pub last_active: Timestamp,
 }
 
 impl Draft {
     /// What happens to each path.
     pub fn changes(&self) -> Vec<Change> {
-        let refilled = |path: &Name| Change {
+        let refilled = |path: Name| Change {
             op: Op::Create,
             path: path.lossy(),
             path_hex: path.hex_if_lossy(),
             reason: None,
             conflict: false,
         };
-        self.plan.changes().into_iter().chain(self.git.refilled.iter().map(refilled)).collect()
+        self.plan.changes().into_iter().chain(self.git.refilled().into_iter().map(refilled)).collect()
     }
 
     /// Whether carrying it out would change a file or a ref.
     pub fn changes_anything(&self) -> bool {
-        !self.plan.actions.is_empty() || !self.git.moves().is_empty() || !self.git.refilled.is_empty()
+        !self.plan.actions.is_empty() || self.git.changes_anything()
+    }
+
+    /// Whether a conflict stops it.
+    pub fn is_blocked(&self) -> bool {
+        self.plan.has_conflict() && self.options.on_conflict == OnConflict::Abort
+    }
+
+    /// Whether it leaves something of its rows in git or in local data that a flag would take back.
+    pub fn leaves_more(&self) -> bool {
+        self.git.left().next().is_some() || self.plan.kept_as(Weight::Data).next().is_some()
+    }
+
+    /// Whether it has nothing to do, and nothing to say about why not.
+    pub fn is_idle(&self) -> bool {
+        let has_news = self.plan.kept.values().any(|kept| kept.weight != Weight::Remark) || !self.plan.lost.is_empty();
+        self.fingerprint().is_none() && !self.leaves_more() && !has_news && self.context.other_branch.is_none()
     }
 
     /// The same for two plans if and only if they do the same to the same files.
@@ -70,132 +92,207 @@ impl Draft {
         for RefMove { repository, name, from, to } in self.git.moves() {
             (repository, name, from, to).hash(&mut hasher);
         }
-        (&self.git.refilled, &self.restore.reverted).hash(&mut hasher);
-        (self.changes_anything() || !self.restore.reverted.is_empty()).then(|| format!("{:016x}", hasher.finish()))
+        (self.git.refilled(), self.taken_back.as_ref().map(|taken| &taken.spans)).hash(&mut hasher);
+        (self.changes_anything() || self.taken_back.is_some()).then(|| format!("{:016x}", hasher.finish()))
     }
 }
 
-/// The positions of an order's rows, oldest first. Of several, only turns and steps count.
-pub fn find_rows(order: &Order, entries: &[Entry]) -> Result<Vec<usize>> {
-    let mut rows = order.ids.iter().map(|id| log::find(entries, id)).collect::<Result<Vec<_>>>()?;
-    rows.sort_unstable();
-    rows.dedup();
-    if rows.len() > 1 {
-        let spans = timeline::spans(entries);
-        rows.retain(|row| spans[*row].role.is_turn() || spans[*row].role.is_step());
-    }
-    Ok(rows)
+/// Which further kinds of effect are to be taken back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Answers {
+    pub git: bool,
+    pub data: bool,
 }
 
-/// Plans an order. The caller holds the store's lock for reading, and if `locked` the one for writing.
-pub fn make(order: &Order, reader: &Reader, locked: bool) -> Result<Draft> {
-    let root = &order.store.root;
-    if home::resolve(root) != *root {
-        return Err(Error::new(format!(
-            "{} now leads through a symlink; use --into to restore somewhere else",
-            root.display()
-        )));
+impl Answers {
+    /// What to suggest for a draft: git where that is safe, and modified data only if there is nothing else.
+    pub fn suggested_for(draft: &Draft) -> Answers {
+        let has_data = draft.plan.kept_as(Weight::Data).next().is_some();
+        Answers {
+            git: draft.git.can_be_offered() && !draft.git.has_pushed(),
+            data: has_data && !draft.changes_anything() && draft.git.left().next().is_none(),
+        }
     }
-    let log = Log::read(&order.store)?;
-    let log = if order.revert { log.sound()? } else { log };
-    let rows = find_rows(order, &log.entries)?;
-    let absolute = |key: &Name| Name::from(key::to_path(key, root).as_path());
-    let outline = Timeline::new(&log.entries, |_, _| Ok(Vec::new()));
-    let named = rows.iter().filter(|_| !order.revert).flat_map(|row| rewind::named(&outline, *row));
-    let paths: Vec<Name> = named.collect::<BTreeSet<_>>().iter().map(absolute).collect();
+}
 
-    // What a plan would replace may turn out not to be saved yet. Then it is, and the plan is made again.
-    let mut doomed = BTreeSet::new();
-    loop {
-        let request = Request {
-            paths: paths.clone(),
-            doomed: doomed.iter().map(absolute).collect(),
-            locked,
-            ..Request::default()
-        };
-        let (present, head) = state::peek(&order.store, request)?;
-        let (timeline, top) = (Timeline::stored(&log.entries, reader, || Ok(present)), reader.top(present)?);
-        let in_use = |path: &Name| check::is_in_use(root, path);
-        let planner = Planner::new(reader, &top, &order.options, &doomed, &in_use);
-        let parts = parts(&timeline, &rows);
-        let mut plan = match rows[..] {
-            [row] if !order.revert => rewind::plan(planner, &timeline, row)?,
-            _ => revert::plan(planner, &timeline, &parts)?,
-        };
-        if !plan.needs.is_subset(&doomed) {
-            doomed.extend(plan.needs);
-            continue;
+/// Makes drafts for an order.
+pub struct Drafter<'a> {
+    pub order: &'a Order,
+    pub scene: &'a Scene<'a>,
+    pub history: &'a History<'a>,
+}
+
+/// What a revert is about.
+struct Work {
+    /// The spans, oldest first.
+    parts: Vec<usize>,
+    effects: Effects,
+    /// Those of the spans whose doings in git count.
+    in_git: Vec<usize>,
+}
+
+impl Drafter<'_> {
+    /// Plans to restore some rows as the order says.
+    pub fn draft(&self, rows: &[usize]) -> Result<Draft> {
+        let draft = self.draft_with(rows, self.order.options.clone())?;
+        let answers = Answers::suggested_for(&draft);
+        if self.order.defaults && self.order.revert && answers != Answers::default() {
+            return self.widen(&draft, answers);
         }
-        if plan.actions.keys().any(|path| !key::is_outside(path)) {
-            for dir in key::ancestors(&key::outside(root)) {
-                plan.actions.entry(dir.into()).and_modify(|action| action.above_root = action.have.is_absent());
-            }
+        Ok(draft)
+    }
+
+    /// Plans the same rows with more of their effects.
+    pub fn widen(&self, draft: &Draft, answers: Answers) -> Result<Draft> {
+        let mut options = draft.options.clone();
+        options.scope.git |= answers.git;
+        if answers.data && !options.scope.data {
+            options.scope.data = true;
+            options.only_damaged_data = true;
         }
-        let git = plan_git(order, reader, &timeline, &rows, &parts)?;
-        let then = rows.first().map(|row| log.entries[*row].head.clone());
-        let git_comes_back =
-            plan.actions.contains_key(&b".git"[..]) || !git.refilled.is_empty() || !git.moves().is_empty();
-        let drift = then
-            .filter(|then| *then != head && !git_comes_back)
-            .map(|snapshot| HeadDrift { snapshot, current: head.clone() });
-        return Ok(Draft {
-            restore: purpose(order, &timeline, &parts, plan.finishes()),
-            unsure: order.revert
-                && parts
-                    .iter()
-                    .any(|part| timeline.is_unsure(*part) && timeline.changes(*part).is_ok_and(|c| !c.is_empty())),
-            rows: rows.iter().rev().map(|row| (timeline.spans[*row].role, log.entries[*row].clone())).collect(),
-            last: log.last().cloned(),
+        Ok(Draft { passed: draft.passed.clone(), ..self.draft_with(&draft.rows, options)? })
+    }
+
+    pub fn draft_with(&self, rows: &[usize], options: Options) -> Result<Draft> {
+        let history = self.history;
+        let root = &self.order.store.root;
+        let work = self.work(rows, &options)?;
+        let (mut plan, present) = self.plan_files(rows, &work, &options)?;
+        let git = if !options.scope.only.is_empty() {
+            GitPlan::default()
+        } else if self.order.revert {
+            git::plan_revert(history, root, &work.in_git, options.scope.git, &mut plan)?
+        } else {
+            git::plan_rewind(history, root, rows[0], options.scope.git, &mut plan)?
+        };
+        self.check_exceptions(&options, &plan)?;
+        let mut last_active = Timestamp::MIN;
+        for &row in rows {
+            last_active = last_active.max(history.last_active(row)?);
+        }
+        let mut draft = Draft {
+            rows: rows.to_vec(),
+            options,
             plan,
             git,
-            drift,
+            restore: Restore { purpose: self.purpose(&work.parts), ..Restore::default() },
+            taken_back: None,
+            context: Context::default(),
+            passed: Vec::new(),
             present,
-            head,
-        });
+            last: history.log.last().cloned(),
+            last_active,
+        };
+        if self.order.revert {
+            self.mark(&mut draft, &work)?;
+        }
+        draft.context = Context::of(history, &draft, &work.parts, &work.effects)?;
+        Ok(draft)
     }
-}
 
-/// The spans to take back, oldest first: those that still stand, or if none does, all of them once more.
-fn parts(timeline: &Timeline, rows: &[usize]) -> Vec<usize> {
-    let mut parts: BTreeSet<usize> = rows.iter().flat_map(|row| timeline.standing(*row)).collect();
-    if parts.is_empty() {
-        parts.extend(rows.iter().flat_map(|row| timeline.parts(*row)));
+    /// What still stands of some rows; or if they were named and nothing does, all of them once more.
+    fn work(&self, rows: &[usize], options: &Options) -> Result<Work> {
+        let history = self.history;
+        let timeline = &history.timeline;
+        let parts: BTreeSet<usize> = rows.iter().flat_map(|row| timeline.parts(*row)).collect();
+        let parts: Vec<usize> = parts.into_iter().collect();
+        if !self.order.revert {
+            return Ok(Work { parts, effects: Effects::default(), in_git: Vec::new() });
+        }
+        // What an earlier undo was told to leave out comes back only by name.
+        let by_name = !options.scope.only.is_empty();
+        let effects = history.unreverted(&parts)?;
+        let effects = effects.keeping(|effect| by_name || !timeline.is_reverted(effect.span) || effect.is_to_data());
+        let in_git = history.unreverted_in_git(&parts);
+        let is_named = matches!(self.order.rows, Rows::Named(_) | Rows::Filtered(_));
+        let is_finishing =
+            options.scope.git && !in_git.is_empty() || options.scope.data && effects.iter().next().is_some();
+        if is_named && !is_finishing && parts.iter().all(|part| timeline.is_reverted(*part)) {
+            return Ok(Work { effects: history.effects(&parts)?, in_git, parts });
+        }
+        Ok(Work { parts, effects, in_git })
     }
-    parts.into_iter().collect()
-}
 
-/// Only a revert that `finishes` whole spans marks them, so after any other, undo takes the rest.
-fn purpose(order: &Order, timeline: &Timeline, parts: &[usize], finishes: bool) -> Restore {
-    let is_revert = |part: &usize| {
-        timeline.entries[*part].restore.as_ref().is_some_and(|restore| restore.purpose == Purpose::Revert)
-    };
-    let purpose = match order.revert {
-        true if parts.iter().all(is_revert) => Purpose::Redo,
-        true => Purpose::Revert,
-        false => Purpose::Restore,
-    };
-    let marks = order.revert && finishes && order.options.paths.is_empty();
-    let marked = parts.iter().filter(|part| marks && !timeline.is_reverted(**part));
-    Restore { purpose, reverted: marked.map(|part| timeline.entries[*part].id.clone()).collect(), moves: Vec::new() }
-}
+    /// What a plan would replace may turn out not to be saved yet. Then it is, and the plan is made again.
+    fn plan_files(&self, rows: &[usize], work: &Work, options: &Options) -> Result<(Plan, Present)> {
+        let history = self.history;
+        let root = &self.order.store.root;
+        let in_use = |path: &Name| check::is_in_use(root, path);
+        let mut doomed = BTreeSet::new();
+        loop {
+            let present = self.scene.present(&doomed)?;
+            let top = history.reader.top(present.state)?;
+            let planner = Planner::new(history.reader, &top, options, &doomed, &in_use);
+            let mut plan = if self.order.revert {
+                revert::plan(planner, history, &work.parts, &work.effects)?
+            } else {
+                rewind::plan(planner, &history.timeline, rows[0])?
+            };
+            if !plan.needs.is_subset(&doomed) {
+                doomed.extend(plan.needs);
+                continue;
+            }
+            if plan.actions.keys().any(|path| !key::is_outside(path)) {
+                for dir in key::ancestors(&key::outside(root)) {
+                    plan.actions.entry(dir.into()).and_modify(|action| action.above_root = action.have.is_absent());
+                }
+            }
+            return Ok((plan, present));
+        }
+    }
 
-fn plan_git(order: &Order, reader: &Reader, timeline: &Timeline, rows: &[usize], parts: &[usize]) -> Result<GitPlan> {
-    let Some(first) = rows.first().map(|row| &timeline.entries[*row]).filter(|_| order.options.paths.is_empty()) else {
-        return Ok(GitPlan::default());
-    };
-    let end = parts
-        .iter()
-        .map(|part| timeline.spans[*part].end)
-        .max()
-        .and_then(|end| timeline::state_at(timeline.entries, end));
-    let later: Option<Rc<Top>> =
-        end.filter(|_| order.git && order.revert).map(|state| reader.top(state)).transpose()?;
-    let scope = match first.restore.as_ref().map(|restore| &restore.moves[..]) {
-        // Taking back a restore that moved refs moves them back.
-        Some(moves @ [_, ..]) => Scope::MovedBy(moves),
-        _ if !order.git => Scope::Nothing,
-        _ if order.revert => Scope::ChangedBy(later.as_deref()),
-        _ => Scope::All,
-    };
-    git::plan(reader, &order.store.root, &*reader.top(first.state())?, &scope)
+    /// A mistyped exception would let the restore take the very file that the user wants to keep.
+    fn check_exceptions(&self, options: &Options, plan: &Plan) -> Result<()> {
+        let excepted: key::Set = plan.excepted.iter().collect();
+        for path in options.scope.except.iter().filter(|path| !excepted.meets(path)) {
+            if key::to_path(path, &self.order.store.root).symlink_metadata().is_err() {
+                return Err(Error::usage(format!("there is no {path} to leave out; nothing was changed")));
+            }
+        }
+        Ok(())
+    }
+
+    fn purpose(&self, parts: &[usize]) -> Purpose {
+        let is_undo = |part: &usize| {
+            self.history.log.entries[*part].restore.as_ref().is_some_and(|restore| restore.purpose == Purpose::Revert)
+        };
+        if !self.order.revert {
+            Purpose::Restore
+        } else if !parts.is_empty() && parts.iter().all(is_undo) {
+            Purpose::Redo
+        } else {
+            Purpose::Revert
+        }
+    }
+
+    /// Notes what a revert takes back. One that does nothing, or that has to be tried again, takes nothing back.
+    fn mark(&self, draft: &mut Draft, work: &Work) -> Result<()> {
+        let history = self.history;
+        let timeline = &history.timeline;
+        let open: Vec<usize> = work.parts.iter().copied().filter(|part| !timeline.is_reverted(*part)).collect();
+        let scope = &draft.options.scope;
+        // An earlier run may have done all the work, and a redo has that run's marks to remove.
+        let resumes = |row: &usize| {
+            let is_attempted = scope.only.is_empty() && history.attempts_on(*row).next().is_some();
+            let is_undo = timeline.spans[*row].role == Role::Restore && draft.restore.purpose == Purpose::Redo;
+            is_attempted || is_undo || history.was_cut_short(*row)
+        };
+        let does_something = draft.changes_anything() || !open.is_empty() && draft.rows.iter().any(resumes);
+        if !does_something || !draft.plan.is_final(draft.changes_anything()) {
+            return Ok(());
+        }
+        let id = |part: &usize| history.log.entries[*part].id.clone();
+        let mut taken = TakenBack::default();
+        taken.spans = work.parts.iter().map(id).collect();
+        taken.scope = scope.clone();
+        taken.scope.git = scope.only.is_empty() && draft.git.is_complete();
+        taken.scope.data = !draft.plan.leaves_data;
+        let only: key::Set = scope.only.iter().collect();
+        let changed = work.effects.net(&[Kind::File, Kind::Data, Kind::Loss]);
+        if only.is_empty() || changed.iter().all(|delta| only.covers(&delta.path)) {
+            draft.restore.reverted = open.iter().map(id).collect();
+        }
+        draft.taken_back = Some(taken);
+        Ok(())
+    }
 }

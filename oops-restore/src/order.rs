@@ -1,77 +1,209 @@
 //! What the user asked for, from the arguments and from records on standard input.
 
 use std::{
+    ffi::OsString,
     io::{self, IsTerminal},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use oops_common::{
     Error, Result,
     cli::Args,
     home, jsonl,
-    name::Name,
+    name::{self, Name},
     record::{Record, Snapshot},
+    term,
 };
-use oops_store::{Store, key, root};
+use oops_store::{
+    Store, key,
+    log::{Entry, Log, Scope},
+    root,
+};
+use serde::Deserialize;
 
 use crate::plan::{OnConflict, Options};
+
+/// How git spells a path that is to be left out.
+const EXCLUSIONS: [&str; 3] = [":!", ":^", ":(exclude)"];
+
+/// Which rows a restore is about.
+#[derive(Debug)]
+pub enum Rows {
+    /// Those whose IDs start so. Only a revert has more than one.
+    Named(Vec<String>),
+    /// The turns and steps among these. A filter has picked them, so the rest may be the user's own work.
+    Filtered(Vec<String>),
+    /// The last turn, and of this session if that has one.
+    Undo { session: Option<String> },
+    /// The last undo.
+    Redo,
+}
 
 /// A restore, resolved against the environment.
 #[derive(Debug)]
 pub struct Order {
     pub store: Store,
-    /// Prefixes. Only a revert has more than one.
-    pub ids: Vec<String>,
+    pub rows: Rows,
     pub revert: bool,
-    /// Git's own state too.
-    pub git: bool,
     pub options: Options,
+    /// Git and local data are taken back as far as the questions about them would suggest.
+    pub defaults: bool,
     /// The directory that the user works in.
     pub dir: PathBuf,
+    /// ` -C DIR`, if a command that we suggest needs that.
+    pub place: String,
+    /// A word that was taken for a path, though no such file is there.
+    pub doubtful_word: Option<String>,
+}
+
+/// A record on standard input.
+#[derive(Deserialize)]
+#[serde(expecting = "a record: an object with a \"type\"")]
+struct Piped {
+    #[serde(flatten)]
+    record: Record,
+    #[serde(default)]
+    undoable: bool,
 }
 
 impl Order {
-    /// Reads the order, or gives `None` if standard input has no snapshot.
-    pub fn read(args: &Args) -> Result<Option<Order>> {
-        args.at_most(1, "paths go after --")?;
-        for pair in [["--into", "--revert"], ["--into", "--diff"]] {
-            args.one_of(&pair)?;
+    /// Reads the order, or says why there is none to carry out.
+    pub fn read(args: &Args) -> Result<std::result::Result<Order, String>> {
+        let walk = args.one_of(&["--undo", "--redo"])?;
+        for other in ["--revert", "--undo", "--redo", "--diff"] {
+            args.one_of(&["--into", other])?;
         }
         let choices = [("abort", OnConflict::Abort), ("markers", OnConflict::Markers), ("skip", OnConflict::Skip)];
         let on_conflict = args.choice("--on-conflict", &choices)?.unwrap_or_default();
-        let (revert, git, state_dir, dir) = (args.has("--revert"), args.has("--git"), home::state_dir()?, args.dir()?);
-        let mut records: Vec<Snapshot> = match args.operands.first() {
-            Some(id) => vec![Snapshot { id: id.to_string_lossy().into_owned(), ..Snapshot::default() }],
-            None if io::stdin().is_terminal() => {
-                return Err(Error::usage("which snapshot? Give its ID; `oops list` shows them"));
+        let revert = walk.is_some() || args.has("--revert");
+        let state_dir = home::state_dir()?;
+        let dir = args.dir()?;
+        let mut records = Vec::new();
+        let mut are_chosen = true;
+        if walk.is_none() && args.operands.is_empty() {
+            (records, are_chosen) = read_records(revert)?;
+            if records.is_empty() {
+                return Ok(Err("No snapshot was given, so there is nothing to restore.".into()));
             }
-            None => {
-                let snapshot = |record| if let Record::Snapshot(snapshot) = record { Some(*snapshot) } else { None };
-                jsonl::read_stdin("records from oops-list")?.into_iter().filter_map(snapshot).collect()
-            }
+        }
+        let root = match records.first() {
+            Some(first) if !first.root.is_empty() => first.root().to_path(),
+            _ => root::for_user(&state_dir, &dir)?,
         };
-        records.truncate(if revert { usize::MAX } else { 1 });
-        let Some(first) = records.first() else { return Ok(None) };
-        if records.iter().any(|record| record.root() != first.root()) {
-            return Err(Error::new("the records on standard input are of different projects; restore one at a time"));
+        let Some(store) = Store::open(&state_dir, &root)? else {
+            let why = root::explain_empty(&state_dir, &root);
+            return if walk.is_some() { Ok(Err(why)) } else { Err(Error::new(why)) };
+        };
+
+        let (ids, bare_paths) = args.operands.split_at(count_ids(args, &store, walk.is_some(), revert)?);
+        let mut ids: Vec<String> = ids.iter().map(|id| id.to_string_lossy().into_owned()).collect();
+        ids.extend(records.iter().map(|record| record.id.clone()));
+        let rows = match walk {
+            Some("--undo") if ids.is_empty() => Rows::Undo { session: args.string("--prefer-session") },
+            Some(_) if ids.is_empty() => Rows::Redo,
+            _ if revert && !are_chosen => Rows::Filtered(ids),
+            _ => Rows::Named(ids),
+        };
+        let mut scope = scope(args, bare_paths, &dir, &root)?;
+        if scope.only.is_empty() {
+            scope.only = records.iter().flat_map(Snapshot::paths).map(checked).collect::<Result<_>>()?;
+        }
+        scope.only.sort();
+        scope.only.dedup();
+        if !scope.only.is_empty() && !args.has("--into") {
+            if args.has("--git") {
+                return Err(Error::usage("--git moves refs and the index as a whole, so it takes no PATH"));
+            }
+            scope.git = false;
         }
 
-        let root = if first.root.is_empty() { root::for_user(&state_dir, &dir)? } else { first.root().to_path() };
-        let store =
-            Store::open(&state_dir, &root)?.ok_or_else(|| Error::new(root::explain_empty(&state_dir, &root)))?;
-        let mut paths: Vec<Name> = match args.rest.is_empty() {
-            true => records.iter().flat_map(Snapshot::paths).map(checked).collect::<Result<_>>()?,
-            false => args.rest.iter().map(|path| root::key_of(path, &dir, &root)).collect(),
-        };
-        paths.sort();
-        paths.dedup();
-        if git && !paths.is_empty() && !args.has("--into") {
-            return Err(Error::usage("--git moves refs and the index as a whole, so it takes no PATH"));
-        }
-        let options =
-            Options { paths, ignored: args.has("--ignored"), last_git: !git && !args.has("--into"), on_conflict };
-        Ok(Some(Order { store, ids: records.into_iter().map(|record| record.id).collect(), revert, git, options, dir }))
+        let last_git = !scope.git && !args.has("--into");
+        let is_elsewhere =
+            home::working_dir().map_or(true, |cwd| root::find(&state_dir, &home::resolve(&cwd), None) != root);
+        let is_missing = |word: &&OsString| dir.join(word).symlink_metadata().is_err() && excluded(word).is_none();
+        Ok(Ok(Order {
+            place: if is_elsewhere {
+                format!(" -C {}", term::quote(&Name::from(root.as_path())))
+            } else {
+                String::new()
+            },
+            doubtful_word: bare_paths.iter().find(is_missing).map(|word| word.to_string_lossy().into_owned()),
+            store,
+            rows,
+            revert,
+            options: Options { scope, only_damaged_data: false, last_git, on_conflict },
+            defaults: args.has("--defaults"),
+            dir,
+        }))
     }
+}
+
+/// The snapshots on standard input, and whether a person or the order of undo has chosen them.
+fn read_records(revert: bool) -> Result<(Vec<Snapshot>, bool)> {
+    if io::stdin().is_terminal() {
+        return Err(Error::usage("which snapshot? Give its ID; `oops list` shows them"));
+    }
+    let mut records = Vec::new();
+    let mut is_chosen = false;
+    for piped in jsonl::read_stdin::<Piped>("records from oops-list")? {
+        if let Record::Snapshot(snapshot) = piped.record
+            && (revert || records.is_empty())
+        {
+            // A record with little but an ID has been written by hand.
+            is_chosen = records.is_empty() && (piped.undoable || snapshot.trigger.is_empty());
+            records.push(*snapshot);
+        }
+    }
+    if records.iter().any(|record| record.root() != records[0].root()) {
+        return Err(Error::new("the records on standard input are of different projects; restore one at a time"));
+    }
+    Ok((records, is_chosen))
+}
+
+/// How many of the operands are IDs. The rest are paths.
+fn count_ids(args: &Args, store: &Store, walks: bool, revert: bool) -> Result<usize> {
+    let certain = usize::from(!walks).min(args.operands.len());
+    if certain == args.operands.len() {
+        return Ok(certain);
+    }
+    let log = Log::read(store)?;
+    // `oops undo 2` may well mean two turns, and must not be taken for an ID that starts with 2.
+    let is_id = |word: &&OsString| {
+        let prefix = word.to_string_lossy().to_ascii_lowercase();
+        let has_it = |entry: &Entry| entry.id.starts_with(&prefix);
+        let is_whole_id = prefix.len() == 12 && prefix.bytes().all(|byte| byte.is_ascii_hexdigit());
+        prefix.len() >= 4 && log.entries.iter().any(has_it) || is_whole_id && !Path::new(word).exists()
+    };
+    let more = args.operands[certain..].iter().take_while(is_id).count();
+    if more > 0 && !revert {
+        return Err(Error::usage("going back takes one ID; `oops revert` takes several, and a path goes after --"));
+    }
+    Ok(certain + more)
+}
+
+/// The path in a word such as `:!PATH`.
+fn excluded(word: &OsString) -> Option<OsString> {
+    let path = EXCLUSIONS.iter().find_map(|start| word.as_encoded_bytes().strip_prefix(start.as_bytes()))?;
+    Some(name::to_path(path).into())
+}
+
+fn scope(args: &Args, bare_paths: &[OsString], dir: &Path, root: &Path) -> Result<Scope> {
+    let mut scope = Scope::default();
+    scope.git = args.has("--git") || args.has("--all");
+    scope.data = args.has("--ignored") || args.has("--all");
+    scope.except = args.values("--except").map(|path| root::key_of(path, dir, root)).collect();
+    for word in bare_paths.iter().chain(&args.rest) {
+        match excluded(word) {
+            Some(path) if dir.join(word).symlink_metadata().is_err() => {
+                scope.except.push(root::key_of(&path, dir, root))
+            }
+            _ => scope.only.push(root::key_of(word, dir, root)),
+        }
+    }
+    if scope.except.iter().any(|path| path.is_empty()) {
+        return Err(Error::usage("that leaves the whole project out; name a file or a directory in it"));
+    }
+    Ok(scope)
 }
 
 /// A record's path as a key.

@@ -3,212 +3,248 @@
 use jiff::{Timestamp, tz::TimeZone};
 use oops_common::{
     name::Name,
-    record::{Change, Op, RefMove, trigger},
-    term::{self, Color, Paint, Style},
+    record::{Change, Op},
+    term::{self, Color, Style},
 };
-use oops_store::{
-    key,
-    log::{Entry, Purpose},
-    timeline::Role,
+use oops_store::{key, log::Purpose, timeline::Role};
+
+use crate::{
+    context::Subject,
+    draft::Draft,
+    git::{self, RepositoryPlan},
+    order::Order,
+    page::{GROUP, Item, Page},
+    plan::{Plan, Weight},
+    standing,
 };
 
-use crate::{draft::Draft, git, order::Order, restore};
+/// Lockfiles, and the command that makes the installed packages match each.
+const LOCKFILES: &[(&str, &str)] = &[
+    ("package-lock.json", "npm install"),
+    ("npm-shrinkwrap.json", "npm install"),
+    ("yarn.lock", "yarn install"),
+    ("pnpm-lock.yaml", "pnpm install"),
+    ("bun.lock", "bun install"),
+    ("bun.lockb", "bun install"),
+    ("deno.lock", "deno install"),
+    ("poetry.lock", "poetry install"),
+    ("uv.lock", "uv sync"),
+    ("pdm.lock", "pdm sync"),
+    ("Pipfile.lock", "pipenv sync"),
+    ("Gemfile.lock", "bundle install"),
+    ("composer.lock", "composer install"),
+    ("Podfile.lock", "pod install"),
+    ("pubspec.lock", "dart pub get"),
+    ("mix.lock", "mix deps.get"),
+    ("Cargo.lock", "cargo build"),
+    ("go.sum", "go mod download"),
+];
 
-/// A group is cut after this many lines.
-const GROUP: usize = 20;
-
-/// Builds text for a terminal of some width.
-pub struct Page {
-    paint: Paint,
-    width: usize,
-    pub text: String,
+/// When a plan is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    /// Questions follow.
+    Asking,
+    /// Nothing has been done, and nothing is asked.
+    Before,
+    /// It has been carried out.
+    After,
 }
 
-fn short(id: &Option<String>) -> String {
-    match id.as_deref() {
-        None => "nothing".into(),
-        Some(name) if name.starts_with("refs/") => term::one_line(name.trim_start_matches("refs/heads/")),
-        Some(id) => term::one_line(id).chars().take(8).collect(),
+impl Moment {
+    fn say(self, future: &'static str, past: &'static str) -> &'static str {
+        if self == Moment::After { past } else { future }
     }
 }
 
-/// What a row is, such as `the turn`.
-fn noun(role: Role, entry: &Entry) -> &'static str {
-    match role {
-        Role::Turn | Role::BlindTurn => "the turn",
-        Role::Call if entry.trigger == trigger::PRE_BASH => "the command",
-        Role::Call => "the call",
-        Role::Edit => "the edit",
-        Role::Restore if entry.restore.as_ref().is_some_and(|restore| restore.purpose == Purpose::Revert) => "the undo",
-        Role::Restore => "the restore",
-        Role::Commit => "the sandbox commit",
-        Role::Gap | Role::Import => "the snapshot",
+fn when(time: Timestamp) -> String {
+    let now = Timestamp::now();
+    let format = if now.duration_since(time).as_hours() < 12 { "%H:%M" } else { "%Y-%m-%d %H:%M" };
+    format!("{}, {}", time.to_zoned_datetime(TimeZone::system()).strftime(format), term::age(time, now))
+}
+
+pub fn heading(page: &mut Page, order: &Order, draft: &Draft) {
+    let subjects = &draft.context.subjects;
+    let title = match &subjects[..] {
+        [Subject { role, entry, noun, .. }] => {
+            let verb = match (role, order.revert) {
+                (Role::Gap, true) => "Take back what changed after the snapshot".into(),
+                (_, true) => format!("Take back the {noun}"),
+                (Role::Gap | Role::Import, false) => "Go back to the snapshot".into(),
+                (_, false) => format!("Go back to before the {noun}"),
+            };
+            format!("{verb} {} ({})", entry.id, when(entry.time))
+        }
+        _ => format!("Take back {} turns and steps", subjects.len()),
+    };
+    page.paragraph(Style::new().bold(), &title);
+    for subject in subjects.iter().filter(|subject| !subject.quote.is_empty()).take(GROUP) {
+        let time = if subjects.len() > 1 { format!("{}: ", when(subject.entry.time)) } else { String::new() };
+        page.line(&format!("  {time}{}", subject.quote));
+    }
+    if order.dir != order.store.root {
+        page.text += &format!("in {}\n", Name::from(order.store.root.as_path()));
     }
 }
 
-impl Page {
-    pub fn new(paint: Paint) -> Page {
-        Page { paint, width: term::width().min(100), text: String::new() }
-    }
+/// The command during which a path changed, if that did not name it.
+fn during(draft: &Draft, path: &Name) -> Option<String> {
+    draft.context.unnamed.get(path).map(|command| format!("during `{}`", term::cut(&term::one_line(command), 36)))
+}
 
-    fn gap(&mut self) {
-        if !self.text.is_empty() {
-            self.text.push('\n');
-        }
-    }
-
-    pub fn paragraph(&mut self, style: impl Into<Style>, words: &str) {
-        self.gap();
-        self.text += &(self.paint.with(style, term::wrap(words, "", self.width).trim_end()) + "\n");
-    }
-
-    /// A heading with a count, then the first lines. Each is a path and what to say about it.
-    pub fn group(&mut self, style: Style, title: &str, lines: &[(String, String)]) {
-        if lines.is_empty() {
-            return;
-        }
-        self.paragraph(style.bold(), &format!("{title} ({}):", lines.len()));
-        for (path, remark) in lines.iter().take(GROUP) {
-            self.text += &format!("  {}", self.paint.with(style, path));
-            self.text += &match remark.len() {
-                0 => "\n".into(),
-                _ if term::columns(path) + term::columns(remark) + 4 <= self.width => format!("  {remark}\n"),
-                _ => format!("\n{}", term::wrap(remark, "      ", self.width)),
+/// The groups of paths that change. Deletions come last, nearest to the question.
+pub fn changed_paths(page: &mut Page, plan: &Plan, moment: Moment, mark: &dyn Fn(&Name) -> Option<String>) {
+    let changes = plan.changes();
+    let items = |ops: &[Op]| -> Vec<Item> {
+        let item = |change: &Change| {
+            let merged = match change.op {
+                Op::Merge if change.conflict => Some("with conflict markers".to_owned()),
+                Op::Merge => Some("merged: later edits stay".to_owned()),
+                _ => None,
             };
-        }
-        self.text.extend((lines.len() > GROUP).then(|| format!("  and {} more\n", lines.len() - GROUP)));
-    }
-
-    fn heading(&mut self, order: &Order, draft: &Draft) {
-        let now = Timestamp::now();
-        let when = |entry: &Entry| {
-            let format = if now.duration_since(entry.time).as_hours() < 12 { "%H:%M" } else { "%Y-%m-%d %H:%M" };
-            format!(
-                "{}, {}",
-                entry.time.to_zoned_datetime(TimeZone::system()).strftime(format),
-                term::age(entry.time, now)
-            )
+            let remarks: Vec<String> = merged.into_iter().chain(mark(&change.path())).collect();
+            Item::new(change.path(), remarks.join("; "))
         };
-        let title = match (&draft.rows[..], order.revert) {
-            ([(Role::Gap, entry)], true) => {
-                format!("Take back what changed after the snapshot {} ({})", entry.id, when(entry))
-            }
-            ([(role, entry)], true) => format!("Take back {} {} ({})", noun(*role, entry), entry.id, when(entry)),
-            ([(Role::Gap | Role::Import, entry)], false) => {
-                format!("Go back to the snapshot {} ({})", entry.id, when(entry))
-            }
-            ([(role, entry)], false) => {
-                format!("Go back to before {} {} ({})", noun(*role, entry), entry.id, when(entry))
-            }
-            (rows, _) => format!("Take back {} turns and steps", rows.len()),
-        };
-        self.paragraph(Style::new().bold(), &title);
-        for (_, entry) in draft.rows.iter().filter(|(_, entry)| !entry.message.is_empty()).take(GROUP) {
-            let time = if draft.rows.len() > 1 { format!("{}: ", when(entry)) } else { String::new() };
-            self.text +=
-                &format!("  {}\n", term::cut(&format!("{time}{}", term::one_line(&entry.message)), self.width - 2));
-        }
-        if order.dir != order.store.root {
-            self.text += &format!("in {}\n", Name::from(order.store.root.as_path()));
-        }
-    }
+        changes.iter().filter(|change| ops.contains(&change.op)).map(item).collect()
+    };
+    page.group(Color::Green.normal(), moment.say("Will bring back", "Brought back"), &items(&[Op::Create]));
+    page.group(
+        Color::Yellow.normal(),
+        moment.say("Will overwrite", "Overwritten"),
+        &items(&[Op::Overwrite, Op::Merge]),
+    );
+    page.group(Color::Red.normal(), moment.say("Will delete", "Deleted"), &items(&[Op::Delete]));
+}
 
-    /// The groups of paths. Deletions come last of what changes, nearest to the question.
-    pub fn changes(&mut self, changes: &[Change], moves: &[RefMove]) {
-        let lines = |wanted: &dyn Fn(&Change) -> bool| -> Vec<(String, String)> {
-            let remark = |change: &Change| match change.op {
-                Op::Merge if change.conflict => "with conflict markers".into(),
-                Op::Merge => "merged: later edits stay".into(),
-                _ => change.reason.clone().unwrap_or_default(),
-            };
-            let line = |change: &Change| (change.path().to_string(), remark(change));
-            changes.iter().filter(|change| wanted(change)).map(line).collect()
-        };
-        self.group(Color::Green.normal(), "Brought back", &lines(&|change| change.op == Op::Create));
-        self.group(
-            Color::Yellow.normal(),
-            "Overwritten",
-            &lines(&|change| matches!(change.op, Op::Overwrite | Op::Merge)),
-        );
-        // Every ref that moves is shown, however many there are.
-        for (at, moves) in moves.chunks(GROUP).enumerate() {
-            self.group(
-                Color::Cyan.normal(),
-                if at == 0 { "Moved in git" } else { "Also moved" },
-                &moves.iter().map(moved).collect::<Vec<_>>(),
-            );
-        }
-        self.group(Color::Red.normal(), "DELETED", &lines(&|change| change.op == Op::Delete));
-        self.group(Style::new(), "Kept as it is", &lines(&|change| change.op == Op::Keep && !change.conflict));
-        self.group(Color::Purple.normal(), "In conflict", &lines(&|change| change.op == Op::Keep && change.conflict));
-    }
+/// The groups of paths that stay, or fall short.
+pub fn kept_paths(page: &mut Page, plan: &Plan, moment: Moment) {
+    let items = |weights: &[Weight]| -> Vec<Item> {
+        weights.iter().flat_map(|weight| plan.kept_as(*weight)).map(|(path, why)| Item::new(path, why)).collect()
+    };
+    let older: Vec<Item> = plan.older.iter().map(|(path, why)| Item::new(path, why)).collect();
+    page.group(Color::Yellow.normal(), "Not quite as it was", &older);
+    page.group(Style::new(), moment.say("Will leave as it is", "Left as it is"), &items(&[Weight::Remark]));
+    let short = items(&[Weight::Retry, Weight::Shortfall]);
+    page.group(Color::Red.normal(), moment.say("Cannot take back", "NOT taken back"), &short);
+    page.group(Color::Purple.normal(), "In conflict", &items(&[Weight::Conflict]));
+}
 
-    /// All that there is to say before a restore, but for how to take it back.
-    pub fn preview(&mut self, order: &Order, draft: &Draft) {
-        let changes = draft.changes();
-        self.heading(order, draft);
-        self.changes(&changes, &draft.git.moves());
-        let id = draft.rows.last().map_or("ID", |(_, entry)| &entry.id);
-        if draft.unsure {
-            self.paragraph(Color::Yellow, "oops did not see where this ended, so it may include your own edits.");
-        }
-        if let Some(drift) = &draft.drift {
-            let (then, now) = (short(&drift.snapshot), short(&drift.current));
-            let way = match (order.git, order.revert && draft.rows.len() == 1) {
-                (true, _) => String::new(),
-                (false, true) => format!("; `oops revert {id} --git` also takes back what this did in git"),
-                (false, false) => " unless you add --git".into(),
-            };
-            self.paragraph(
-                Color::Yellow,
-                &format!("HEAD has moved since, from {then} to {now}. It stays where it is{way}."),
-            );
-        }
-        if let Some(first) = draft.git.missing.first() {
-            let more = if draft.git.missing.len() > 1 {
-                format!(" and {} more", draft.git.missing.len() - 1)
-            } else {
-                String::new()
-            };
-            let way = match order.revert {
-                true => "`oops list` shows the command that lost it, and `oops revert ID --git` takes that back".into(),
-                false => format!("see `oops to {id} --git`"),
-            };
-            self.paragraph(
-                Color::Yellow,
-                &format!("The repository no longer has {first}{more}, which oops saved: {way}."),
-            );
-        }
-        if restore::is_blocked(order, draft) {
-            let path = changes.iter().find(|change| change.conflict).map(Change::path);
-            let path = key::to_path(&path.unwrap_or_default(), &order.store.root);
-            let path = term::quote(&Name::from(path.strip_prefix(&order.dir).unwrap_or(&path)));
-            self.paragraph(Style::new().bold(), "Nothing has been changed, because of the conflict. The ways out:");
-            self.text += "  add --on-conflict skip      to take back all the rest\n";
-            self.text += "  add --on-conflict markers   to have both versions in the text\n";
-            self.text += &format!("  oops to {id} -- {path}\n{:30}to have that file as it was before\n", "");
-        } else if !draft.changes_anything() {
-            self.paragraph(
-                Style::new(),
-                if changes.is_empty() { "Nothing to do: the files are that way already." } else { "No file changes." },
-            );
-        }
+/// Every ref that moves is shown, however many there are.
+fn git_group<'a>(page: &mut Page, title: &str, plans: impl Iterator<Item = &'a RepositoryPlan>) {
+    let item = |line: &git::Line| Item { details: line.commits.clone(), ..Item::new(&line.label, &line.fate) };
+    let items: Vec<Item> = plans.flat_map(|plan| &plan.lines).map(item).collect();
+    page.group_of_at_most(usize::MAX, Color::Cyan.normal(), title, &items);
+}
+
+/// What a flag or an answer would take back too.
+fn offers(page: &mut Page, order: &Order, draft: &Draft, moment: Moment) {
+    let condition =
+        |flag: &str| if moment == Moment::Asking { "if you say so".into() } else { format!("if you add {flag}") };
+    if draft.git.can_be_offered() {
+        git_group(page, &format!("In git, {}", condition("--git")), draft.git.left());
+    } else if !draft.options.scope.git {
+        git_group(page, "In git, and staying so", draft.git.left());
     }
+    let item = |(path, why): (&Name, &str)| {
+        Item::new(path, during(draft, path).map_or(why.to_owned(), |during| format!("{why}, {during}")))
+    };
+    let condition = if order.revert { condition("--ignored") } else { "if you add --ignored".into() };
+    let items: Vec<Item> = draft.plan.kept_as(Weight::Data).map(item).collect();
+    page.group(Color::Cyan.normal(), &format!("Local data, {condition}"), &items);
+}
+
+/// All that there is to say about a plan, but for how it ended.
+pub fn preview(page: &mut Page, order: &Order, draft: &Draft, moment: Moment) {
+    heading(page, order, draft);
+    changed_paths(page, &draft.plan, moment, &|path| during(draft, path));
+    git_group(page, moment.say("Will put back in git", "Put back in git"), draft.git.chosen());
+    let mended: Vec<Item> = draft.git.mended.iter().map(|dir| Item::new(dir, "")).collect();
+    page.group(Color::Green.normal(), moment.say("Will fill again", "Filled again"), &mended);
+    if moment != Moment::After || !order.revert {
+        offers(page, order, draft, moment);
+    }
+    kept_paths(page, &draft.plan, moment);
+    warnings(page, draft, moment);
+    if draft.is_blocked() {
+        ways_out(page, order, draft);
+    }
+}
+
+fn warnings(page: &mut Page, draft: &Draft, moment: Moment) {
+    let context = &draft.context;
+    let mut warnings = Vec::new();
+    let may_be_own = |path: &Name| draft.plan.actions.get(path).is_some_and(|action| action.have.blob().is_some());
+    if context.unsure {
+        warnings.push("oops did not see where this ended, so it may include your own edits.".into());
+    } else if moment != Moment::After && context.unnamed.keys().any(may_be_own) {
+        warnings.push("What changed during a command may be yours: --except PATH leaves it out.".into());
+    }
+    if draft.git.has_pushed() && (moment != Moment::After || draft.git.changes_anything()) {
+        warnings.push("What has been pushed stays on the remote.".into());
+    }
+    warnings.extend(context.drift_warning.clone());
+    if !draft.git.missing.is_empty() {
+        let missing = term::some_of(&draft.git.missing, 1);
+        let id = &context.subjects[0].entry.id;
+        warnings.push(format!("The repository no longer has {missing}, which oops saved: see `oops to {id} --git`."));
+    }
+    if moment != Moment::After {
+        warnings.extend(standing::aside(draft));
+    }
+    warnings.extend(draft.passed.iter().cloned());
+    if !warnings.is_empty() {
+        page.paragraph(Color::Yellow, &warnings[0]);
+        warnings[1..].iter().for_each(|warning| page.more(Color::Yellow, warning));
+    }
+}
+
+fn ways_out(page: &mut Page, order: &Order, draft: &Draft) {
+    let obstacles = &draft.context.obstacles;
+    let cause = match obstacles.len() {
+        0 => "the conflict".into(),
+        _ => format!("a conflict with {}", term::some_of(obstacles.iter().rev().map(|obstacle| &obstacle.name), 2)),
+    };
+    page.paragraph(Style::new().bold(), &format!("Nothing has been changed, because of {cause}. The ways out:"));
+    if !obstacles.is_empty() {
+        let ids: String = obstacles.iter().map(|obstacle| format!(" {}", obstacle.id)).collect();
+        let git = if draft.options.scope.git { " --git" } else { "" };
+        let data = if draft.options.scope.data { " --ignored" } else { "" };
+        let purpose = if obstacles.len() == 1 { "to take back both" } else { "to take back all of them" };
+        page.way_out(&standing::command(order, draft, &format!("{ids}{git}{data}")), purpose);
+    }
+    page.way_out("add --on-conflict skip", "to take back all the rest");
+    let id = draft.context.subjects.last().map_or("ID", |subject| &subject.entry.id);
+    let is_git = |path: &Name| draft.git.repositories.iter().any(|plan| plan.reversal.effect.dirs.own == *path);
+    match draft.plan.kept_as(Weight::Conflict).find(|(path, _)| !is_git(path)) {
+        Some((path, _)) => {
+            let path = key::to_path(path, &order.store.root);
+            let base = if order.place.is_empty() { &order.dir } else { &order.store.root };
+            let path = term::quote(&Name::from(path.strip_prefix(base).unwrap_or(&path)));
+            page.way_out("add --on-conflict markers", "to have both versions in the text");
+            page.way_out(&format!("oops to {id}{} -- {path}", order.place), "to have that file as it was before");
+        }
+        None => page.way_out(&format!("oops to {id} --git{}", order.place), "to go back, and lose all that came since"),
+    }
+}
+
+/// What to do about the installed packages, if a lockfile changes.
+pub fn install_again(plan: &Plan) -> Option<String> {
+    plan.actions.keys().find_map(|path| {
+        let (_, command) = LOCKFILES.iter().find(|(name, _)| name.as_bytes() == key::base(path))?;
+        Some(format!("Installed packages do not go back with {path}: install them again (`{command}`)."))
+    })
 }
 
 /// The command that takes a restore back.
-pub fn way_back(draft: &Draft) -> &'static str {
-    if draft.restore.purpose == Purpose::Revert { "oops redo" } else { "oops undo" }
+pub fn way_back(order: &Order, draft: &Draft) -> String {
+    format!("oops {}{}", if draft.restore.purpose == Purpose::Revert { "redo" } else { "undo" }, order.place)
 }
 
-fn moved(one: &RefMove) -> (String, String) {
-    let place = if *one.repository == *b".git" { String::new() } else { format!(" in {}", one.repository) };
-    let remark = match (&one.from, &one.to) {
-        _ if *one.name == *git::INDEX => "what is staged, as it was".into(),
-        _ if *one.name == *git::CONFIG => "the settings, as they were".into(),
-        (None, to) => format!("brought back at {}", short(to)),
-        (from, None) => format!("removed again, at {}", short(from)),
-        (from, to) => format!("from {} to {}", short(from), short(to)),
-    };
-    (format!("{}{place}", one.name), remark)
+/// The promise under which the user says yes.
+pub fn safety_net(page: &mut Page, order: &Order, draft: &Draft) {
+    if let Some(advice) = install_again(&draft.plan) {
+        page.paragraph(Color::Yellow, &advice);
+    }
+    let promise = format!("All that this replaces is saved first, and `{}` takes it back.", way_back(order, draft));
+    page.paragraph(Style::new(), &promise);
 }

@@ -1,58 +1,80 @@
 //! A restore from end to end: the snapshot before it, the work, and the snapshot after.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use oops_common::{
     Context, Error, Result,
-    record::{Outcome, trigger},
+    name::Name,
+    record::{Outcome, PathNote, Request, trigger},
     term,
 };
 use oops_store::{
-    Class, Id, REPAIR, Store, key,
-    log::{self, Entry, Log, Purpose, Restore},
+    Class, Id, Node, REPAIR, Store,
+    git::Repository,
+    key,
+    log::{self, Details, Entry, Log, Purpose, Restore},
     objects::{Batch, Kind, Objects},
-    state::{Reader, Top},
+    state::{self, Reader, Top},
     timeline::Timeline,
     usage::Usage,
 };
 
 use crate::{
-    apply::{Job, Piece, Scaffold, check},
-    draft::{self, Draft},
+    apply::{Done, Job, Piece, Scaffold, check},
+    choose::{self, Choice},
+    draft::{Draft, Drafter},
     git,
-    order::Order,
-    plan::{OnConflict, Plan, Planner, rewind},
+    order::{Order, Rows},
+    plan::{Plan, Planner, rewind},
+    scene::Scene,
 };
 
-/// Whether a conflict stops a draft.
-pub fn is_blocked(order: &Order, draft: &Draft) -> bool {
-    draft.plan.has_conflict() && order.options.on_conflict == OnConflict::Abort
-}
-
 /// Refuses a plan that is not the one with the fingerprint `agreed`.
-pub fn hold_to(draft: &Draft, agreed: Option<&str>) -> Result<()> {
-    match agreed.is_none() || agreed == draft.fingerprint().as_deref() {
-        true => Ok(()),
-        false => {
-            Err(Error::refused("the files have changed since the preview, so nothing was restored; look at it again"))
-        }
+pub fn hold_to(choice: &Choice, agreed: Option<&str>) -> Result<()> {
+    let fingerprint = if let Choice::Draft(draft) = choice { draft.fingerprint() } else { None };
+    if agreed.is_some() && agreed != fingerprint.as_deref() {
+        return Err(Error::refused(
+            "the files have changed since the preview, so nothing was restored; look at it again",
+        ));
     }
+    Ok(())
 }
 
 /// Plans an order under the write lock, and carries it out unless there is a conflict or nothing to do.
-pub fn carry_out(order: &Order, agreed: Option<&str>) -> Result<(Draft, Outcome)> {
+/// With a draft that was `shown`, it plans the same rows in the same way, whatever has become the last turn.
+pub fn carry_out(order: &Order, shown: Option<&Draft>, agreed: Option<&str>) -> Result<(Choice, Outcome)> {
     let store = &order.store;
-    let (_reading, _writing) = (store.lock_reading(), store.lock_writing(Store::PATIENCE)?);
+    let _reading = store.lock_reading();
+    let _writing = store.lock_writing(Store::PATIENCE)?;
     Scaffold::clear_after_crash(store);
     let objects = store.objects();
     let reader = Reader::new(&objects);
-    let draft = draft::make(order, &reader, true)?;
-    hold_to(&draft, agreed)?;
-    if is_blocked(order, &draft) || draft.fingerprint().is_none() {
-        return Ok((draft, Outcome::default()));
-    }
+    let scene = Scene::open(order, true)?;
+    let history = scene.history(&reader);
+    let choice = match shown {
+        Some(shown) => {
+            let subjects = shown.context.subjects.iter().rev();
+            let rows: Vec<usize> =
+                subjects.map(|subject| log::find(&scene.log.entries, &subject.entry.id)).collect::<Result<_>>()?;
+            let draft = Drafter { order, scene: &scene, history: &history }.draft_with(&rows, shown.options.clone())?;
+            Choice::Draft(Box::new(Draft { passed: shown.passed.clone(), ..draft }))
+        }
+        None => choose::choose(order, &scene, &history)?,
+    };
+    hold_to(&choice, agreed)?;
+    let outcome = match &choice {
+        Choice::Draft(draft) if !draft.is_blocked() && draft.fingerprint().is_some() => apply(order, draft, &reader)?,
+        _ => Outcome::default(),
+    };
+    Ok((choice, outcome))
+}
 
-    let stamps = check::replaced(&store.root, &objects, &draft.plan)?;
+fn apply(order: &Order, draft: &Draft, reader: &Reader) -> Result<Outcome> {
+    let store = &order.store;
+    let stamps = check::replaced(&store.root, reader.objects, &draft.plan)?;
     if let Some((path, _)) = stamps.iter().find(|(_, stamp)| stamp.is_none()) {
         // A write through a shared mapping can leave the timestamps alone, and the next scan must see it.
         store.discard_cache()?;
@@ -60,51 +82,89 @@ pub fn carry_out(order: &Order, agreed: Option<&str>) -> Result<(Draft, Outcome)
             return Err(Error::refused(format!("{path} has just changed, so nothing was taken back; try again")));
         }
     }
-    let job = Job { root: &store.root, reader: &reader, plan: &draft.plan, stamps, store: Some(store) };
+    let job = Job { root: &store.root, reader, plan: &draft.plan, stamps, store: Some(store) };
     let pieces = job.pieces()?;
-    let (batch, cannot_write) = (Batch::new(&objects), |error| store.cannot_write(&error));
-    for (id, bytes) in &draft.plan.blobs {
-        batch.put_hashed(*id, Kind::Blob, bytes).map_err(cannot_write)?;
-    }
-    let restore = Restore { purpose: draft.restore.purpose, reverted: Vec::new(), moves: draft.git.moves() };
-    let mut pre = Entry {
-        message: label(order, &draft),
-        restore: Some(restore),
-        head: draft.head.clone(),
-        ..Entry::new(trigger::PRE_RESTORE)
-    };
-    pre.call = Some(pre.id.clone());
-    pre.set_state(draft.present, draft.last.as_ref(), &batch).and_then(|()| batch.finish()).map_err(cannot_write)?;
-    all_there(&objects, pieces.iter().chain(&draft.git.files))?;
-    log::append(store, &pre, draft.last.as_ref()).map_err(cannot_write)?;
+    let batch = Batch::new(reader.objects);
+    all_there(reader.objects, pieces.iter().chain(&draft.git.files), &draft.plan)?;
+    let start = record_start(order, draft, &batch).map_err(|error| store.cannot_write(&error))?;
 
-    let result = job.run(&pieces, &draft.git.files, || git::carry_out(&draft.git, &objects));
-    let finished = result.as_ref().is_ok_and(|done| done.errors.is_empty());
-    let reverted = if finished { draft.restore.reverted.clone() } else { Vec::new() };
-    let restore = Restore { purpose: draft.restore.purpose, reverted, moves: Vec::new() };
-    let head = oops_store::git::Repository::at(&store.root).and_then(|repository| repository.refs().head_commit());
-    let mut post = Entry { call: pre.call.clone(), restore: Some(restore), head, ..Entry::new(trigger::POST_RESTORE) };
-    // The state after is derived, not scanned, so the restore's span holds exactly what it did.
-    let mut close = || -> Result<()> {
-        let mut top = Top::clone(&*reader.top(draft.present)?);
-        top.meta.mode = top.meta.mode.or(store.root.is_dir().then_some(draft.plan.root_mode));
-        let state = result.as_ref().map_or(Ok(draft.present), |done| reader.edit(&batch, &top, &done.edits))?;
-        post.set_state(state, Some(&pre), &batch)?;
-        batch.finish()?;
-        Ok(log::append(store, &post, Some(&pre))?)
-    };
-    let closed = close();
+    let result = job.run(&pieces, &draft.git.files, || git::carry_out(&draft.git, reader));
+    let recorded = record_end(store, draft, &start, result.as_ref().ok(), reader, &batch);
     let _ = Usage::update(&store.home, |usage| usage.added += batch.written());
     let mut errors = result.context(|| "nothing was restored")?.errors;
-    errors.extend(closed.err().map(|error| {
-        oops_common::record::PathNote::new(&".".into(), format!("the end of the restore was not recorded: {error}"))
-    }));
-    Ok((draft, Outcome { applied: true, undo: Some(pre.id), errors, ..Outcome::default() }))
+    if let Err(error) = recorded {
+        errors.push(PathNote::new(&".".into(), format!("the end of the restore was not recorded: {error}")));
+    }
+    Ok(Outcome { applied: true, undo: Some(start.id), errors, ..Outcome::default() })
+}
+
+fn record_start(order: &Order, draft: &Draft, batch: &Batch) -> std::io::Result<Entry> {
+    for (id, bytes) in &draft.plan.blobs {
+        batch.put_hashed(*id, Kind::Blob, bytes)?;
+    }
+    let mut start = Entry {
+        message: label(order, draft),
+        restore: Some(Restore { purpose: draft.restore.purpose, reverted: Vec::new(), moves: draft.git.moves() }),
+        head: draft.present.head.clone(),
+        ..Entry::new(trigger::PRE_RESTORE)
+    };
+    start.call = Some(start.id.clone());
+    start.set_state(draft.present.state, draft.last.as_ref(), batch)?;
+    batch.finish()?;
+    let mut details = Details::default();
+    details.rows = draft.context.subjects.iter().map(|subject| subject.entry.id.clone()).collect();
+    log::append_with(&order.store, &start, &details, draft.last.as_ref())?;
+    Ok(start)
+}
+
+/// The state afterwards is derived, not scanned, so the restore's span holds exactly what it did.
+fn record_end(
+    store: &Store,
+    draft: &Draft,
+    start: &Entry,
+    done: Option<&Done>,
+    reader: &Reader,
+    batch: &Batch,
+) -> Result<()> {
+    let mut state = draft.present.state;
+    if let Some(done) = done {
+        let mut top = Top::clone(&*reader.top(state)?);
+        top.meta.mode = top.meta.mode.or(store.root.is_dir().then_some(draft.plan.root_mode));
+        let mut edits = done.edits.clone();
+        edit_git_dirs(&mut edits, store, draft.git.dirs(), reader)?;
+        state = reader.edit(batch, &top, &edits)?;
+    }
+    let mut restore = Restore { purpose: draft.restore.purpose, ..Restore::default() };
+    let mut details = Details::default();
+    if done.is_some_and(|done| done.errors.is_empty()) {
+        restore.reverted.clone_from(&draft.restore.reverted);
+        details.taken_back.clone_from(&draft.taken_back);
+    }
+    let head = Repository::at(&store.root).and_then(|repository| repository.refs().head_commit());
+    let mut end = Entry { call: start.call.clone(), restore: Some(restore), head, ..Entry::new(trigger::POST_RESTORE) };
+    end.set_state(state, Some(start), batch)?;
+    batch.finish()?;
+    Ok(log::append_with(store, &end, &details, Some(start))?)
+}
+
+/// Git itself has written in some directories, so only a look can tell what they have become.
+fn edit_git_dirs(edits: &mut BTreeMap<Name, Node>, store: &Store, dirs: Vec<Name>, reader: &Reader) -> Result<()> {
+    if dirs.is_empty() {
+        return Ok(());
+    }
+    let (now, _) = state::peek(store, Request { locked: true, ..Request::default() })?;
+    let now = reader.top(now)?;
+    edits.retain(|path, _| !key::within_any(path, &dirs));
+    for dir in dirs {
+        let node = reader.lookup(&now, &dir)?;
+        edits.insert(dir, node);
+    }
+    Ok(())
 }
 
 /// A missing object is found here, before anything is recorded. A damaged one is found while it is staged.
-fn all_there<'a>(objects: &Objects, pieces: impl Iterator<Item = &'a Piece>) -> Result<()> {
-    let is_there = |id: Id| objects.find(id).is_some() || objects.size(id).is_ok();
+fn all_there<'a>(objects: &Objects, pieces: impl Iterator<Item = &'a Piece>, plan: &Plan) -> Result<()> {
+    let is_there = |id: Id| plan.blobs.contains_key(&id) || objects.find(id).is_some() || objects.size(id).is_ok();
     let mut missing = None;
     for piece in pieces {
         piece.each(&mut |piece| {
@@ -126,16 +186,14 @@ fn label(order: &Order, draft: &Draft) -> String {
         _ if order.revert => "took back",
         _ => "went back to",
     };
-    let rows = match &draft.rows[..] {
-        [(_, entry)] => entry.id.clone(),
-        rows => term::count(rows.len(), "row"),
+    let rows = match &draft.context.subjects[..] {
+        [subject] => subject.entry.id.clone(),
+        subjects => term::count(subjects.len(), "row"),
     };
-    let limited = if order.options.paths.is_empty() {
-        String::new()
-    } else {
-        format!(" ({})", term::count(order.options.paths.len(), "path"))
-    };
-    format!("{verb} {rows}{limited}")
+    match draft.options.scope.only.len() {
+        0 => format!("{verb} {rows}"),
+        paths => format!("{verb} {rows} ({})", term::count(paths, "path")),
+    }
 }
 
 /// `--into`: writes a snapshot to a directory that is empty or not there yet. It does not look at the project.
@@ -145,21 +203,24 @@ pub fn write_into(order: &Order, dir: &Path, dry_run: bool) -> Result<(Plan, Out
         return Err(Error::new(format!("{} is not an empty directory; name a new one for --into", dir.display())));
     }
     let (_reading, objects, log) = (order.store.lock_reading(), order.store.objects(), Log::read(&order.store)?);
-    let (reader, row) = (Reader::new(&objects), log::find(&log.entries, &order.ids[0])?);
+    let Rows::Named(ids) = &order.rows else { return Err(Error::usage("--into takes the ID of a snapshot")) };
+    let reader = Reader::new(&objects);
+    let row = log::find(&log.entries, &ids[0])?;
+    let scope = &order.options.scope;
     let timeline = Timeline::stored(&log.entries, &reader, || Ok(log.last().unwrap_or(&log.entries[row]).state()));
     let (nothing, doomed) = (Top::default(), BTreeSet::new());
     let mut plan = rewind::plan(Planner::new(&reader, &nothing, &order.options, &doomed, &|_| false), &timeline, row)?;
     // A `.git` file would tie the copy to the project's own repository.
     let asked_for = |path: &[u8]| {
-        order.git
-            || order.options.paths.iter().any(|given| {
+        scope.git
+            || scope.only.iter().any(|given| {
                 key::parts(given).any(|part| part == b".git")
                     && key::within(path, key::parts(given).next().unwrap_or_default())
             })
     };
     plan.actions.retain(|path, action| !key::is_outside(path) && (!action.want.is(Class::Git) || asked_for(path)));
-    plan.kept.retain(|path, _| !key::is_outside(path) && (key::base(path) != b".git" || order.git));
-    if let Some(path) = order.options.paths.iter().find(|path| key::is_outside(path)) {
+    plan.kept.retain(|path, _| !key::is_outside(path) && (key::base(path) != b".git" || scope.git));
+    if let Some(path) = scope.only.iter().find(|path| key::is_outside(path)) {
         return Err(Error::new(format!(
             "{path} is outside the project, and --into writes only the project; restore it in place"
         )));

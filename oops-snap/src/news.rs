@@ -4,30 +4,33 @@ use oops_common::{
     Result,
     name::Name,
     record::{Damage, Notice, Restored, trigger},
+    term,
 };
 use oops_store::{
-    Class, Reason, key,
+    Reason,
+    effect::History,
+    key,
     log::Entry,
     settings::Settings,
     timeline::{Role, Timeline, change},
+    trigger::Ends,
 };
 
 fn some_of(paths: &[&Name]) -> String {
-    let shown = paths.iter().take(3).map(ToString::to_string).collect::<Vec<_>>().join(", ");
-    if paths.len() > 3 { format!("{shown} and {} more", paths.len() - 3) } else { shown }
+    term::some_of(paths, 3)
 }
 
 /// What the user should know about a snapshot's gaps.
 pub fn notices(entry: &Entry, left_out: &[(Name, Reason)], settings: &Settings) -> Vec<Notice> {
     let mut notices: Vec<Notice> =
         settings.problems.iter().map(|text| Notice { key: text.clone(), text: text.clone() }).collect();
+    let named: key::Set = entry.named.iter().collect();
     let at_stake = |(path, reason): &&(Name, Reason)| {
-        let named = entry.named.iter().any(|named| key::within(path, named) || key::within(named, path));
         let swept = entry.sweep
             && !entry.spares_ignored
             && !key::is_outside(path)
             && !matches!(reason, Reason::GitBudget | Reason::OtherVcs);
-        named || swept
+        named.meets(path) || swept
     };
     for reason in Reason::ALL {
         let (threatened, others): (Vec<_>, Vec<_>) =
@@ -63,39 +66,24 @@ pub fn notices(entry: &Entry, left_out: &[(Name, Reason)], settings: &Settings) 
 }
 
 /// For a timeline that ends with a turn's first end: what that turn deleted.
-pub fn damage(timeline: &Timeline) -> Result<Option<Damage>> {
+pub fn damage(history: &History) -> Result<Option<Damage>> {
+    let timeline = &history.timeline;
     let Some((end, earlier)) = timeline.entries.split_last().filter(|(end, _)| end.trigger == trigger::POST_TURN)
     else {
         return Ok(None);
     };
-    let is_edge = |entry: &Entry| {
-        entry.session == end.session
-            && entry.turn == end.turn
-            && matches!(&*entry.trigger, trigger::PROMPT | trigger::POST_TURN)
-    };
+    let is_edge =
+        |entry: &Entry| entry.session == end.session && entry.turn == end.turn && entry.meaning().ends == Ends::Turn;
     let Some(turn) = earlier.iter().rposition(is_edge).filter(|at| timeline.spans[*at].role.is_turn()) else {
         return Ok(None);
     };
-    let changes = change::net(timeline.segments(&timeline.standing(turn))?);
-    let lost_git = changes.iter().any(|change| change.before.is(Class::Git));
-    let deleted = change::counts(&changes).deleted;
-    let replaced_git = replaced_git(timeline, turn)?;
-    Ok((deleted > 0 || replaced_git).then(|| Damage { id: earlier[turn].id.clone(), deleted, lost_git, replaced_git }))
-}
-
-/// Whether a step of the last turn removed a `.git`, and another repository is in its place.
-fn replaced_git(timeline: &Timeline, turn: usize) -> Result<bool> {
-    let whole = timeline.diff(turn, timeline.entries.len() - 1)?;
-    for git in whole.iter().filter(|delta| change::is_within_git(delta)) {
-        for step in timeline.standing(turn) {
-            let named = timeline.entries[step].risky && timeline.entries[step].named.contains(&git.path);
-            let during = timeline.diff(step, timeline.spans[step].end)?;
-            if during.iter().any(|delta| delta.path == git.path && (named || delta.after.is_absent())) {
-                return Ok(true);
-            }
-        }
-    }
-    Ok(false)
+    let alarm = history.alarm(&timeline.standing(turn))?;
+    Ok((alarm.deleted > 0 || alarm.replaced_git).then(|| Damage {
+        id: earlier[turn].id.clone(),
+        deleted: alarm.deleted,
+        lost_git: alarm.lost_git,
+        replaced_git: alarm.replaced_git,
+    }))
 }
 
 /// For a timeline that ends with a prompt: what restores have changed since that session's last

@@ -4,7 +4,8 @@
 use oops_common::{name::Name, record::trigger};
 use oops_store::{
     log::Entry,
-    timeline::{self, Role},
+    timeline::{Role, Span},
+    trigger::Ends,
 };
 
 use crate::scan::Sweep;
@@ -16,22 +17,18 @@ fn of_session<'a>(entry: &'a Entry, log: &'a [Entry]) -> impl Iterator<Item = &'
 }
 
 fn is_end_of_call(entry: &Entry) -> bool {
-    matches!(&*entry.trigger, trigger::POST_TOOL | trigger::POST_COMMIT)
+    entry.meaning().ends == Ends::Call
 }
 
 /// Whether the end of a log says all that [`place`] and the news need to know.
 pub fn is_enough(entry: &Entry, log: &[Entry]) -> bool {
     let mut earlier = of_session(entry, log);
-    match &*entry.trigger {
-        _ if is_end_of_call(entry) => earlier.any(|earlier| earlier.call == entry.call),
-        trigger::PROMPT | trigger::POST_TURN => {
-            earlier.any(|e| matches!(&*e.trigger, trigger::PROMPT | trigger::SESSION_START))
-        }
-        trigger::SESSION_START => true,
-        _ => {
-            entry.session.is_none()
-                || earlier.any(|e| e.subagent == entry.subagent || e.trigger == trigger::SESSION_START)
-        }
+    let is_start = |entry: &Entry| entry.trigger == trigger::SESSION_START;
+    match entry.meaning().ends {
+        Ends::Call => earlier.any(|earlier| earlier.call == entry.call),
+        Ends::Turn => earlier.any(|earlier| earlier.meaning().role == Role::Turn || is_start(earlier)),
+        _ if is_start(entry) || entry.session.is_none() => true,
+        _ => earlier.any(|earlier| earlier.subagent == entry.subagent || is_start(earlier)),
     }
 }
 
@@ -78,17 +75,22 @@ pub fn place(entry: &mut Entry, log: &[Entry]) {
         }
         entry.turn.get_or_insert_with(|| entry.id.clone());
         entry.no_tool_hooks &=
-            !earlier.clone().any(|earlier| entry.agent.is_some() && earlier.trigger.starts_with("pre-"));
+            !earlier.clone().any(|earlier| entry.agent.is_some() && earlier.meaning().role.is_step());
     } else if entry.turn.is_none() && entry.session.is_some() && entry.trigger != trigger::SESSION_START {
         let running = earlier.clone().next().filter(|last| last.trigger != trigger::POST_TURN);
         entry.turn = running.and_then(|last| last.turn.clone());
     }
 }
 
+/// The ID of the oldest snapshot whose span goes on after the last one of a log.
+pub fn oldest_open(log: &[Entry], spans: &[Span]) -> Option<String> {
+    let is_open = |at: &usize| spans[*at].end == log.len() && spans[*at].role != Role::Gap;
+    (0..log.len().saturating_sub(1)).find(is_open).map(|at| log[at].id.clone())
+}
+
 /// What must be saved at position `at` of a log, which may be its length: the keys that are named
 /// by a span that starts or ends there, and how far those spans sweep.
-pub fn threatened(log: &[Entry], at: usize) -> (Vec<Name>, Sweep) {
-    let spans = timeline::spans(log);
+pub fn threatened(log: &[Entry], spans: &[Span], at: usize) -> (Vec<Name>, Sweep) {
     let touches = |start: &usize| {
         *start == at
             || spans[*start].role != Role::Import && (spans[*start].end == at || spans[*start].post == Some(at))
@@ -168,6 +170,7 @@ mod tests {
             event("post-turn", None, None),
             event("prompt", None, None),
         ]);
-        assert_eq!([0, 1, 2, 3].map(|at| threatened(&log, at).0.len()), [1, 1, 1, 0]);
+        let spans = oops_store::timeline::spans(&log);
+        assert_eq!([0, 1, 2, 3].map(|at| threatened(&log, &spans, at).0.len()), [1, 1, 1, 0]);
     }
 }

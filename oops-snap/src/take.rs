@@ -15,14 +15,16 @@ use oops_common::{
 };
 use oops_store::{
     Class, Lock, Reason, Store, classes,
+    effect::History,
     git::Repository,
     key,
-    log::{self, Entry, Log},
+    log::{self, Details, Entry, Log},
     objects::Batch,
     root,
     settings::{Config, Settings},
     state::{Delta, Reader, State},
-    timeline::Timeline,
+    timeline::{self, Role},
+    trigger::Ends,
     usage::Usage,
 };
 
@@ -111,8 +113,8 @@ impl Project {
 
     fn peek(&self, store: &Store, request: &Request) -> Result<Answer> {
         let _lock = (!request.locked).then(|| store.lock_writing(Store::PATIENCE)).transpose()?;
-        let log = Log::tail(store, 64 << 10)?;
-        let (open, sweep) = session::threatened(&log.entries, log.entries.len());
+        let entries = Log::recent(store, |_| true)?.entries;
+        let (open, sweep) = session::threatened(&entries, &timeline::spans(&entries), entries.len());
         let options = Options {
             named: [open, self.keys(&request.paths)].concat(),
             doomed: request.doomed.iter().map(|path| key::of(&path.to_path(), &self.root)).collect(),
@@ -160,22 +162,20 @@ impl Project {
         let leave_backlog = deadline.is_some_and(|deadline| is_catching_up(store, &entry, deadline / 2));
 
         let lock = store.lock_writing(deadline.unwrap_or(Store::PATIENCE))?;
-        let reach = if matches!(&*entry.trigger, trigger::PROMPT | trigger::POST_TURN | trigger::POST_TOOL) {
-            4 << 20
-        } else {
-            256 << 10
-        };
-        let Log { mut entries, cut, .. } =
-            Log::tail_until(store, reach, |entries| session::is_enough(&entry, entries))?;
+        let mut log = Log::recent(store, |entries| session::is_enough(&entry, entries))?;
+        let entries = &mut log.entries;
         let previous = entries.iter().rfind(|entry| !entry.is_import()).cloned();
-        let repeats = session::twin(&entry, &entries).map(|twin| (twin.state(), Skip::Duplicate));
+        let repeats = session::twin(&entry, entries).map(|twin| (twin.state(), Skip::Duplicate));
         let repeats = repeats
             .or(previous.as_ref().filter(|_| request.if_changed).map(|previous| (previous.state(), Skip::Unchanged)));
-        session::place(&mut entry, &entries);
-        (entry.time, entry.first) = (Timestamp::now(), previous.is_none() && !cut);
+        session::place(&mut entry, entries);
+        (entry.time, entry.first) = (Timestamp::now(), previous.is_none() && !log.cut);
         entries.push(entry.clone());
 
-        let (named, sweep) = session::threatened(&entries, entries.len() - 1);
+        let spans = timeline::spans(entries);
+        let (named, sweep) = session::threatened(entries, &spans, entries.len() - 1);
+        let mut details = Details::default();
+        details.open = session::oldest_open(entries, &spans);
         // The rest of the time is for making the snapshot durable.
         let (stop_reading, stop_walking) = (at_share(70), at_share(80));
         let options = Options {
@@ -201,12 +201,12 @@ impl Project {
         entry.head = self.head();
         entry.set_state(scan.state, previous.as_ref(), &batch).map_err(cannot_write)?;
         batch.finish().map_err(cannot_write)?;
-        log::append(store, &entry, previous.as_ref()).map_err(cannot_write)?;
+        log::append_with(store, &entry, &details, previous.as_ref()).map_err(cannot_write)?;
         scan.remember(store);
 
         entries.pop();
         entries.push(entry.clone());
-        let mut news = self.news(&entries, &reader, &scan.left_out);
+        let mut news = self.news(&log, &reader, &scan.left_out);
         news.prune_due = self.count_usage(&batch);
         drop(lock);
         if !leave_backlog && scan.left_out.iter().any(|(_, reason)| *reason == Reason::Deadline) {
@@ -225,9 +225,9 @@ impl Project {
         })
     }
 
-    /// The news of the last of `entries`. The snapshot stands, so damage to older ones only makes it less.
-    fn news(&self, entries: &[Entry], reader: &Reader, left_out: &[(Name, Reason)]) -> News {
-        let Some(entry) = entries.last() else { return News::default() };
+    /// The news of a log's last entry. The snapshot stands, so damage to older ones only makes it less.
+    fn news(&self, log: &Log, reader: &Reader, left_out: &[(Name, Reason)]) -> News {
+        let Some(entry) = log.entries.last() else { return News::default() };
         let mut left_out = left_out.to_vec();
         let mut news = News::default();
         if root::is_off_limits(&self.root) {
@@ -242,10 +242,10 @@ impl Project {
         left_out.retain(|(_, reason)| *reason != Reason::Home);
         left_out.extend(whole.map(|path| (key::of(&path, &self.root), Reason::Home)));
         news.notices.extend(news::notices(entry, &left_out, &self.settings));
-        if matches!(&*entry.trigger, trigger::PROMPT | trigger::POST_TURN) {
-            let timeline = Timeline::stored(entries, reader, || Ok(entry.state()));
-            news.damage = news::damage(&timeline).unwrap_or_default();
-            news.restored = news::restored(&timeline).unwrap_or_default();
+        if entry.meaning().ends == Ends::Turn {
+            let history = History::new(log, reader, |_| Ok(entry.state()));
+            news.damage = news::damage(&history).unwrap_or_default();
+            news.restored = news::restored(&history.timeline).unwrap_or_default();
         }
         news
     }
@@ -280,8 +280,7 @@ impl Project {
 
 /// Whether [`Project::catch_up`] is running. A call that may do harm gives it some time to finish.
 fn is_catching_up(store: &Store, entry: &Entry, patience: Duration) -> bool {
-    let patience =
-        if matches!(&*entry.trigger, trigger::PRE_BASH | trigger::PRE_TOOL) { patience } else { Duration::ZERO };
+    let patience = if entry.meaning().role == Role::Call { patience } else { Duration::ZERO };
     matches!(Lock::take(&store.file(CATCH_UP_LOCK), true, patience), Ok(None))
 }
 

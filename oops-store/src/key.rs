@@ -3,6 +3,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use foldhash::HashSet;
 use oops_common::name::{self, Name};
 
 /// The key of the top of the file system.
@@ -58,6 +59,56 @@ pub fn within(key: &[u8], dir: &[u8]) -> bool {
 /// Whether `key` is within any of `dirs`.
 pub fn within_any(key: &[u8], dirs: &[Name]) -> bool {
     dirs.iter().any(|dir| within(key, dir))
+}
+
+/// Some keys. What [`within_any`] answers in the time of them all, this answers in the time of one.
+#[derive(Clone, Debug, Default)]
+pub struct Set {
+    keys: HashSet<Name>,
+    /// The directories above them.
+    above: HashSet<Name>,
+}
+
+impl Set {
+    /// Whether it has no key.
+    pub fn is_empty(&self) -> bool {
+        self.keys.is_empty()
+    }
+
+    /// Whether it has this very key.
+    pub fn contains(&self, key: &[u8]) -> bool {
+        self.keys.contains(key)
+    }
+
+    /// Whether a key is one of them, or lies under one.
+    pub fn covers(&self, key: &[u8]) -> bool {
+        self.contains(key) || ancestors(key).any(|dir| self.contains(dir))
+    }
+
+    /// Whether one of them lies under a directory.
+    pub fn has_below(&self, dir: &[u8]) -> bool {
+        self.above.contains(dir)
+    }
+
+    /// Whether a key is one of them, or lies under or above one.
+    pub fn meets(&self, key: &[u8]) -> bool {
+        self.covers(key) || self.has_below(key)
+    }
+}
+
+impl<'a> FromIterator<&'a Name> for Set {
+    fn from_iter<I: IntoIterator<Item = &'a Name>>(keys: I) -> Set {
+        let mut set = Set::default();
+        for key in keys {
+            set.keys.insert(key.clone());
+            for dir in ancestors(key) {
+                if !set.above.insert(dir.into()) {
+                    break;
+                }
+            }
+        }
+        set
+    }
 }
 
 /// Whether a name can stand in a directory, and lead nowhere else.

@@ -3,16 +3,21 @@
 //! - [`Store`] is one project's bare git repository, with its locks.
 //! - [`objects`] reads and writes git objects, [`tree`] spells a directory in them, and [`state`]
 //!   looks into and compares whole snapshots.
-//! - [`log`] lists the snapshots, and [`timeline`] works out who changed what.
+//! - [`log`] lists the snapshots, and [`trigger`] says what each one's cause means.
+//! - [`timeline`] works out who changed what, and [`effect`] what each row did and what of that still stands.
 //! - [`classes`], [`rules`] and [`settings`] say what a snapshot holds.
-//! - [`git`] reads a project's own repository, and [`patch`] shows changes as git does.
+//! - [`git`] reads a project's own repository, [`patch`] shows changes as git does, and [`merge`] takes them out.
 
 pub mod classes;
+mod compat;
 pub mod durable;
+mod edit_distance;
+pub mod effect;
 pub mod git;
 mod id;
 pub mod key;
 pub mod log;
+pub mod merge;
 mod node;
 pub mod objects;
 pub mod patch;
@@ -24,6 +29,7 @@ mod store;
 pub mod sys;
 pub mod timeline;
 pub mod tree;
+pub mod trigger;
 pub mod usage;
 
 pub use id::{Id, random_hex};

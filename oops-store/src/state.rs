@@ -232,9 +232,35 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// Adds what differs at and below a path to `deltas`.
+    pub(crate) fn diff_at(&self, path: &Name, before: Node, after: Node, deltas: &mut Vec<Delta>) -> Result<()> {
+        let is_git = before.is(Class::Git) || after.is(Class::Git);
+        if before != after && (is_git || !(before.is_dir() && before.matches(&after))) {
+            deltas.push(Delta { path: path.clone(), before, after });
+        }
+        if is_git { Ok(()) } else { self.diff_below(path, &before, &after, deltas) }
+    }
+
     /// Stores a state that is `top` with other nodes at some keys. Edits below a directory apply
     /// to what the edit of that directory leaves.
     pub fn edit(&self, batch: &Batch, top: &Top, edits: &BTreeMap<Name, Node>) -> Result<State> {
+        Ok(self.edit_top(batch, top, edits)?.write(batch, None)?)
+    }
+
+    /// Like [`Reader::edit`], for a stored state. Whatever a later release has added to it stays.
+    pub fn amend(&self, batch: &Batch, state: State, edits: &BTreeMap<Name, Node>) -> Result<State> {
+        let top = self.edit_top(batch, &*self.top(state)?, edits)?;
+        let trees = [("project", top.project.side), ("outside", top.outside)];
+        let is_replaced = |name: &[u8]| trees.iter().any(|(tree, _)| tree.as_bytes() == name);
+        let mut parts = tree::entries_but(&self.recent, state.side, is_replaced)?;
+        for (name, id) in trees.into_iter().filter(|(_, id)| *id != Id::NONE) {
+            parts.push(Entry { name: name.into(), mode: tree::TREE, id });
+        }
+        let tree = top.project.source.some().map_or_else(|| batch.put(Kind::Tree, b""), Ok)?;
+        Ok(State { tree, side: batch.put(Kind::Tree, &tree::spell(parts))? })
+    }
+
+    fn edit_top(&self, batch: &Batch, top: &Top, edits: &BTreeMap<Name, Node>) -> Result<Top> {
         let mut edits: Vec<_> = edits.iter().map(|(path, node)| (&path[..], *node)).collect();
         edits.sort_by(|a, b| {
             (key::is_outside(a.0).cmp(&key::is_outside(b.0))).then(key::parts(a.0).cmp(key::parts(b.0)))
@@ -243,25 +269,27 @@ impl<'a> Reader<'a> {
         let folder = |at: &[u8], edits| {
             Ok::<_, Error>(self.edit_below(batch, top.node(at), 0, edits)?.folder().unwrap_or_default())
         };
-        let top =
-            Top { meta: top.meta.clone(), project: folder(b"", inside)?, outside: folder(key::OUTSIDE, outside)?.side };
-        Ok(top.write(batch, None)?)
+        Ok(Top { meta: top.meta.clone(), project: folder(b"", inside)?, outside: folder(key::OUTSIDE, outside)?.side })
     }
 
     fn edit_below(&self, batch: &Batch, node: Node, depth: usize, edits: &[(&[u8], Node)]) -> Result<Node> {
-        let Some(folder) = node.folder().filter(|_| !edits.is_empty()) else { return Ok(node) };
-        let listing = self.list(&node)?;
-        let mut entries: BTreeMap<&[u8], Node> = listing.iter().map(|(name, node)| (&name[..], *node)).collect();
+        let Some(folder) = node.folder() else { return Ok(node) };
+        let mut changed = BTreeMap::new();
         for group in edits.chunk_by(|a, b| key::parts(a.0).nth(depth) == key::parts(b.0).nth(depth)) {
             let Some(name) = key::parts(group[0].0).nth(depth) else { continue };
-            let (child, deeper) = match (key::parts(group[0].0).nth(depth + 1), entries.get(name)) {
-                (None, _) => (group[0].1, &group[1..]),
-                (Some(_), Some(child)) => (*child, group),
-                (Some(_), None) => continue,
-            };
-            entries.insert(name, self.edit_below(batch, child, depth + 1, deeper)?);
+            if key::parts(group[0].0).nth(depth + 1).is_none() {
+                changed.insert(name, self.edit_below(batch, group[0].1, depth + 1, &group[1..])?);
+                continue;
+            }
+            let child = self.below(node, name)?;
+            if child.is_dir() {
+                changed.insert(name, self.edit_below(batch, child, depth + 1, group)?);
+            }
         }
-        Ok(Node { body: Body::Dir(tree::write(batch, entries.into_iter(), folder.partial)?), ..node })
+        if changed.is_empty() {
+            return Ok(node);
+        }
+        Ok(Node { body: Body::Dir(tree::amend(batch, &self.recent, folder, &changed)?), ..node })
     }
 }
 

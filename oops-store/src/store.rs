@@ -20,8 +20,8 @@ use crate::{
     sys,
 };
 
-/// The version of the format that this release reads and writes.
-const FORMAT: u64 = 1;
+/// The version of the format that this release writes. Each earlier one is a part of it.
+const FORMAT: u64 = 2;
 
 /// The way out of any damage to a store.
 pub const REPAIR: &str = "run `oops-prune --check --repair`";
@@ -52,6 +52,36 @@ struct Label {
     format: u64,
     #[serde(default)]
     root: Name,
+    /// What a later release has added.
+    #[serde(flatten)]
+    unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Label {
+    /// Reads the label of the store in `dir`, and refuses one that this user or this release must not touch.
+    fn read(home: &Path, dir: &Path) -> Result<Option<Label>> {
+        for path in [home, &home.join("projects"), dir] {
+            if sys::stat_path(path).is_ok_and(|stat| !sys::is_mine(&stat)) {
+                let path = path.display();
+                return Err(Error::new(format!(
+                    "{path} is owned by another user; run oops as that user, or set OOPS_DIR"
+                )));
+            }
+        }
+        let path = dir.join("oops/store.json");
+        let Some(bytes) = sys::if_present(fs_err::read(&path))? else { return Ok(None) };
+        let label: Label = serde_json::from_slice(&bytes).context(|| {
+            format!("{} is damaged (it should be {{\"format\":{FORMAT},\"root\":PATH}})", path.display())
+        })?;
+        if !(1..=FORMAT).contains(&label.format) {
+            return Err(Error::new(format!(
+                "the store {} has format version {}, and this oops knows only those up to {FORMAT}; upgrade oops",
+                dir.display(),
+                label.format
+            )));
+        }
+        Ok(Some(label))
+    }
 }
 
 /// A kernel lock. It ends when it is dropped, or with the process.
@@ -116,13 +146,18 @@ impl Store {
         Ok(Store::open_dir(home, store.dir.clone())?.map(|_| store))
     }
 
-    /// Opens a project's store, and makes it first if need be.
+    /// Opens a project's store for writing: it is made first, or brought to this format, if need be.
     pub fn create(home: &Path, root: &Path) -> Result<Store> {
-        if let Some(store) = Store::open(home, root)? {
-            return Ok(store);
-        }
         let store = Store::locate(home, root);
-        store.lay_out().map_err(|error| store.cannot_write(&error))?;
+        let prepared = match Label::read(home, &store.dir)? {
+            None => store.lay_out(),
+            // The older release would strip what it does not know, so it must refuse the store from now on.
+            Some(label) if label.format < FORMAT => {
+                store.publish(&store.file("store.json"), jsonl::line(&Label { format: FORMAT, ..label }).as_bytes())
+            }
+            Some(_) => Ok(()),
+        };
+        prepared.map_err(|error| store.cannot_write(&error))?;
         Ok(store)
     }
 
@@ -136,27 +171,7 @@ impl Store {
     }
 
     fn open_dir(home: &Path, dir: PathBuf) -> Result<Option<Store>> {
-        for path in [home, &home.join("projects"), &dir] {
-            if sys::stat_path(path).is_ok_and(|stat| !sys::is_mine(&stat)) {
-                let path = path.display();
-                return Err(Error::new(format!(
-                    "{path} is owned by another user; run oops as that user, or set OOPS_DIR"
-                )));
-            }
-        }
-        let path = dir.join("oops/store.json");
-        let Some(bytes) = sys::if_present(fs_err::read(&path))? else { return Ok(None) };
-        let label: Label = serde_json::from_slice(&bytes).context(|| {
-            format!("{} is damaged (it should be {{\"format\":{FORMAT},\"root\":PATH}})", path.display())
-        })?;
-        if label.format != FORMAT {
-            return Err(Error::new(format!(
-                "the store {} has format version {}, and this oops knows only version {FORMAT}; upgrade oops",
-                dir.display(),
-                label.format
-            )));
-        }
-        Ok(Some(Store { dir, root: label.root.to_path(), home: home.to_owned() }))
+        Ok(Label::read(home, &dir)?.map(|label| Store { dir, root: label.root.to_path(), home: home.to_owned() }))
     }
 
     /// Every step can be repeated, and the label comes last, so a killed run does no harm.
@@ -165,7 +180,8 @@ impl Store {
             home::create_private(&self.dir.join(dir))?;
         }
         let _lock = Lock::take(&self.file("layout.lock"), false, Store::PATIENCE)?.ok_or(io::ErrorKind::TimedOut)?;
-        let label = jsonl::line(&Label { format: FORMAT, root: self.root.as_path().into() });
+        let label =
+            jsonl::line(&Label { format: FORMAT, root: self.root.as_path().into(), unknown: Default::default() });
         let files = [
             ("HEAD", "ref: refs/heads/none\n"),
             ("config", CONFIG),

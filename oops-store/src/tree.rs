@@ -103,6 +103,19 @@ struct Note {
 }
 
 impl Note {
+    /// Reads a line. One whose kind, class or reason is from a later release says that the entry was not saved.
+    fn parse(line: &[u8]) -> Option<Note> {
+        #[derive(Deserialize)]
+        struct Unknown {
+            name: Name,
+            #[serde(rename = "kind")]
+            _kind: String,
+        }
+        serde_json::from_slice(line).ok().or_else(|| {
+            let unknown: Unknown = serde_json::from_slice(line).ok()?;
+            Some(Note::of(&unknown.name, &Node::skipped(Reason::Unreadable)))
+        })
+    }
     fn of(name: &[u8], node: &Node) -> Note {
         Note {
             name: name.into(),
@@ -184,11 +197,19 @@ fn side_name(prefix: u8, name: &[u8]) -> Name {
     Name(escaped)
 }
 
-/// Stores a directory. `entries` are sorted by name.
-pub fn write<'a>(batch: &Batch, entries: impl Iterator<Item = (&'a [u8], Node)>, partial: bool) -> io::Result<Folder> {
-    let (mut source, mut side, mut notes) = (Vec::new(), Vec::new(), String::new());
-    for (name, node) in entries.filter(|(_, node)| partial || !node.is_absent()) {
-        let (mode, blob) = (git_mode(&node), node.blob().unwrap_or_default());
+/// A directory on its way into the store.
+#[derive(Default)]
+struct Spelling {
+    source: Vec<Entry>,
+    side: Vec<Entry>,
+    /// Each note's line, by the name that it is about.
+    notes: BTreeMap<Name, Vec<u8>>,
+}
+
+impl Spelling {
+    fn add(&mut self, name: &[u8], node: Node) {
+        let mode = git_mode(&node);
+        let blob = node.blob().unwrap_or_default();
         let (in_source, in_side) = match node.folder() {
             Some(folder) => (folder.source, folder.side),
             None if node.class == Class::Source => (blob, Id::NONE),
@@ -196,23 +217,74 @@ pub fn write<'a>(batch: &Batch, entries: impl Iterator<Item = (&'a [u8], Node)>,
         };
         let plain = in_source != Id::NONE && !git_refuses(name, mode);
         if plain {
-            source.push(Entry { name: name.into(), mode, id: in_source });
+            self.source.push(Entry { name: name.into(), mode, id: in_source });
         } else if in_source != Id::NONE {
-            side.push(Entry { name: side_name(b'=', name), mode, id: in_source });
+            self.side.push(Entry { name: side_name(b'=', name), mode, id: in_source });
         }
         if in_side != Id::NONE {
-            side.push(Entry { name: side_name(b'+', name), mode, id: in_side });
+            self.side.push(Entry { name: side_name(b'+', name), mode, id: in_side });
         }
         if !plain || implied(mode, in_source, in_side) != Some(node) {
-            notes += &jsonl::line(&Note::of(name, &node));
+            self.notes.insert(name.into(), jsonl::line(&Note::of(name, &node)).into_bytes());
         }
     }
-    if !notes.is_empty() {
-        side.push(Entry { name: NOTES.into(), mode: FILE, id: batch.put(Kind::Blob, notes.as_bytes())? });
+
+    fn store(mut self, batch: &Batch, partial: bool) -> io::Result<Folder> {
+        if !self.notes.is_empty() {
+            let notes = self.notes.into_values().collect::<Vec<_>>().concat();
+            self.side.push(Entry { name: NOTES.into(), mode: FILE, id: batch.put(Kind::Blob, &notes)? });
+        }
+        let put = |entries: Vec<Entry>| {
+            if entries.is_empty() { Ok(Id::NONE) } else { batch.put(Kind::Tree, &spell(entries)) }
+        };
+        Ok(Folder { source: put(self.source)?, side: put(self.side)?, partial })
     }
-    let put =
-        |entries: Vec<Entry>| if entries.is_empty() { Ok(Id::NONE) } else { batch.put(Kind::Tree, &spell(entries)) };
-    Ok(Folder { source: put(source)?, side: put(side)?, partial })
+}
+
+/// Stores a directory. `entries` are sorted by name.
+pub fn write<'a>(batch: &Batch, entries: impl Iterator<Item = (&'a [u8], Node)>, partial: bool) -> io::Result<Folder> {
+    let mut spelling = Spelling::default();
+    for (name, node) in entries.filter(|(_, node)| partial || !node.is_absent()) {
+        spelling.add(name, node);
+    }
+    spelling.store(batch, partial)
+}
+
+/// The entries of a stored git tree, but for those whose name is `unwanted`.
+pub(crate) fn entries_but(objects: &Recent, id: Id, unwanted: impl Fn(&[u8]) -> bool) -> Result<Vec<Entry>> {
+    let bytes = objects.read(id)?;
+    let wanted = entries(id, &bytes)?.into_iter().filter(|(name, ..)| !unwanted(name));
+    Ok(wanted.map(|(name, mode, id)| Entry { name: name.into(), mode, id }).collect())
+}
+
+/// Stores a directory that is `folder` with other nodes for some names. All else stays byte for byte, so what a
+/// later release has written there is not lost.
+pub(crate) fn amend(
+    batch: &Batch,
+    objects: &Recent,
+    folder: Folder,
+    changed: &BTreeMap<&[u8], Node>,
+) -> Result<Folder> {
+    let in_side: HashSet<Name> =
+        changed.keys().flat_map(|name| [side_name(b'+', name), side_name(b'=', name)]).collect();
+    let mut spelling = Spelling {
+        source: entries_but(objects, folder.source, |name| changed.contains_key(name))?,
+        side: entries_but(objects, folder.side, |name| in_side.contains(name))?,
+        notes: BTreeMap::new(),
+    };
+    if let Some(at) = spelling.side.iter().position(|entry| *entry.name == *NOTES) {
+        let id = spelling.side.remove(at).id;
+        for line in objects.read(id)?.split_inclusive(|byte| *byte == b'\n') {
+            let name = Note::parse(line).ok_or_else(|| damaged(id, "holds a bad note"))?.name;
+            if !changed.contains_key(&name[..]) {
+                spelling.notes.insert(name, line.to_vec());
+            }
+        }
+    }
+    for (name, node) in changed.iter().filter(|(_, node)| folder.partial || !node.is_absent()) {
+        spelling.add(name, *node);
+    }
+    Ok(spelling.store(batch, folder.partial)?)
 }
 
 /// Reads a directory back. A name that could lead out of it is damage.
@@ -248,7 +320,9 @@ fn decode(objects: &Recent, folder: Folder, source: Entries, wanted: impl Fn(&[u
     listing.sort_by(|a, b| a.0.cmp(&b.0));
     if let Some(&id) = side.get(NOTES) {
         let (bad, plain) = (|| damaged(id, "holds a bad note"), listing.len());
-        let notes = jsonl::parse::<Note>(&objects.read(id)?).map_err(|_| bad())?;
+        let text = objects.read(id)?;
+        let notes: Option<Vec<Note>> = text.split_inclusive(|byte| *byte == b'\n').map(Note::parse).collect();
+        let notes = notes.ok_or_else(bad)?;
         for note in notes.into_iter().filter(|note| wanted(&note.name)) {
             let at = listing[..plain].binary_search_by(|(name, _)| name.cmp(&note.name)).ok();
             let object = |node: Node| node.folder().map_or(node.blob().unwrap_or_default(), |folder| folder.source);

@@ -140,6 +140,25 @@ fn claude_answers_slash_oops_with_no_model_call() {
 }
 
 #[test]
+fn claude_edits_commits_and_overwrites_data_and_slash_undo_all_takes_it_back() {
+    let Some(client) = Client::claude() else { return };
+    let world = &client.world;
+    world.sh("echo dev.db > .git/info/exclude; seq 50 > dev.db; echo 'echo junk > dev.db' > ~/migrate");
+    let show = "git status -sb; git for-each-ref";
+    let before = (world.tree(), world.sh(show));
+    let write = json!({"tool": "Write", "input": {"file_path": world.root.join("new.py"), "content": "x"}});
+    let turns = client.play(json!([
+        {"prompt": "migrate", "steps": [write, bash("git add -A; git commit -qm 'Add new.py'"), bash("sh ~/migrate")]},
+        {"prompt": "/oops undo --all"},
+        {"prompt": "/oops yes"},
+    ]));
+    for shown in ["new.py", "Add new.py", "dev.db"] {
+        assert!(turns[1]["requests"] == 0 && turns[1].to_string().contains(shown), "{:#}", turns[1]);
+    }
+    assert_eq!((world.tree(), world.sh(show)), before);
+}
+
+#[test]
 fn claudes_plugin_works_alone_and_beside_the_settings() {
     for also_installed in [false, true] {
         let Some(client) = Client::new("CLAUDE_BIN") else { return };

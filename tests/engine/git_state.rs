@@ -111,7 +111,7 @@ fn undo_git_finishes_a_turn_that_a_plain_undo_began_and_then_walks_on() {
 #[test]
 fn the_way_from_a_plain_undo_to_the_refs_spares_the_turn_before() {
     for (disaster, meanwhile) in [
-        ("rm -rf .git", "git init -qb main; oops undo -f"),
+        ("rm -rf .git", "git init -qb main; oops undo -f || test $? = 3"),
         ("git reset -q --hard HEAD~", "oops undo -f; oops undo --git -f; oops redo -f"),
     ] {
         let world = World::project("echo two > a; git commit -qam two");
@@ -124,13 +124,13 @@ fn the_way_from_a_plain_undo_to_the_refs_spares_the_turn_before() {
 }
 
 #[test]
-fn an_undo_says_when_it_passes_over_a_lost_branch() {
+fn an_undo_stops_at_a_lost_branch_and_gives_the_command_for_it() {
     let world = World::project("git branch f");
     let agent = world.agent("s");
     agent.turn("good", &["echo good > new"]);
     agent.turn("bad", &["git branch -D f"]);
-    let said = world.exits(0, "oops undo -n").stderr;
-    let advice = said.lines().find_map(|line| line.split_once("For that one: ")).unwrap().1;
+    let said = world.exits(3, "oops undo -f").stdout;
+    let advice = said.split('`').nth(1).unwrap();
     world.sh(&format!("{advice} -f; git rev-parse f; test -e new"));
 }
 

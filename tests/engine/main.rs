@@ -4,6 +4,7 @@
 
 mod extras;
 mod git_state;
+mod git_undo;
 mod ignore_rules;
 mod interleavings;
 mod listing;
@@ -12,6 +13,8 @@ mod rewind;
 mod support;
 mod undo;
 mod upkeep;
+mod which_turn;
+mod words;
 
 use serde_json::Value;
 use support::World;

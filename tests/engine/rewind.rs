@@ -187,10 +187,10 @@ fn stock_git_can_read_and_collect_the_store() {
 fn a_store_from_a_later_release_is_refused() {
     let world = World::project("oops-snap");
     let (label, log) = (world.store().join("oops/store.json"), world.store().join("oops/log.jsonl"));
-    std::fs::write(label, r#"{"format":2}"#).unwrap();
+    std::fs::write(label, r#"{"format":3}"#).unwrap();
     let before = std::fs::read(&log).unwrap();
     for tool in ["oops-snap", "oops-list", "oops-restore -f 0", "oops-prune"] {
-        assert!(world.exits(1, tool).stderr.contains("format version 2"), "{tool}");
+        assert!(world.exits(1, tool).stderr.contains("format version 3"), "{tool}");
     }
     assert_eq!(std::fs::read(&log).unwrap(), before);
 }

@@ -87,7 +87,8 @@ fn a_plain_restore_is_undone_first_and_a_turn_undone_by_hand_is_passed() {
     let agent = world.agent("s");
     agent.turn("first", &["rm a"]);
     agent.turn("second", &["rm b"]);
-    world.sh("oops-list --grep first | oops-restore -f; oops undo -f; test ! -e a; git checkout -q b; oops undo; oops undo -f");
+    world.sh("oops-list --grep first | oops-restore -f; oops undo -f; test ! -e a; git checkout -q b");
+    assert!(world.sh("oops undo -f").contains("Passed over the turn \"second\""));
     assert_eq!(world.sh("cat a b"), "a\nb\n");
 }
 

@@ -41,6 +41,57 @@ fn undo_and_redo_preview_and_then_apply() {
 }
 
 #[test]
+fn undo_includes_git_where_that_is_safe_and_takes_the_terminals_flags() {
+    for (pushes, arguments, wanted) in [
+        (false, "undo", "a b first 0"),
+        (true, "undo", "a b x 0"),
+        (true, "undo --all", "a b first 1"),
+        (false, "undo --except b", "a x first 0"),
+        (false, "undo a", "a x x 0"),
+    ] {
+        let world = World::project(
+            "echo db > .git/info/exclude; echo rows > db; git init -q --bare ../origin; git remote add origin ../origin",
+        );
+        let agent = world.agent("s");
+        world.sh("echo ': > db' > ~/script");
+        agent.turn(
+            "work",
+            &[
+                "echo x | tee a b; git commit -qam x",
+                if pushes { "git push -q origin main" } else { "true" },
+                "sh ~/script",
+            ],
+        );
+        slash(&agent, arguments);
+        slash(&agent, "yes");
+        assert_eq!(world.sh("echo $(cat a b; git log -1 --format=%s; wc -l < db)").trim(), wanted, "{arguments}");
+    }
+}
+
+#[test]
+fn status_snap_and_diff_answer_at_once() {
+    let world = World::project("");
+    let agent = world.agent("s");
+    agent.turn("edit", &[r"printf '\033[2Jnew\n' > a"]);
+    assert!(slash(&agent, "status").contains("Snapshots"));
+    assert!(slash(&agent, "diff").contains("-a\n+\\u{1b}[2Jnew"));
+    assert!(slash(&agent, "snap -m 'all green'").contains("Saved"));
+    assert!(slash(&agent, "list --trigger manual").contains("all green"));
+}
+
+#[test]
+fn undo_prefers_its_own_session_and_says_when_it_offers_anothers() {
+    let world = World::project("");
+    let (agent, other) = (world.agent("s"), world.agent("other"));
+    agent.turn("mine", &["rm a"]);
+    other.turn("theirs", &["rm b"]);
+    assert!(slash(&agent, "undo").contains("Passed over the turn \"theirs\""));
+    slash(&agent, "yes");
+    assert_eq!((world.read("a").is_some(), world.read("b")), (true, None));
+    assert!(slash(&agent, "undo").contains("This turn is another session's"));
+}
+
+#[test]
 fn the_model_hears_of_a_restore_once() {
     let world = World::project("");
     let agent = world.agent("s");

@@ -1,4 +1,4 @@
-//! The six promises, tried the hard way. `docs/promises.md` says which test stands for which.
+//! The seven promises, tried the hard way. `docs/promises.md` says which test stands for which.
 
 #![cfg(unix)]
 #![allow(clippy::print_stdout, reason = "the harness shows which fault a failed check followed")]
@@ -17,3 +17,4 @@ mod races;
 mod rig;
 mod scene;
 mod trace;
+mod turns;

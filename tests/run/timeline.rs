@@ -9,6 +9,7 @@ suite!(both:
     undo_is_promised_only_when_it_works,
     undo_does_not_pass_over_a_newer_sandbox_below,
     status_shows_a_pending_sandbox,
+    undo_leaves_a_sandbox_that_is_empty_or_older_than_the_last_change,
 );
 
 const DAMAGE: &str = "rm -r src; echo x >> a; touch NOTES.md; mkdir -p d/e; chmod 600 b";
@@ -54,6 +55,19 @@ fn undo_does_not_pass_over_a_newer_sandbox_below(rig: &Rig) {
         rig.sh(&format!("{} >&2; cat a; ls src", refusal.split('`').nth(1).unwrap())),
         "keep\napi.py\nsession.py\n"
     );
+}
+
+fn undo_leaves_a_sandbox_that_is_empty_or_older_than_the_last_change(rig: &Rig) {
+    let event = |trigger: &str, call: &str| {
+        format!(
+            r#"echo '{{"trigger":"{trigger}","session":"s","turn":"{call}","call":"{call}"}}' | oops-snap --stdin > /dev/null"#
+        )
+    };
+    let step =
+        |call: &str, command: &str| format!("{}; {command}; {}", event("pre-bash", call), event("post-tool", call));
+    rig.sh(&format!("{}; {}; run true; oops undo -f; test -e a", event("prompt", "1"), step("1", "rm a")));
+    rig.sh(&format!("{}; run 'echo precious > result'; {}", event("prompt", "2"), step("2", "rm b")));
+    assert!(rig.sh("oops undo -f; test -e b; oops diff --porcelain").contains("A result"));
 }
 
 fn status_shows_a_pending_sandbox(rig: &Rig) {

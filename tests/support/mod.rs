@@ -166,6 +166,20 @@ impl World {
         self.exits(0, script).records()
     }
 
+    /// Runs shell text on a terminal of 80 columns on which something has been typed, and gives the screen.
+    pub fn on_terminal(&self, script: &str, typed: &str) -> Option<String> {
+        if self.run("script --version | grep -q util-linux").code != 0 {
+            skip("there is no util-linux `script` to make a terminal");
+            return None;
+        }
+        fs::write(self.top.join("typed"), script).unwrap();
+        let command = format!(
+            "NO_COLOR=1 COLUMNS=80 PAGER=cat script -qE never -c 'bash {}/typed' /dev/null",
+            self.top.display()
+        );
+        Some(self.feed(&command, typed.as_bytes()).stdout.replace("\r\n", "\n"))
+    }
+
     pub fn read(&self, path: impl AsRef<Path>) -> Option<String> {
         fs::read_to_string(self.root.join(path)).ok()
     }

@@ -7,18 +7,6 @@ fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
     page.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
 }
 
-/// Runs shell text on a terminal that answers every question with yes, and gives the screen.
-fn on_terminal(world: &World, script: &str) -> Option<String> {
-    if world.run("script --version | grep -q util-linux").code != 0 {
-        support::skip("there is no util-linux `script` to make a terminal");
-        return None;
-    }
-    std::fs::write(world.top.join("typed"), script).unwrap();
-    let command =
-        format!("NO_COLOR=1 COLUMNS=80 PAGER=cat script -qE never -c 'bash {}/typed' /dev/null", world.top.display());
-    Some(world.feed(&command, b"y\ny\n").stdout.replace("\r\n", "\n"))
-}
-
 /// A text without its IDs, times and padding.
 fn shape(text: &str) -> Vec<String> {
     let word = |word: &str| {
@@ -49,7 +37,7 @@ fn the_readmes_disaster_is_what_the_terminal_shows() {
         .filter_map(|line| line.strip_prefix("$ "))
         .map(|line| format!("echo '$ {line}'; {line}\n"))
         .collect();
-    let Some(screen) = on_terminal(&world, &typed) else { return };
+    let Some(screen) = world.on_terminal(&typed, "y\ny\n") else { return };
     assert_eq!(shape(&screen.replace("[y/N] ", "[y/N] y\n")), shape(shown));
     assert_eq!(world.sh("git status --short"), "?? todo.md\n");
 }
@@ -91,7 +79,7 @@ fn every_recipe_works() {
         let first_turn =
             world.records(&format!("oops-list -C '{}' --all --trigger prompt", world.root.display())).pop().unwrap();
         let typed = blocks(section, "sh").concat().replace("ID", first_turn["id"].as_str().unwrap());
-        let Some(screen) = on_terminal(&world, &typed) else { return };
+        let Some(screen) = world.on_terminal(&typed, "y\ny\n") else { return };
         assert_eq!(world.run(&format!("set -e; {holds}")).code, 0, "{title}\n{screen}");
     }
 }

@@ -10,7 +10,7 @@ mod status;
 
 use jiff::Timestamp;
 pub use restore::{Change, HeadDrift, Op, Outcome, PathNote, RefMove};
-pub use row::{Counts, File, Snapshot};
+pub use row::{Counts, File, OtherEffects, Row, Snapshot};
 use serde::{Deserialize, Serialize, Serializer};
 pub use snap::{Damage, News, Notice, Present, Request, Restored, Skip};
 pub use status::{Failure, Sandbox, Status};

@@ -74,6 +74,35 @@ impl Snapshot {
     }
 }
 
+/// A `snapshot` record with all that `oops-list` knows of the row.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, tag = "type", rename = "snapshot")]
+#[non_exhaustive]
+pub struct Row {
+    /// The fields that every such record has.
+    #[serde(flatten)]
+    pub snapshot: Snapshot,
+    /// What it did beside its `changes`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub effects: OtherEffects,
+    /// It was listed as a row that undo or redo would take back.
+    #[serde(skip_serializing_if = "is_default")]
+    pub undoable: bool,
+}
+
+/// What a row did that is no change to a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct OtherEffects {
+    /// How many paths of local data it modified.
+    pub data: usize,
+    /// How many paths are lost that had not been saved.
+    pub lost: usize,
+    /// It changed a branch, the index or something else in git.
+    pub git: bool,
+}
+
 /// How many paths changed. A directory counts only when nothing in it does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

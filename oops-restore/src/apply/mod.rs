@@ -18,9 +18,8 @@ use oops_store::{
     sys::{self, Dir, Stamp},
 };
 use rayon::prelude::*;
-pub use scaffold::Scaffold;
-pub use stage::Piece;
-use stage::Stager;
+pub use scaffold::{Scaffold, remove_all};
+pub use stage::{Piece, Stager};
 
 use crate::plan::{Action, Plan};
 

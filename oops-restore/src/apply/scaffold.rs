@@ -96,7 +96,7 @@ impl Scaffold {
 }
 
 /// Removes one of our own temporary files or directories.
-fn remove_all(dir: &Dir, name: &[u8]) -> io::Result<()> {
+pub fn remove_all(dir: &Dir, name: &[u8]) -> io::Result<()> {
     if dir.stat(name)?.stamp.kind != Kind::Dir {
         return dir.remove_file(name);
     }

@@ -1,69 +1,39 @@
-//! `--git`: what to do to each repository so that its refs, stash and index are as they were saved.
+//! What a restore does to each repository, so that its refs, stash, index and settings are as they were.
 
+mod commits;
+mod describe;
+mod refill;
 mod write;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
-};
+use std::path::Path;
 
+pub use describe::{Line, short_id, short_name};
 use oops_common::{Result, name::Name, record::RefMove};
 use oops_store::{
-    Id, Node,
-    git::{self, Files, Refs, Repository, Stash, Target},
+    Node,
+    effect::{GitEffect, History, Reversal},
+    git::{Item, Repository, Stash, Value},
     key,
-    settings::Config,
-    state::{Reader, Top},
     sys::Dir,
+    timeline::Role,
 };
+use refill::Refill;
 pub use write::carry_out;
 
-use crate::apply::Piece;
+use crate::{
+    apply::Piece,
+    plan::{Plan, Weight},
+};
 
-pub const HEAD: &[u8] = b"HEAD";
-pub const INDEX: &[u8] = b"index";
-pub const CONFIG: &[u8] = b"config";
-pub const STASH: &[u8] = b"stash";
-
-/// What a repository is at one moment.
-#[derive(Clone, Debug, Default)]
-struct View {
-    /// Remote branches are left out: they mirror the remote, and a fetch brings them back.
-    refs: BTreeMap<Name, String>,
-    head: Option<Target>,
-    stash: Vec<Stash>,
-}
-
-impl View {
-    fn of(refs: &Refs<impl Files>) -> View {
-        let mut all = refs.all();
-        all.retain(|name, _| {
-            **name != *b"refs/stash" && !name.starts_with(b"refs/remotes/") && !name.starts_with(b"refs/prefetch/")
-        });
-        View { refs: all, head: refs.head(), stash: refs.stash() }
-    }
-}
-
-/// Which refs a restore may move.
-pub enum Scope<'a> {
-    /// None, but a repository that has been emptied is filled again.
-    Nothing,
-    All,
-    /// Those that are different in this later snapshot, or in the present.
-    ChangedBy(Option<&'a Top>),
-    /// Those that an earlier restore moved. What it created goes again.
-    MovedBy(&'a [RefMove]),
-}
-
-/// What happens to one repository.
+/// What can be done to one repository.
 #[derive(Debug)]
 pub struct RepositoryPlan {
     repository: Repository,
-    pub moves: Vec<RefMove>,
-    /// The stash now, and as it will be.
-    stash: [Vec<Stash>; 2],
-    /// The index and the config, if they are replaced: the directory, the name and the content.
-    replaced: Vec<(PathBuf, &'static str, Id)>,
+    pub reversal: Reversal,
+    /// The same in words.
+    pub lines: Vec<Line>,
+    /// It is going to be done.
+    pub is_chosen: bool,
 }
 
 /// What happens to all of them.
@@ -72,219 +42,242 @@ pub struct GitPlan {
     pub repositories: Vec<RepositoryPlan>,
     /// Files that a git directory lacks. Adding them moves nothing.
     pub files: Vec<Piece>,
-    /// Those worth a line: hooks, and git directories that were no repository any more.
-    pub refilled: Vec<Name>,
-    /// The branches and stashes that were saved, are missing now, and stay so.
+    /// The git directories that were no repository any more, and are filled again.
+    pub mended: Vec<Name>,
+    /// The git directories that come back with some of the rows' doings still in them.
+    pub unfinished: Vec<Name>,
+    /// The branches and stashes that a snapshot has saved, are missing now, and stay so.
     pub missing: Vec<String>,
 }
 
-impl GitPlan {
-    pub fn moves(&self) -> Vec<RefMove> {
-        self.repositories.iter().flat_map(|plan| plan.moves.clone()).collect()
+impl RepositoryPlan {
+    fn moves(&self) -> Vec<RefMove> {
+        let Reversal { effect, moves, restaging, .. } = &self.reversal;
+        let record =
+            |name: &[u8], from, to| RefMove { repository: effect.dirs.own.clone(), name: name.into(), from, to };
+        let spell = |value: &Option<Value>| value.as_ref().map(Value::spell);
+        let mut records: Vec<_> =
+            moves.iter().map(|one| record(one.item.name(), spell(&one.from), spell(&one.to))).collect();
+        if let Some(restaging) = restaging {
+            let index = restaging.saved_in.as_deref().unwrap_or(effect.before()).index;
+            records.push(record(b"index", None, index.blob().map(|id| id.to_string())));
+        }
+        records
     }
-}
 
-/// The directories of a working tree's repository in a snapshot.
-fn saved<'a>(reader: &'a Reader<'a>, top: &Top, work_tree: &Name) -> Result<Option<Refs<(&'a Reader<'a>, Node)>>> {
-    let dot_git = key::join(work_tree, b".git");
-    let dirs = top.meta.git_dirs.iter().find(|dirs| dirs.work_tree == *work_tree);
-    let [own, common] = dirs.map_or([&dot_git; 2], |dirs| [&dirs.own, &dirs.common]).map(|dir| reader.lookup(top, dir));
-    let (own, common) = (own?, common?);
-    Ok((own.is_dir() && common.is_dir()).then_some(Refs { own: (reader, own), common: (reader, common) }))
-}
-
-/// Plans for every repository that `top` has saved and that is still there.
-pub fn plan(reader: &Reader, root: &Path, top: &Top, scope: &Scope) -> Result<GitPlan> {
-    let mut plan = GitPlan::default();
-    let mut work_trees: BTreeSet<&Name> = top.meta.excludes.iter().map(|excludes| &excludes.dir).collect();
-    let project = Name::default();
-    work_trees.insert(&project);
-    // A symlink in a nested repository's place may lead to any other.
-    work_trees
-        .retain(|dir| !key::is_outside(dir) && key::parts(dir).all(key::is_plain) && Dir::at_key(root, dir).is_ok());
-    for work_tree in work_trees {
-        let (Some(then), path) = (saved(reader, top, work_tree)?, key::to_path(work_tree, root)) else { continue };
-        let Some(repository) = Repository::at(&path) else {
-            let dot_git = key::join(work_tree, b".git");
-            if Dir::at_key(root, &dot_git).is_ok() && reader.lookup(top, &dot_git)?.is_dir() {
-                let before = plan.files.len();
-                missing_files(reader, root, &dot_git, &then.own.1, &|_| true, &mut plan.files)?;
-                plan.refilled.extend((plan.files.len() > before).then_some(dot_git));
-            }
-            continue;
+    /// The stash afterwards: the entries that it had in their order, and newer ones on top.
+    fn stash(&self) -> Vec<Stash> {
+        let Reversal { effect, now, moves, .. } = &self.reversal;
+        let is_there = |entry: &Stash| match moves.iter().find(|one| one.item == Item::Stash(entry.id.clone())) {
+            Some(one) => one.to.is_some(),
+            None => now.stash.iter().any(|other| other.id == entry.id),
         };
-        let (was, now) = (View::of(&then), View::of(&repository.refs()));
-        let mut moves = differences(&was, &now);
-        let index = reader.below(then.own.1, INDEX)?.blob();
-        let staging = |bytes: Option<Vec<u8>>| bytes.map(|bytes| staged(&bytes, &repository));
-        if !matches!(scope, Scope::Nothing)
-            && index.is_some()
-            && staging(then.own.read(INDEX)) != staging(repository.own.read(INDEX))
-        {
-            moves.push(RefMove { name: INDEX.into(), to: index.map(|id| id.to_string()), ..RefMove::default() });
-        }
-        let config = reader.below(then.common.1, CONFIG)?.blob();
-        let [saved_config, live_config] =
-            [then.common.read(CONFIG), repository.common.read(CONFIG)].map(Option::unwrap_or_default);
-        if config.is_some()
-            && saved_config != live_config
-            && (matches!(scope, Scope::MovedBy(_)) || only_lost_lines(&saved_config, &live_config))
-        {
-            moves.push(RefMove { name: CONFIG.into(), to: config.map(|id| id.to_string()), ..RefMove::default() });
-        }
-        let own = key::of(&repository.own, root);
-        moves.iter_mut().for_each(|one| one.repository = own.clone());
-        let all = moves.clone();
-        match scope {
-            Scope::Nothing => moves.clear(),
-            Scope::All | Scope::ChangedBy(None) => {}
-            Scope::ChangedBy(Some(later)) => {
-                let later = saved(reader, later, work_tree)?;
-                let changed = differences(&was, &later.as_ref().map(View::of).unwrap_or_default());
-                let restaged = staging(later.and_then(|later| later.own.read(INDEX))) != staging(then.own.read(INDEX));
-                moves.retain(|one| {
-                    changed.iter().any(|c| c.name == one.name && c.to == one.to)
-                        || restaged && *one.name == *INDEX
-                        || *one.name == *CONFIG
-                });
-            }
-            Scope::MovedBy(earlier) => {
-                let earlier: Vec<_> = earlier.iter().filter(|one| one.repository == own).collect();
-                moves.retain(|one| earlier.iter().any(|earlier| earlier.name == one.name));
-                let stands = |one: &&RefMove| {
-                    now.refs
-                        .get(&one.name)
-                        .or_else(|| now.stash.iter().map(|entry| &entry.id).find(|id| Some(*id) == one.to.as_ref()))
-                        == one.to.as_ref()
-                };
-                let created = earlier.into_iter().filter(|one| one.from.is_none() && one.to.is_some()).filter(stands);
-                moves.extend(created.map(|one| RefMove { from: one.to.clone(), to: None, ..one.clone() }));
+        let mut stash: Vec<Stash> = Vec::new();
+        for entry in effect.transitions.iter().flat_map(|transition| &transition.before.stash).chain(&now.stash) {
+            if is_there(entry) && stash.iter().all(|other| other.id != entry.id) {
+                stash.push(entry.clone());
             }
         }
-        let lost = all.iter().filter(|one| one.from.is_none() && !moves.contains(one));
-        plan.missing.extend(lost.filter_map(|one| match one.name.strip_prefix(b"refs/heads/") {
-            Some(branch) => Some(format!("the branch {}", Name::from(branch))),
-            None => (*one.name == *STASH).then(|| "a stash".into()),
-        }));
-        if matches!(scope, Scope::Nothing) {
-            continue;
-        }
-
-        if !matches!(scope, Scope::MovedBy(_)) {
-            let (before, common) = (plan.files.len(), key::of(&repository.common, root));
-            for dir in ["hooks", "info"]
-                .map(str::as_bytes)
-                .into_iter()
-                .filter(|dir| Dir::at_key(root, &key::join(&common, dir)).is_ok())
-            {
-                let is_the_users = |name: &[u8]| !name.ends_with(b".sample") && name != b"refs";
-                missing_files(
-                    reader,
-                    root,
-                    &key::join(&common, dir),
-                    &reader.below(then.common.1, dir)?,
-                    &is_the_users,
-                    &mut plan.files,
-                )?;
-            }
-            plan.refilled.extend(plan.files[before..].iter().map(|piece| piece.path.clone()));
-        }
-
-        // What only speeds git up would not fit the packs that are there now.
-        let is_content =
-            |name: &[u8]| name != b"info" && !name.starts_with(b"multi-pack-index") && !name.ends_with(b".bitmap");
-        let objects = key::of(&repository.common.join("objects"), root);
-        if !moves.is_empty() {
-            missing_files(
-                reader,
-                root,
-                &objects,
-                &reader.below(then.common.1, b"objects")?,
-                &is_content,
-                &mut plan.files,
-            )?;
-            missing_files(reader, root, &own, &then.own.1, &|name| name.starts_with(b"sharedindex."), &mut plan.files)?;
-        }
-        let stash = [now.stash.clone(), restacked(&was.stash, &now.stash, &moves)];
-        let files = [(&repository.own, "index", index), (&repository.common, "config", config)];
-        let moved = files.into_iter().filter(|(_, name, _)| moves.iter().any(|one| *one.name == *name.as_bytes()));
-        let replaced = moved.filter_map(|(dir, name, id)| Some((dir.clone(), name, id?))).collect();
-        plan.repositories.push(RepositoryPlan { repository, moves, stash, replaced });
+        stash
     }
-    plan.missing.dedup();
-    Ok(plan)
 }
 
-/// Whether a config has nothing that the saved one lacks. Otherwise it holds newer settings, or
-/// belongs to another repository, and stays.
-fn only_lost_lines(saved: &[u8], live: &[u8]) -> bool {
-    let lines = |text| <[u8]>::split(text, |byte| *byte == b'\n').map(<[u8]>::trim_ascii).collect::<BTreeSet<_>>();
-    let sets_format = |line: &&[u8]| line.starts_with(b"[extensions");
-    lines(live).is_subset(&lines(saved))
-        && (live.trim_ascii().is_empty() || !lines(saved).difference(&lines(live)).any(sets_format))
-}
-
-/// What `was` has that `now` has not. A newer ref is no difference.
-fn differences(was: &View, now: &View) -> Vec<RefMove> {
-    let one = |name: &[u8], from, to| RefMove { name: name.into(), from, to, ..RefMove::default() };
-    let spell = |target: &Option<Target>| {
-        target.as_ref().map(|target| match target {
-            Target::Object(id) => id.clone(),
-            Target::Ref(name) => name.lossy(),
-        })
-    };
-    let refs = was.refs.iter().map(|(name, id)| one(name, now.refs.get(name).cloned(), Some(id.clone())));
-    let dropped = was.stash.iter().filter(|entry| now.stash.iter().all(|other| other.id != entry.id));
-    let moves = refs.chain(dropped.map(|entry| one(STASH, None, Some(entry.id.clone())))).chain([one(
-        HEAD,
-        spell(&now.head),
-        spell(&was.head),
-    )]);
-    moves.filter(|one| one.from != one.to && one.to.is_some()).collect()
-}
-
-/// The stash after some moves: the saved entries in their order, and newer ones on top.
-fn restacked(was: &[Stash], now: &[Stash], moves: &[RefMove]) -> Vec<Stash> {
-    let moves: Vec<_> = moves.iter().filter(|one| *one.name == *STASH).collect();
-    if moves.is_empty() {
-        return now.to_vec();
+impl GitPlan {
+    pub fn chosen(&self) -> impl Iterator<Item = &RepositoryPlan> {
+        self.repositories.iter().filter(|plan| plan.is_chosen)
     }
-    let among = |entries: &[Stash], entry: &Stash| entries.iter().any(|other| other.id == entry.id);
-    let old =
-        was.iter().filter(|entry| among(now, entry) || moves.iter().any(|one| one.to.as_ref() == Some(&entry.id)));
-    let newer =
-        now.iter().filter(|entry| !among(was, entry) && moves.iter().all(|one| one.from.as_ref() != Some(&entry.id)));
-    old.chain(newer).cloned().collect()
+
+    /// The repositories in which the rows' doings stay.
+    pub fn left(&self) -> impl Iterator<Item = &RepositoryPlan> {
+        self.repositories.iter().filter(|plan| !plan.is_chosen)
+    }
+
+    pub fn moves(&self) -> Vec<RefMove> {
+        self.chosen().flat_map(RepositoryPlan::moves).collect()
+    }
+
+    /// What comes back in a git directory and is worth a line, as an object is not.
+    pub fn refilled(&self) -> Vec<Name> {
+        let mut refilled = self.mended.clone();
+        for Reversal { effect, moves, lost, .. } in self.chosen().map(|plan| &plan.reversal) {
+            refilled.extend(lost.keys().cloned());
+            let settings = moves.iter().filter(|one| matches!(one.item, Item::Setting(_)) && one.from.is_none());
+            refilled.extend(settings.map(|one| key::join(&effect.dirs.common, one.item.name())));
+        }
+        refilled
+    }
+
+    pub fn changes_anything(&self) -> bool {
+        !self.mended.is_empty() || self.chosen().next().is_some()
+    }
+
+    /// Whether `--git` would take more back, and meet no conflict.
+    pub fn can_be_offered(&self) -> bool {
+        (self.left().next().is_some() || !self.unfinished.is_empty()) && !self.has_conflict()
+    }
+
+    /// Whether nothing that the rows did in git is left for a later run.
+    pub fn is_complete(&self) -> bool {
+        self.left().next().is_none() && self.unfinished.is_empty() && self.mended.is_empty()
+    }
+
+    pub fn has_pushed(&self) -> bool {
+        self.repositories.iter().flat_map(|plan| &plan.lines).any(|line| line.has_pushed)
+    }
+
+    pub fn has_conflict(&self) -> bool {
+        self.repositories.iter().any(|plan| plan.reversal.has_conflict())
+    }
+
+    pub fn conflicts(&self) -> impl Iterator<Item = &Item> {
+        self.repositories.iter().flat_map(|plan| &plan.reversal.conflicts)
+    }
+
+    /// The keys of the git directories that it writes in.
+    pub fn dirs(&self) -> Vec<Name> {
+        let dirs = self.chosen().map(|plan| &plan.reversal.effect.dirs);
+        dirs.flat_map(|dirs| [dirs.own.clone(), dirs.common.clone()]).chain(self.mended.iter().cloned()).collect()
+    }
 }
 
-/// What an index stages, without the timestamps that git refreshes at a glance.
-fn staged(index: &[u8], repository: &Repository) -> Result<Vec<(Name, String)>, Vec<u8>> {
-    let hash = git::hash_kind(&Config::load(Some(repository)));
-    let state =
-        gix::index::State::from_bytes(index, std::time::SystemTime::UNIX_EPOCH.into(), hash, Default::default());
-    let (state, _) = state.map_err(|_| index.to_vec())?;
-    let entry = |entry: &gix::index::Entry| {
-        (Name(entry.path(&state).to_vec()), format!("{} {:?} {:?}", entry.id, entry.mode, entry.stage()))
-    };
-    Ok(state.entries().iter().map(entry).collect())
+/// Plans to take back what some spans did in git, or if that is not `wanted` only finds out what it is.
+pub fn plan_revert(history: &History, root: &Path, spans: &[usize], wanted: bool, files: &mut Plan) -> Result<GitPlan> {
+    // Taking a restore back moves back what it moved.
+    let is_restore = !spans.is_empty() && spans.iter().all(|span| history.timeline.spans[*span].role == Role::Restore);
+    let mut planner = GitPlanner::new(history, root, wanted || is_restore, files);
+    for effect in history.git_effects(spans)? {
+        if let Some(last_sound) = effect.transitions.iter().rfind(|transition| transition.before.is_sound) {
+            planner.mend(&effect.dirs.own, &last_sound.before.own)?;
+        }
+        planner.go_further_back(&effect)?;
+        planner.reverse(effect)?;
+    }
+    planner.finish()
 }
 
-/// Adds what a saved directory has and the one at `dir` lacks.
-fn missing_files(
-    reader: &Reader,
-    root: &Path,
-    dir: &Name,
-    saved: &Node,
-    wanted: &dyn Fn(&[u8]) -> bool,
-    files: &mut Vec<Piece>,
-) -> Result<()> {
-    for (name, node) in reader.list(saved)?.iter().filter(|(name, node)| node.is_saved() && wanted(name)) {
-        let path = key::join(dir, name);
-        match key::to_path(&path, root).symlink_metadata() {
-            Ok(meta) if meta.is_dir() => missing_files(reader, root, &path, node, wanted, files)?,
-            Ok(_) => {}
-            Err(_) => files.push(Piece::whole(reader, path, *node)?),
+/// Plans to make git what it was at a snapshot, or if that is not `wanted` only finds out what is missing.
+pub fn plan_rewind(history: &History, root: &Path, row: usize, wanted: bool, files: &mut Plan) -> Result<GitPlan> {
+    let has_moved_refs = history.log.entries[row].restore.as_ref().is_some_and(|restore| !restore.moves.is_empty());
+    let mut planner = GitPlanner::new(history, root, wanted || has_moved_refs, files);
+    let mut effects = if has_moved_refs { history.git_effects(&[row])? } else { history.git_since(row)? };
+    effects.iter_mut().for_each(|effect| effect.forced = true);
+    for effect in effects {
+        planner.mend(&effect.dirs.own, &effect.before().own)?;
+        if planner.wanted {
+            planner.reverse(effect)?;
+        } else if effect.after().is_sound {
+            let gone = effect.changed().into_iter().filter(|item| !effect.after().items.contains_key(item));
+            planner.plan.missing.extend(gone.filter_map(describe::missed));
         }
     }
-    Ok(())
+    planner.plan.missing.dedup();
+    planner.finish()
+}
+
+struct GitPlanner<'a> {
+    history: &'a History<'a>,
+    root: &'a Path,
+    wanted: bool,
+    /// The plan for the files, which also lists what is kept.
+    files: &'a mut Plan,
+    refill: Refill<'a>,
+    plan: GitPlan,
+}
+
+impl<'a> GitPlanner<'a> {
+    fn new(history: &'a History, root: &'a Path, wanted: bool, files: &'a mut Plan) -> GitPlanner<'a> {
+        GitPlanner { history, root, wanted, files, refill: Refill::new(history.reader, root), plan: GitPlan::default() }
+    }
+
+    fn finish(self) -> Result<GitPlan> {
+        Ok(GitPlan { files: self.refill.into_pieces(), ..self.plan })
+    }
+
+    /// Fills a git directory again that is there and is no repository any more. That takes no `--git`.
+    fn mend(&mut self, git_dir: &Name, saved: &Node) -> Result<()> {
+        let Ok(dir) = Dir::at_key(self.root, git_dir) else { return Ok(()) };
+        let lacks = |part: &&str| {
+            let was_there = self.history.reader.below(*saved, part.as_bytes()).is_ok_and(|node| node.is_saved());
+            was_there && dir.stat(part.as_bytes()).is_err()
+        };
+        if ["HEAD", "objects", "refs"].iter().any(lacks) {
+            self.refill.add(git_dir, saved, &|_| true)?;
+            self.plan.mended.push(git_dir.clone());
+        }
+        Ok(())
+    }
+
+    /// A deleted `.git` comes back as it last was, with the rows' earlier commits. With `--git`, it comes without.
+    fn go_further_back(&mut self, effect: &GitEffect) -> Result<()> {
+        let Some(action) = self.files.actions.get_mut(&effect.dirs.own).filter(|action| action.whole) else {
+            return Ok(());
+        };
+        let Some(deletion) = effect.transitions.iter().position(|transition| !transition.after.exists()) else {
+            return Ok(());
+        };
+        let first = effect.before();
+        let last = &effect.transitions[deletion].before;
+        if !first.exists() || first.items == last.items && self.history.staged(first) == self.history.staged(last) {
+            return Ok(());
+        }
+        let steps = &effect.transitions[..=deletion];
+        let nobody_else_worked = steps.windows(2).all(|pair| pair[0].after.items == pair[1].before.items);
+        if self.wanted && nobody_else_worked {
+            action.want = first.own;
+            return Ok(());
+        }
+        self.plan.unfinished.push(effect.dirs.own.clone());
+        if self.wanted {
+            let why = "it comes back as it last was; run this again to take back the rest".to_owned();
+            self.files.older.insert(effect.dirs.own.clone(), why);
+        }
+        Ok(())
+    }
+
+    fn reverse(&mut self, effect: GitEffect) -> Result<()> {
+        let dirs = effect.dirs.clone();
+        // A symlink in a nested repository's place may lead to any other.
+        let work_tree = Dir::at_key(self.root, &dirs.work_tree).map(|_| key::to_path(&dirs.work_tree, self.root));
+        let Some(repository) = work_tree.ok().and_then(|path| Repository::at(&path)) else { return Ok(()) };
+        if key::of(&repository.own, self.root) != dirs.own {
+            return Ok(());
+        }
+        let Some(mut reversal) = self.history.reversal(effect)? else { return Ok(()) };
+        if reversal.created {
+            let weight = if self.wanted { Weight::Shortfall } else { Weight::Remark };
+            self.files.keep(&key::join(&dirs.work_tree, b".git"), weight, "a new repository; oops deletes none");
+            self.files.lost.insert(key::join(&dirs.work_tree, b".git"));
+            return Ok(());
+        }
+        let files = &*self.files;
+        reversal.lost.retain(|path, node| !files.actions.contains_key(path) && self.refill.is_of_use(path, node));
+        for item in reversal.kept.iter().filter(|_| self.wanted && !reversal.effect.forced) {
+            self.files.keep(
+                &key::join(&dirs.common, item.name()),
+                Weight::Shortfall,
+                "it has been changed again since",
+            );
+        }
+        if !reversal.has_work() {
+            return Ok(());
+        }
+        let reader = self.history.reader;
+        if reversal.effect.before().hash_kind(reader) != reversal.now.hash_kind(reader) {
+            let why = "the repository here now names objects in another way; move it away, and try again";
+            self.files.keep(&dirs.own, if self.wanted { Weight::Retry } else { Weight::Remark }, why);
+            self.plan.unfinished.push(dirs.own);
+            return Ok(());
+        }
+        if self.wanted && reversal.has_conflict() {
+            self.files.keep(&dirs.own, Weight::Conflict, describe::conflict(&reversal));
+        }
+        let is_chosen = self.wanted && !reversal.has_conflict();
+        if is_chosen {
+            self.refill.add_for(&reversal)?;
+        }
+        let since = self.history.log.entries[reversal.effect.transitions[0].from].time;
+        let lines = describe::lines(&reversal, &commits::Commits::open(&repository, &reversal.now, reader, since));
+        self.plan.repositories.push(RepositoryPlan { repository, reversal, lines, is_chosen });
+        Ok(())
+    }
 }

@@ -3,126 +3,235 @@
 
 use std::{
     ffi::OsStr,
+    path::PathBuf,
     process::{Command, Stdio},
 };
 
 use oops_common::{
     Context, Error, Result,
     name::{self, Name},
-    record::RefMove,
     sibling,
+    term::Progress,
 };
 use oops_store::{
-    durable::Temp,
-    git::{Repository, Stash},
-    objects::Objects,
+    Node,
+    effect::{Move, Restaging},
+    git::{Item, Repository, Stash, Value},
+    key, random_hex,
+    state::Reader,
+    sys::{self, Dir},
 };
 
-use super::{GitPlan, HEAD, RepositoryPlan};
+use super::{GitPlan, RepositoryPlan};
+use crate::apply::{Piece, Stager, remove_all};
 
 /// Runs git on a repository, with the project's own programs switched off.
 fn git(repository: &Repository, words: &[&OsStr], input: &[u8]) -> Result<()> {
     let mut command = Command::new("git");
-    for variable in ["GIT_COMMON_DIR", "GIT_NAMESPACE", "GIT_OBJECT_DIRECTORY", "GIT_WORK_TREE"] {
+    for variable in ["GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_NAMESPACE", "GIT_OBJECT_DIRECTORY", "GIT_WORK_TREE"] {
         command.env_remove(variable);
     }
     command.env("GIT_DIR", &repository.own).env("GIT_NO_LAZY_FETCH", "1").current_dir(&repository.own);
     command.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"]).args(words).stderr(Stdio::piped());
     let output = sibling::feed(&mut command, input).map_err(|_| Error::new("--git needs the git command on PATH"))?;
-    match output.status.success() {
-        true => Ok(()),
-        false => {
-            Err(Error::new(format!("git refused to move the refs: {}", String::from_utf8_lossy(&output.stderr).trim())))
-        }
+    if !output.status.success() {
+        return Err(Error::new(format!(
+            "git refused to move the refs: {}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        )));
     }
+    Ok(())
 }
 
 /// One change that can be made in either direction.
 enum Step<'a> {
-    Refs(Vec<&'a RefMove>),
-    Head(&'a RefMove),
-    Stash(&'a [Vec<Stash>; 2]),
+    Refs(Vec<&'a Move>),
+    /// A ref that only helps `git diff`. `git gc` does not keep its object, so it may be past bringing back.
+    Hint(&'a Move),
+    Head(&'a Move),
+    /// The stash now, and as it will be.
+    Stash(&'a [Stash], Vec<Stash>),
+    /// Some paths of the index.
+    Index(&'a Restaging),
+}
+
+/// A line for `git update-ref -z --stdin`.
+fn ref_order(item: &Item, from: Option<String>, to: Option<String>) -> Vec<u8> {
+    // Git leaves some of an operation's refs behind, so nobody knows what they are now.
+    let is_known = !item.is_operation();
+    let (verb, values) = match (from, to) {
+        (None, Some(to)) if is_known => ("create ", format!("\0{to}\0")),
+        (from, Some(to)) => ("update ", format!("\0{to}\0{}\0", from.unwrap_or_default())),
+        (from, None) => ("delete ", format!("\0{}\0", from.unwrap_or_default())),
+    };
+    [verb.as_bytes(), item.name(), values.as_bytes()].concat()
+}
+
+/// The lines for `git update-index -z --index-info` that make some paths what they are in another index.
+fn index_orders(restaging: &Restaging, forwards: bool) -> Vec<u8> {
+    let (from, to) = if forwards { (&restaging.from, &restaging.to) } else { (&restaging.to, &restaging.from) };
+    let mut orders = Vec::new();
+    for path in from.differing(to) {
+        // Mode 0 removes every stage of the path.
+        let removal = from.at(path).first().map(|version| format!("0 {}\t", version.id));
+        let additions =
+            to.at(path).iter().map(|version| format!("{:o} {} {}\t", version.mode, version.id, version.stage));
+        for order in removal.into_iter().chain(additions) {
+            orders.extend([order.as_bytes(), path, b"\0"].concat());
+        }
+    }
+    orders
 }
 
 impl Step<'_> {
     fn take(&self, repository: &Repository, forwards: bool) -> Result<()> {
         let run =
             |words: &[&str], input: &[u8]| git(repository, &words.iter().map(OsStr::new).collect::<Vec<_>>(), input);
-        let ends = |one: &RefMove| {
-            if forwards { (one.from.clone(), one.to.clone()) } else { (one.to.clone(), one.from.clone()) }
+        let ends = |one: &Move| {
+            let [from, to] = [&one.from, &one.to].map(|value| value.as_ref().map(Value::spell));
+            if forwards { (from, to) } else { (to, from) }
         };
         match self {
             Step::Refs(moves) => {
-                let order = |one: &&RefMove| {
-                    let (verb, values) = match ends(one) {
-                        (Some(from), Some(to)) => ("update ", format!("\0{to}\0{from}\0")),
-                        (None, to) => ("create ", format!("\0{}\0", to.unwrap_or_default())),
-                        (Some(from), None) => ("delete ", format!("\0{from}\0")),
-                    };
-                    [verb.as_bytes(), &one.name, values.as_bytes()].concat()
+                let order = |one: &&Move| {
+                    let (from, to) = ends(one);
+                    ref_order(&one.item, from, to)
                 };
-                run(
-                    &["update-ref", "-m", "oops", "--no-deref", "-z", "--stdin"],
-                    &moves.iter().flat_map(order).collect::<Vec<_>>(),
-                )
+                let orders: Vec<u8> = moves.iter().flat_map(order).collect();
+                run(&["update-ref", "-m", "oops", "--no-deref", "-z", "--stdin"], &orders)
             }
+            Step::Hint(one) => Step::Refs(vec![one]).take(repository, forwards).or(Ok(())),
             Step::Head(one) => match ends(one).1 {
                 Some(name) if name.starts_with("refs/") => run(&["symbolic-ref", "-m", "oops", "HEAD", &name], b""),
                 Some(id) => run(&["update-ref", "-m", "oops", "--no-deref", "HEAD", &id], b""),
                 None => Ok(()),
             },
-            Step::Stash(stacks) => {
-                let (now, wanted) = (repository.refs().stash(), &stacks[usize::from(forwards)]);
-                let kept = if wanted.starts_with(&now) {
-                    now.len()
-                } else {
-                    run(&["update-ref", "-d", "refs/stash"], b"").map(|()| 0)?
-                };
-                wanted[kept..].iter().try_for_each(|entry| {
+            Step::Stash(before, after) => {
+                let wanted = if forwards { after } else { *before };
+                let mut now = repository.refs().stash();
+                if !wanted.starts_with(&now) || now.is_empty() {
+                    run(&["update-ref", "-d", "refs/stash"], b"")?;
+                    now.clear();
+                }
+                wanted[now.len()..].iter().try_for_each(|entry| {
                     let message = name::to_path(if entry.message.is_empty() { b"oops" } else { &entry.message });
                     let words = ["update-ref", "--create-reflog", "refs/stash", &entry.id, "-m"].map(OsStr::new);
                     git(repository, &[&words[..], &[message.as_os_str()]].concat(), b"")
                 })
             }
+            Step::Index(restaging) => run(&["update-index", "-z", "--index-info"], &index_orders(restaging, forwards)),
         }
     }
 }
 
-fn steps(plan: &RepositoryPlan) -> impl Iterator<Item = (&Repository, Step<'_>)> {
-    let refs: Vec<_> = plan.moves.iter().filter(|one| one.name.starts_with(b"refs/")).collect();
-    let steps = [
-        (!refs.is_empty()).then_some(Step::Refs(refs)),
-        plan.moves.iter().find(|one| *one.name == *HEAD).map(Step::Head),
-        (plan.stash[0] != plan.stash[1]).then_some(Step::Stash(&plan.stash)),
-    ];
-    steps.into_iter().flatten().map(|step| (&plan.repository, step))
+/// HEAD never points to a branch that has been deleted, unless that is in the way of one such as `branch/more`.
+fn steps(plan: &RepositoryPlan) -> Vec<Step<'_>> {
+    let reversal = &plan.reversal;
+    let refs = reversal.moves.iter().filter(|one| matches!(one.item, Item::Ref(_) | Item::OperationRef(_)));
+    let (hints, refs): (Vec<&Move>, Vec<&Move>) = refs.partition(|one| one.item.name() == b"AUTO_MERGE");
+    let (deleted, written): (Vec<&Move>, Vec<&Move>) = refs.into_iter().partition(|one| one.to.is_none());
+    let names: Vec<Name> = written.iter().map(|one| one.item.name().into()).collect();
+    let names: key::Set = names.iter().collect();
+    let (in_the_way, deleted) = deleted.into_iter().partition(|one| names.meets(one.item.name()));
+    let mut steps = vec![Step::Refs(in_the_way), Step::Refs(written)];
+    steps.extend(reversal.moves.iter().find(|one| one.item == Item::Head).map(Step::Head));
+    steps.push(Step::Refs(deleted));
+    steps.extend(hints.into_iter().map(Step::Hint));
+    if reversal.moves.iter().any(|one| matches!(one.item, Item::Stash(_))) {
+        steps.push(Step::Stash(&reversal.now.stash, plan.stash()));
+    }
+    steps.extend(reversal.restaging.iter().filter(|restaging| restaging.saved_in.is_none()).map(Step::Index));
+    steps.retain(|step| !matches!(step, Step::Refs(moves) if moves.is_empty()));
+    steps
 }
 
-/// Moves everything in a plan, or on an error nothing. Its files are in place already.
-pub fn carry_out(plan: &GitPlan, objects: &Objects) -> Result<()> {
-    let mut files = Vec::new();
-    for (dir, name, id) in plan.repositories.iter().flat_map(|plan| &plan.replaced) {
+/// A file or directory in a git directory that is about to be replaced or removed. The snapshot before has it.
+struct Replacement {
+    path: PathBuf,
+    dir: Dir,
+    name: Name,
+    /// The temporary name of the new content, if there is any.
+    staged: Option<Name>,
+}
+
+fn temp_name() -> Name {
+    format!("{}{}", sys::TEMP_PREFIX, random_hex()).as_str().into()
+}
+
+impl Replacement {
+    fn stage(reader: &Reader, git_dir: &std::path::Path, inside: &[u8], node: Node) -> Result<Replacement> {
+        let path = git_dir.join(name::to_path(inside));
         // Taking the lock ourselves would leave it behind if we were killed.
-        let lock = dir.join(format!("{name}.lock"));
+        let lock = path.with_added_extension("lock");
         if lock.exists() {
             let lock = Name::from(lock.as_path());
             return Err(Error::new(format!(
                 "{lock} exists, so git is at work there; wait for it, or remove that file"
             )));
         }
-        let temp = Temp::holding(dir, &objects.read(*id)?)?;
-        // A config may hold a token, and be private for that reason.
-        dir.join(name).metadata().map_or(Ok(()), |old| temp.file.set_permissions(old.permissions()))?;
-        files.push((temp, dir.join(name)));
+        let (parent, name) = key::split(inside).unwrap_or_default();
+        fs_err::create_dir_all(git_dir.join(name::to_path(parent)))?;
+        let dir = Dir::at_key(git_dir, parent).context(|| format!("cannot write {}", path.display()))?;
+        let replacement = Replacement { path, dir, name: name.into(), staged: node.is_saved().then(temp_name) };
+        if let Some(temp) = &replacement.staged {
+            let stager = Stager { objects: reader.objects, progress: Progress::default() };
+            stager.write(&replacement.dir, temp, &Piece::whole(reader, inside.into(), node)?, true)?;
+        }
+        Ok(replacement)
     }
-    let steps: Vec<_> = plan.repositories.iter().flat_map(steps).collect();
-    for (at, (repository, step)) in steps.iter().enumerate() {
+
+    fn put_in_place(&self) -> std::io::Result<()> {
+        let is_dir = self.dir.stat(&self.name).is_ok_and(|stat| stat.stamp.kind == sys::Kind::Dir);
+        let aside = temp_name();
+        if is_dir || self.staged.is_none() {
+            sys::if_present(self.dir.replace(&self.name, &aside))?;
+        }
+        if let Some(temp) = &self.staged {
+            self.dir.replace(temp, &self.name)?;
+        }
+        sys::if_present(remove_all(&self.dir, &aside))?;
+        self.path.parent().map_or(Ok(()), sys::sync_dir)
+    }
+}
+
+impl Drop for Replacement {
+    fn drop(&mut self) {
+        if let Some(temp) = &self.staged {
+            let _ = remove_all(&self.dir, temp);
+        }
+    }
+}
+
+fn replacements(plan: &RepositoryPlan, reader: &Reader) -> Result<Vec<Replacement>> {
+    let Repository { own, common } = &plan.repository;
+    let mut replacements = Vec::new();
+    if let Some(view) = plan.reversal.restaging.as_ref().and_then(|restaging| restaging.saved_in.as_ref()) {
+        replacements.push(Replacement::stage(reader, own, b"index", view.index)?);
+    }
+    for one in &plan.reversal.moves {
+        let node = if let Some(Value::Node(node)) = one.to { node } else { Node::ABSENT };
+        match &one.item {
+            Item::OperationFile(name) => replacements.push(Replacement::stage(reader, own, name, node)?),
+            Item::Setting(path) => replacements.push(Replacement::stage(reader, common, path, node)?),
+            _ => {}
+        }
+    }
+    Ok(replacements)
+}
+
+/// Moves everything in a plan, or if git refuses nothing. The plan's files are in place already.
+pub fn carry_out(plan: &GitPlan, reader: &Reader) -> Result<()> {
+    let mut files = Vec::new();
+    let mut all_steps = Vec::new();
+    for plan in plan.chosen() {
+        files.extend(replacements(plan, reader)?);
+        all_steps.extend(steps(plan).into_iter().map(|step| (&plan.repository, step)));
+    }
+    for (at, (repository, step)) in all_steps.iter().enumerate() {
         if let Err(error) = step.take(repository, true) {
-            steps[..=at].iter().rev().for_each(|(repository, step)| drop(step.take(repository, false)));
+            all_steps[..=at].iter().rev().for_each(|(repository, step)| drop(step.take(repository, false)));
             return Err(error);
         }
     }
-    files
-        .into_iter()
-        .try_for_each(|(temp, path)| temp.publish(&path).context(|| format!("cannot write {}", path.display())))
+    files.iter().try_for_each(|file| file.put_in_place().context(|| format!("cannot write {}", file.path.display())))
 }

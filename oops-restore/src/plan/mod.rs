@@ -5,7 +5,6 @@
 
 mod dot_git;
 mod ignored;
-mod merge;
 pub mod revert;
 pub mod rewind;
 mod settle;
@@ -19,9 +18,13 @@ use oops_common::{
     Result,
     name::Name,
     record::{Change, Op},
+    term,
 };
 use oops_store::{
-    Body, Class, Id, Node, Reason, classes, key,
+    Body, Class, Id, Node, Reason, classes,
+    effect::Kind,
+    key,
+    log::Scope,
     state::{Delta, Reader, Top},
     timeline::change,
 };
@@ -38,10 +41,10 @@ pub enum OnConflict {
 /// The user's choices.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// The keys to restore. None means all.
-    pub paths: Vec<Name>,
-    /// Roll modified local data back too.
-    pub ignored: bool,
+    /// Which paths, and whether git and modified local data too.
+    pub scope: Scope,
+    /// Of local data, only what a call has damaged: none that is live or new.
+    pub only_damaged_data: bool,
     /// A `.git` that is gone comes back as it last was, not as it was in the snapshot.
     pub last_git: bool,
     pub on_conflict: OnConflict,
@@ -80,16 +83,48 @@ pub struct Action {
 pub enum Weight {
     /// That is how a restore works.
     Remark,
+    /// It is local data, which `--ignored` rolls back.
+    Data,
     /// The restore falls short.
     Shortfall,
+    /// It falls short until the user has done something, and is then to be run again.
+    Retry,
     Conflict,
+}
+
+/// A path that stays as it is, though it differs.
+#[derive(Clone, Debug)]
+pub struct Kept {
+    pub weight: Weight,
+    pub why: String,
+}
+
+impl Kept {
+    /// Why it stays, for where nothing else says what kind of path it is.
+    pub fn reason(&self) -> String {
+        if self.weight == Weight::Data {
+            format!("local data, {}; --ignored rolls it back", self.why)
+        } else {
+            self.why.clone()
+        }
+    }
 }
 
 /// What a restore will do.
 #[derive(Debug, Default)]
 pub struct Plan {
     pub actions: BTreeMap<Name, Action>,
-    pub kept: BTreeMap<Name, (Weight, String)>,
+    pub kept: BTreeMap<Name, Kept>,
+    /// The local data that stays, and that the rows may not have meant to change: it is live, or new.
+    pub by_the_way: BTreeMap<Name, Kind>,
+    /// Some local data is left for `--ignored`.
+    pub leaves_data: bool,
+    /// What is gone for good.
+    pub lost: BTreeSet<Name>,
+    /// What comes back from an older snapshot, and what to say about that.
+    pub older: BTreeMap<Name, String>,
+    /// What the user has told it to leave out.
+    pub excepted: BTreeSet<Name>,
     /// Merged content, which is not in the store yet.
     pub blobs: HashMap<Id, Vec<u8>>,
     /// What the present must save before this plan is any good.
@@ -126,17 +161,28 @@ impl Plan {
         let kept = self
             .kept
             .iter()
-            .map(|(path, (weight, why))| line(path, Op::Keep, Some(why.clone()), *weight == Weight::Conflict));
+            .map(|(path, kept)| line(path, Op::Keep, Some(kept.reason()), kept.weight == Weight::Conflict));
         change::without_implied_dirs(deltas.collect()).iter().map(action).chain(kept).collect()
     }
 
-    /// Whether a revert gets as far as it ever can. With conflicts left over, it takes a second run that changes nothing to give up on them.
-    pub fn finishes(&self) -> bool {
-        !self.has_conflict() || self.actions.is_empty() || self.actions.values().any(|action| action.conflict)
+    /// The paths that are kept with some weight, each with the reason.
+    pub fn kept_as(&self, weight: Weight) -> impl Iterator<Item = (&Name, &str)> {
+        self.kept.iter().filter(move |(_, kept)| kept.weight == weight).map(|(path, kept)| (path, &*kept.why))
+    }
+
+    /// Whether another run would get no further. Conflicts are given up on only by a run that has nothing else to do.
+    pub fn is_final(&self, changes_anything: bool) -> bool {
+        let has_markers = self.actions.values().any(|action| action.conflict);
+        self.kept_as(Weight::Retry).next().is_none() && (!self.has_conflict() || !changes_anything || has_markers)
     }
 
     pub fn has_conflict(&self) -> bool {
-        self.kept.values().any(|(weight, _)| *weight == Weight::Conflict)
+        self.kept_as(Weight::Conflict).next().is_some()
+    }
+
+    pub fn keep(&mut self, path: &Name, weight: Weight, why: impl ToString) {
+        self.actions.remove(path);
+        self.kept.insert(path.clone(), Kept { weight, why: why.to_string() });
     }
 }
 
@@ -145,6 +191,10 @@ pub struct Planner<'a> {
     reader: &'a Reader<'a>,
     present: &'a Top,
     options: &'a Options,
+    only: key::Set,
+    /// Those of `only` that are less than the whole project.
+    insisted: key::Set,
+    except: key::Set,
     /// What the present has been asked to save.
     doomed: &'a BTreeSet<Name>,
     /// Whether a running program holds a database.
@@ -165,6 +215,9 @@ impl<'a> Planner<'a> {
             reader,
             present,
             options,
+            only: options.scope.only.iter().collect(),
+            insisted: options.scope.only.iter().filter(|path| !path.is_empty()).collect(),
+            except: options.scope.except.iter().collect(),
             doomed,
             in_use,
             rules: Default::default(),
@@ -176,18 +229,26 @@ impl<'a> Planner<'a> {
         self.reader.lookup(self.present, path)
     }
 
-    fn is_selected(&self, path: &[u8]) -> bool {
-        self.options.paths.is_empty() || key::within_any(path, &self.options.paths)
+    /// Whether the restore is about a path that differs.
+    fn select(&mut self, path: &Name) -> bool {
+        if self.except.covers(path) {
+            self.plan.excepted.insert(path.clone());
+            return false;
+        }
+        self.only.is_empty() || self.only.covers(path)
     }
 
     /// Whether the user wants this local data back whatever has happened to it since.
     fn is_insisted_on(&self, path: &[u8]) -> bool {
-        self.options.ignored || self.options.paths.iter().any(|given| !given.is_empty() && key::within(path, given))
+        self.options.scope.data || self.insisted.covers(path)
     }
 
     fn keep(&mut self, path: &Name, weight: Weight, why: impl ToString) {
-        self.plan.actions.remove(path);
-        self.plan.kept.insert(path.clone(), (weight, why.to_string()));
+        self.plan.keep(path, weight, why);
+    }
+
+    fn keep_changed_data(&mut self, path: &Name) {
+        self.keep(path, Weight::Data, "changed");
     }
 
     fn act(&mut self, path: &Name, have: Node, want: Node, from: &Rc<Top>, basis: Basis) {
@@ -208,7 +269,7 @@ impl<'a> Planner<'a> {
     /// Considers making a path `want`, as it is in `from`.
     fn offer(&mut self, path: &Name, have: Node, want: Node, from: &Rc<Top>, basis: Basis) -> Result<()> {
         let only_a_way = want.folder().is_some_and(|folder| folder.partial) && (have.is_absent() || have.is_dir());
-        if !self.is_selected(path) || only_a_way || have.matches(&want) {
+        if only_a_way || have.matches(&want) || !self.select(path) {
             return Ok(());
         }
         let overwrites = basis != Basis::Local || self.is_insisted_on(path);
@@ -237,7 +298,7 @@ impl<'a> Planner<'a> {
             },
             _ if overwrites => self.act(path, have, want, from, basis),
             (Body::Dir(_), Body::Dir(_)) => {}
-            _ => self.keep(path, Weight::Remark, "local data that has changed; --ignored rolls it back"),
+            _ => self.keep_changed_data(path),
         }
         Ok(())
     }
@@ -287,7 +348,14 @@ impl<'a> Planner<'a> {
             self.plan.needs.extend(leaves.iter().flat_map(|leaf| classes::companions(leaf)));
             self.plan.needs.extend(leaves);
         } else {
-            self.keep(path, Weight::Shortfall, format!("what is there now cannot be saved first ({reason})"));
+            let way_out = match reason {
+                Reason::Unreadable => format!("; run `chmod u+rwX {}`, and try again", term::quote(path)),
+                Reason::TooLarge => "; move it away, and try again".into(),
+                Reason::Unstable => "; stop what writes it, and try again".into(),
+                _ => String::new(),
+            };
+            let weight = if way_out.is_empty() { Weight::Shortfall } else { Weight::Retry };
+            self.keep(path, weight, format!("what is there now cannot be saved first ({reason}){way_out}"));
         }
         Ok(())
     }

@@ -1,92 +1,184 @@
-//! Taking back what some spans changed, and keeping all that has happened since.
+//! Taking back what some spans did to paths, and keeping all that has happened since.
 
 use std::rc::Rc;
 
-use oops_common::{Result, name::Name};
+use foldhash::HashMap;
+use jiff::Timestamp;
+use oops_common::{Result, name::Name, term};
 use oops_store::{
-    Class, Node,
-    state::Top,
-    timeline::{self, Role, Segment, Timeline, change},
-};
-
-use super::{
-    Basis, OnConflict, Plan, Planner, Weight,
+    Class, Reason, classes,
+    effect::{Effects, History, Kind},
+    key,
     merge::{self, Merged},
+    state::Top,
+    timeline::{Role, Segment},
 };
 
-/// Plans to take back the changes of `parts`, which are in the order of the log.
-pub fn plan(mut planner: Planner, timeline: &Timeline, parts: &[usize]) -> Result<Plan> {
-    let reader = planner.reader;
-    let top_at = |at| reader.top(timeline::state_at(timeline.entries, at).unwrap_or_default());
+use super::{Basis, OnConflict, Plan, Planner, Weight};
+
+/// Plans to take back the `effects` of `parts`, which are in the order of the log.
+pub fn plan(mut planner: Planner, history: &History, parts: &[usize], effects: &Effects) -> Result<Plan> {
+    let timeline = &history.timeline;
     let by_restore = parts.iter().all(|part| timeline.spans[*part].role == Role::Restore);
-    let chains = change::chains(timeline.segments(parts)?);
-    for (path, chain) in chains.iter().filter(|(path, _)| planner.is_selected(path)).collect::<Vec<_>>() {
-        let is_source = chain.iter().any(|segment| segment.before.is(Class::Source) || segment.after.is(Class::Source));
-        let basis = match chain.iter().any(|segment| segment.exact) {
-            true if is_source && !by_restore && !is_named(timeline, parts, path) => Basis::Source,
-            true => Basis::Named,
-            false => Basis::Local,
-        };
-        planner.unwind(path, chain, &top_at(chain[0].from)?, basis)?;
+    let named: key::Set = parts.iter().flat_map(|part| &timeline.entries[*part].named).collect();
+    let files = effects.chains(&[Kind::File]);
+    let data = effects.chains(Kind::DATA);
+    let mut data_kinds: HashMap<&Name, Kind> = HashMap::default();
+    for effect in effects.iter().filter(|effect| Kind::DATA.contains(&effect.kind)) {
+        // One call that damaged it outweighs others during which it only changed.
+        let kind = data_kinds.entry(&effect.segment.path).or_insert(effect.kind);
+        if effect.kind == Kind::Data {
+            *kind = Kind::Data;
+        }
     }
 
-    // Modified local data is no change, but the user should hear that it stays, and how to have it back.
-    for (path, chain) in change::chains(timeline.touched(parts)?).iter().filter(|(path, _)| !chains.contains_key(*path))
-    {
-        planner.offer(path, planner.have(path)?, chain[0].before, &top_at(chain[0].from)?, Basis::Local)?;
+    for (path, chain) in &files {
+        if !planner.select(path) {
+            continue;
+        }
+        let is_source = chain.iter().any(|segment| segment.before.is(Class::Source) || segment.after.is(Class::Source));
+        let basis = if !chain.iter().any(|segment| segment.exact) {
+            Basis::Local
+        } else if is_source && !by_restore && !named.contains(path) {
+            Basis::Source
+        } else {
+            Basis::Named
+        };
+        planner.unwind(path, chain, &history.top(chain[0].from)?, basis)?;
     }
-    for loss in timeline.losses(parts)?.iter().filter(|loss| !chains.contains_key(&loss.path)) {
-        if planner.have(&loss.path)?.reason().is_none_or(|reason| reason == oops_store::Reason::NotLooked)
-            && !planner.have(&loss.path)?.is_saved()
-        {
-            planner.offer(&loss.path, Node::ABSENT, loss.before, &top_at(loss.from)?, Basis::Local)?;
+    for (path, chain) in &data {
+        if !planner.select(path) {
+            continue;
+        }
+        // A call may have named it too, before or after.
+        let first = files.get(path).map(|named| &named[0]).filter(|named| named.from < chain[0].from);
+        let first = first.unwrap_or(&chain[0]);
+        let net = Segment { before: first.before, from: first.from, ..chain[chain.len() - 1].clone() };
+        planner.roll_back(&net, data_kinds[path], &history.top(net.from)?)?;
+    }
+    for (path, chain) in effects.chains(&[Kind::Loss, Kind::Regenerable]) {
+        if !files.contains_key(&path) && planner.select(&path) {
+            planner.mend_loss(history, &chain[0])?;
         }
     }
     if let Some(first) = parts.first() {
-        planner.plan.root_mode = top_at(*first)?.node(b"").mode;
+        planner.plan.root_mode = history.top(*first)?.node(b"").mode;
     }
-    planner.settle(Weight::Conflict)
-}
-
-/// Whether a call named this very path.
-fn is_named(timeline: &Timeline, parts: &[usize], path: &Name) -> bool {
-    parts.iter().any(|part| timeline.entries[*part].named.contains(path))
+    let mut plan = planner.settle(Weight::Conflict)?;
+    let is_data = |path: &Name| data.contains_key(path);
+    plan.leaves_data = !plan.by_the_way.is_empty()
+        || plan.kept.iter().any(|(path, kept)| kept.weight == Weight::Data || is_data(path));
+    Ok(plan)
 }
 
 impl Planner<'_> {
     /// Takes one path's changes out of it, newest first.
     fn unwind(&mut self, path: &Name, chain: &[Segment], from: &Rc<Top>, basis: Basis) -> Result<()> {
-        let (have, original) = (self.have(path)?, chain[0].before);
+        let have = self.have(path)?;
+        let original = chain[0].before;
         if have.reason().is_some() || basis == Basis::Local || original.is(Class::Git) {
-            if original.is(Class::Git) && have.is(Class::Git) && have != original {
-                self.keep(path, Weight::Remark, "there is a repository here again");
-            }
             return self.offer(path, have, original, from, basis);
         }
-        let (mut want, mut marked) = (have, false);
-        for segment in chain.iter().rev() {
-            want =
-                match merge::take_back(self.reader.objects, &mut self.plan.blobs, want, segment.before, segment.after)?
-                {
-                    Merged::Clean(node) => node,
-                    Merged::Marked(node) if self.options.on_conflict == OnConflict::Markers => {
-                        marked = true;
-                        node
-                    }
-                    outcome => {
-                        self.keep(
-                            path,
-                            Weight::Conflict,
-                            if let Merged::Conflict(why) = outcome { why } else { merge::SAME_LINES },
-                        );
-                        return Ok(());
-                    }
+        let is_data = have.is(Class::Local) && original.is(Class::Local);
+        let (want, marked) = match merge::unwind(self.reader.objects, &mut self.plan.blobs, have, chain)? {
+            Merged::Clean(node) => (node, false),
+            Merged::Marked(node) if self.options.on_conflict == OnConflict::Markers => (node, true),
+            // Rolling data back means losing what has been written since.
+            _ if is_data && self.options.scope.data => (original, false),
+            outcome => {
+                let why = if let Merged::Conflict(why) = outcome {
+                    why
+                } else {
+                    "the same lines have been changed again since"
                 };
-        }
+                let way_out = if is_data { "; --ignored rolls it back all the same" } else { "" };
+                self.keep(path, Weight::Conflict, format!("{why}{way_out}"));
+                return Ok(());
+            }
+        };
         self.offer(path, have, want, from, basis)?;
         if let Some(action) = self.plan.actions.get_mut(path) {
-            (action.merged, action.conflict) = (!want.matches(&original), marked);
+            action.merged = !want.matches(&original);
+            action.conflict = marked;
         }
+        Ok(())
+    }
+
+    /// Rolls back local data that no call named, if the user wants that.
+    fn roll_back(&mut self, change: &Segment, kind: Kind, from: &Rc<Top>) -> Result<()> {
+        let Segment { path, before, after, .. } = change;
+        let have = self.have(path)?;
+        let will_be = self.plan.actions.get(path).map_or(have, |action| action.want);
+        if will_be.matches(before) {
+            return Ok(());
+        }
+        let is_log = classes::database_of(path).is_some();
+        let is_wanted = self.is_insisted_on(path) && (kind == Kind::Data || !self.options.only_damaged_data);
+        if !is_wanted {
+            if self.plan.actions.contains_key(path) || self.plan.kept.contains_key(path) {
+                self.plan.by_the_way.insert(path.clone(), kind);
+            } else if kind == Kind::Data && have.is_absent() {
+                self.offer(path, have, *before, from, Basis::Local)?;
+            } else if kind == Kind::Data {
+                self.keep_changed_data(path);
+            } else if !is_log || !path.ends_with(b"-shm") {
+                self.plan.by_the_way.insert(path.clone(), kind);
+            }
+            return Ok(());
+        }
+        if before.is_saved() {
+            self.offer(path, have, *before, from, Basis::Local)
+        } else if have.matches(after) && have.is_saved() || is_log || have.is_dir() {
+            self.offer(path, have, *before, from, Basis::Named)
+        } else {
+            let why = match have.reason() {
+                Some(reason) => format!("it is new, and cannot be saved first ({reason})"),
+                None => "it was made then, and has been changed since".into(),
+            };
+            self.keep(path, Weight::Shortfall, why);
+            Ok(())
+        }
+    }
+
+    /// Says that something unsaved is gone, and brings back the last copy that any snapshot has.
+    fn mend_loss(&mut self, history: &History, loss: &Segment) -> Result<()> {
+        let Segment { path, before, after, .. } = loss;
+        let Some(reason) = before.reason() else { return Ok(()) };
+        let have = self.have(path)?;
+        if after.is_saved() {
+            if have.matches(after) {
+                self.keep(path, Weight::Shortfall, format!("it was overwritten, and had not been saved ({reason})"));
+                self.plan.lost.insert(path.clone());
+            }
+            return Ok(());
+        }
+        let is_unseen = have.reason() == Some(Reason::NotLooked);
+        if !have.is_absent() && !is_unseen {
+            return Ok(());
+        }
+        let copy = if reason.is_harmless() { None } else { history.last_saved(path, loss.from)? };
+        let Some(at) = copy else {
+            self.report_loss(path, reason);
+            if !reason.is_harmless() {
+                self.plan.lost.insert(path.clone());
+            }
+            return Ok(());
+        };
+        let then = history.top(at)?;
+        let mut saved = vec![(path.clone(), self.reader.lookup(&then, path)?)];
+        if !saved[0].1.is(Class::Git) {
+            self.reader.walk(path, &saved[0].1.clone(), &mut |path, node| {
+                saved.push((path.clone(), *node));
+                !node.is(Class::Git)
+            })?;
+        }
+        for (path, node) in saved {
+            self.offer(&path, self.have(&path)?, node, &then, Basis::Named)?;
+        }
+        let age = term::age(history.log.entries[at].time, Timestamp::now());
+        self.plan
+            .older
+            .insert(path.clone(), format!("the last saved copy, from {age}; what was lost was not saved ({reason})"));
         Ok(())
     }
 }

@@ -27,7 +27,7 @@ struct Target {
     /// What its calls named or changed.
     exact: BTreeSet<Name>,
     /// The directories that the user named with `--also`.
-    exact_below: Vec<Name>,
+    exact_below: key::Set,
 }
 
 impl Target {
@@ -37,7 +37,7 @@ impl Target {
             top: reader.top(entry.state())?,
             extras: BTreeMap::new(),
             exact: named(timeline, row).into_iter().collect(),
-            exact_below: if role == Role::Gap { entry.named.clone() } else { Vec::new() },
+            exact_below: if role == Role::Gap { entry.named.iter().collect() } else { key::Set::default() },
         };
         let naming = |part: &usize| timeline.entries[*part].sweep || !timeline.entries[*part].named.is_empty();
         let parts: Vec<usize> =
@@ -79,7 +79,7 @@ impl Target {
     }
 
     fn basis(&self, path: &Name, have: &Node, want: &Node) -> Basis {
-        if self.exact.contains(path) || key::within_any(path, &self.exact_below) {
+        if self.exact.contains(path) || self.exact_below.covers(path) {
             Basis::Named
         } else if have.is(Class::Source) || want.is(Class::Source) {
             Basis::Source
@@ -92,7 +92,7 @@ impl Target {
 /// Plans to make the files match a row's snapshot.
 pub fn plan(mut planner: Planner, timeline: &Timeline, row: usize) -> Result<Plan> {
     let (reader, target) = (planner.reader, Target::of(&planner, timeline, row)?);
-    let given = &planner.options.paths;
+    let given = &planner.options.scope.only;
     let mut deltas = Vec::new();
     for path in if given.is_empty() { vec![Name::default(), key::OUTSIDE.into()] } else { given.clone() } {
         let (before, after) = (planner.have(&path)?, reader.lookup(&target.top, &path)?);
@@ -105,7 +105,7 @@ pub fn plan(mut planner: Planner, timeline: &Timeline, row: usize) -> Result<Pla
         deltas.iter().filter(|delta| !target.extras.contains_key(&delta.path))
     {
         planner.offer(path, *have, *want, &target.top, target.basis(path, have, want))?;
-        if planner.options.last_git && have.is_absent() && want.is(Class::Git) {
+        if planner.options.last_git && have.is_absent() && want.is(Class::Git) && planner.select(path) {
             prefer_last_git(&mut planner, timeline, row, path)?;
         }
     }
@@ -115,7 +115,8 @@ pub fn plan(mut planner: Planner, timeline: &Timeline, row: usize) -> Result<Pla
     }
 
     // Silence about a path that the user asked for would pass for success.
-    for path in given.iter().filter(|path| !target.extras.keys().any(|extra| key::within(extra, path))) {
+    let extras: key::Set = target.extras.keys().collect();
+    for path in given.iter().filter(|path| !extras.contains(path) && !extras.has_below(path)) {
         let (have, want) = (planner.have(path)?, reader.lookup(&target.top, path)?);
         if let Some(reason) = want.reason() {
             planner.keep(path, Weight::Shortfall, format!("the snapshot does not have it ({reason})"));

@@ -42,11 +42,7 @@ impl Planner<'_> {
             spared.extend(written[&key].then(|| (path.clone(), Name::from(dir), action.want.is_dir())));
         }
         for (path, dir, is_dir) in spared {
-            self.keep(
-                &path,
-                Weight::Remark,
-                format!("missing, but {dir} has been written to since; --ignored brings it back"),
-            );
+            self.keep(&path, Weight::Data, format!("missing, but {dir} has been written to since"));
             if is_dir {
                 self.plan.kept.remove(&path);
             }
@@ -103,7 +99,9 @@ impl Planner<'_> {
         {
             Some((Weight::Shortfall, format!("{database} and its logs go together, and not all of them are saved")))
         } else if have.is_saved() && (self.in_use)(database) {
-            Some((Weight::Shortfall, format!("a running program has {database} open; stop it, and restore again")))
+            // `--ignored` comes back for local data by itself, so that need not hold up the rest.
+            let weight = if basis == Basis::Local { Weight::Shortfall } else { Weight::Retry };
+            Some((weight, format!("a running program has {database} open; stop it, and try again")))
         } else {
             None
         };

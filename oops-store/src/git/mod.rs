@@ -1,12 +1,16 @@
 //! A project's own git repository, read from the disk or from a snapshot, and never through `git`.
 
+mod index;
 mod refs;
 mod reftable;
+mod view;
 
 use std::path::{Path, PathBuf};
 
+pub use index::{Staged, Version};
 use oops_common::{home, name};
 pub use refs::{Files, Refs, Stash, Target};
+pub use view::{Item, Value, View, repositories};
 
 use crate::sys;
 

@@ -81,9 +81,14 @@ pub struct Refs<F> {
 impl<F: Files> Refs<F> {
     /// What HEAD points to.
     pub fn head(&self) -> Option<Target> {
+        self.own_ref(b"HEAD")
+    }
+
+    /// What a ref of the working tree's own points to, such as `REVERT_HEAD`.
+    pub(crate) fn own_ref(&self, name: &[u8]) -> Option<Target> {
         match reftable::read(&self.own) {
-            Some(mut table) => table.refs.remove(&b"HEAD"[..]),
-            None => Target::parse(&self.own.read(b"HEAD")?),
+            Some(mut table) => table.refs.remove(name),
+            None => Target::parse(&self.own.read(name)?),
         }
     }
 

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use oops_common::{name::Name, record::Counts};
 
-use crate::{Class, Node, classes, key, log::Entry, state::Delta};
+use super::bridge;
+use crate::{Class, Node, Reason, classes, key, state::Delta};
 
 /// A change to one path, between two positions in the log.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,23 +40,27 @@ pub fn is_source(delta: &Delta) -> bool {
     delta.before.is(Class::Source) || delta.after.is(Class::Source)
 }
 
+/// Whether a path was saved, and then could not be. Only one that has changed is read again, so it has.
+pub(crate) fn became_unsaved(delta: &Delta) -> bool {
+    delta.before.is_saved() && !delta.before.is(Class::Git) && delta.after.reason().is_some_and(is_mishap)
+}
+
+/// Whether a path is left out for a reason that is nobody's choice.
+pub(crate) fn is_mishap(reason: Reason) -> bool {
+    reason == Reason::TooLarge || bridge::is_passing(reason)
+}
+
+/// Whether a user would see a difference, though perhaps not which.
+pub(crate) fn differs(delta: &Delta) -> bool {
+    is_real(delta) || became_unsaved(delta)
+}
+
 /// Whether a difference is a change whoever made it, named or not.
-pub(super) fn is_change(delta: &Delta) -> bool {
+pub(crate) fn is_change(delta: &Delta) -> bool {
     // A database removes its journal whenever it likes.
     let went_missing =
         delta.after.is_absent() && !key::is_outside(&delta.path) && classes::database_of(&delta.path).is_none();
-    is_real(delta) && (is_source(delta) || went_missing)
-}
-
-/// Whether a snapshot's call names a path, or has made it as a directory on the way to one.
-pub(super) fn is_named(entry: &Entry, delta: &Delta) -> bool {
-    let on_the_way = |named: &Name| delta.before.is_absent() && delta.after.is_dir() && key::within(named, &delta.path);
-    key::within_any(&delta.path, &entry.named) || entry.named.iter().any(on_the_way)
-}
-
-/// Whether a difference is to an extra that was saved for this snapshot's call.
-pub(super) fn is_named_extra(entry: &Entry, delta: &Delta) -> bool {
-    is_real(delta) && !is_source(delta) && (is_named(entry, delta) || entry.sweep && delta.before.is(Class::Secret))
+    differs(delta) && (is_source(delta) || went_missing)
 }
 
 /// Each path's segments, oldest first, with those joined that follow on from each other or overlap.

@@ -3,23 +3,32 @@
 //! Each change happens between two neighbouring snapshots. Among the spans that cover that
 //! interval, those with the strongest [`Claim`] to the path own it.
 
+mod bridge;
 pub mod change;
 mod spans;
 #[cfg(test)]
 mod tests;
 
-use std::{cell::RefCell, rc::Rc};
+use std::{
+    cell::{OnceCell, RefCell},
+    rc::Rc,
+};
 
 pub use change::Segment;
 use foldhash::HashMap;
 use oops_common::Result;
-pub use spans::{Role, Span, spans};
+pub use spans::{Span, spans};
 
+pub use crate::trigger::Role;
 use crate::{
-    Class, Reason,
+    Class, key,
     log::Entry,
     state::{Delta, Reader, State},
+    trigger::Listed,
 };
+
+/// How many snapshots before or after a span are asked about what it could not see itself.
+pub const NEIGHBOURS: usize = 64;
 
 /// How sure we are that a span made a change. The first is the surest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,6 +56,10 @@ pub struct Timeline<'a> {
     pub spans: Vec<Span>,
     /// The spans that can own what happened after each snapshot.
     covering: Vec<Vec<usize>>,
+    /// The snapshot up to which each span may own paths that it did not name.
+    wide_until: Vec<usize>,
+    /// What each snapshot's call names.
+    named: Vec<OnceCell<key::Set>>,
     reverted: Vec<bool>,
     compare: Compare<'a>,
     compared: RefCell<HashMap<(usize, usize), Deltas>>,
@@ -58,6 +71,12 @@ pub fn state_at(entries: &[Entry], at: usize) -> Option<State> {
     Some(own.unwrap_or(&entries[at]).state())
 }
 
+/// The positions that can tell what became of something after `at`: its next neighbours, and the present.
+pub(crate) fn after(entries: &[Entry], at: usize) -> impl Iterator<Item = usize> + use<> {
+    let present = entries.len();
+    (at + 1..present).take(NEIGHBOURS).chain((at < present).then_some(present))
+}
+
 impl<'a> Timeline<'a> {
     /// `compare` gives what differs between two positions, of which the length of the log is the present.
     pub fn new(entries: &'a [Entry], compare: impl Fn(usize, usize) -> Result<Vec<Delta>> + 'a) -> Timeline<'a> {
@@ -67,13 +86,27 @@ impl<'a> Timeline<'a> {
             covering[at..span.end].iter_mut().for_each(|spans| spans.push(at));
         }
         let reverted = spans::reverted(entries, &spans);
-        Timeline { entries, spans, covering, reverted, compare: Box::new(compare), compared: RefCell::default() }
+        let wide_until =
+            spans.iter().enumerate().map(|(at, span)| spans::end_of_wide_claim(entries, at, span)).collect();
+        let named = vec![OnceCell::new(); entries.len()];
+        Timeline {
+            entries,
+            spans,
+            covering,
+            wide_until,
+            named,
+            reverted,
+            compare: Box::new(compare),
+            compared: RefCell::default(),
+        }
     }
 
     /// A timeline over a store. `present` is called only when an open span is looked into.
     pub fn stored(entries: &'a [Entry], reader: &'a Reader, present: impl Fn() -> Result<State> + 'a) -> Timeline<'a> {
         let state = move |at| state_at(entries, at).map_or_else(&present, Ok);
-        Timeline::new(entries, move |from, to| reader.diff(state(from)?, state(to)?))
+        Timeline::new(entries, move |from, to| {
+            bridge::fill_gaps(reader, reader.diff(state(from)?, state(to)?)?, after(entries, to).map(&state))
+        })
     }
 
     /// What differs between two positions.
@@ -91,14 +124,32 @@ impl<'a> Timeline<'a> {
         &self.covering[interval]
     }
 
+    /// The keys that a snapshot's call names.
+    pub fn named(&self, at: usize) -> &key::Set {
+        self.named[at].get_or_init(|| self.entries[at].named.iter().collect())
+    }
+
+    /// Whether a snapshot's call names a path, or has made it as a directory on the way to one.
+    pub(crate) fn names(&self, at: usize, delta: &Delta) -> bool {
+        let named = self.named(at);
+        let holds_named = delta.before.is_absent() && delta.after.is_dir() || change::is_within_git(delta);
+        named.covers(&delta.path) || holds_named && named.has_below(&delta.path)
+    }
+
+    /// Whether a difference is to an extra that was saved for a snapshot's call.
+    pub(crate) fn is_named_extra(&self, at: usize, delta: &Delta) -> bool {
+        let swept = self.entries[at].sweep && delta.before.is(Class::Secret);
+        change::differs(delta) && !change::is_source(delta) && (swept || self.names(at, delta))
+    }
+
     fn claim(&self, at: usize, interval: usize, delta: &Delta) -> Option<Claim> {
         let span = &self.spans[at];
         let running = span.post.is_some_and(|post| interval < post);
-        match (span.role, running, change::is_named(&self.entries[at], delta)) {
+        match (span.role, running, self.names(at, delta)) {
             (Role::Restore, ..) => Some(Claim::Restoring),
             (_, true, true) => Some(Claim::RunningAndNamed),
             (_, false, true) => Some(Claim::Named),
-            (Role::Edit, _, false) => None,
+            (_, _, false) if interval >= self.wide_until[at] => None,
             (_, true, false) => Some(Claim::Running),
             (_, false, false) => Some(Claim::Possible),
         }
@@ -106,12 +157,22 @@ impl<'a> Timeline<'a> {
 
     /// The spans that own a change in an interval. Calls that ran side by side cannot be told
     /// apart, and share it. Of weaker claims, the newest wins.
-    fn owners(&self, interval: usize, delta: &Delta) -> impl Iterator<Item = usize> {
+    pub(crate) fn owners(&self, interval: usize, delta: &Delta) -> impl Iterator<Item = usize> {
         let claims =
             self.covering[interval].iter().rev().filter_map(move |at| Some((self.claim(*at, interval, delta)?, *at)));
         let best = claims.clone().map(|(claim, _)| claim).min();
         let most = if best <= Some(Claim::Running) { usize::MAX } else { 1 };
         claims.filter(move |(claim, _)| Some(*claim) == best).map(|(_, at)| at).take(most)
+    }
+
+    /// Whether some span has a claim to whatever changed in an interval.
+    pub(crate) fn is_all_owned(&self, interval: usize) -> bool {
+        self.covering[interval].iter().any(|at| interval < self.wide_until[*at])
+    }
+
+    /// Whether a change in one of a span's intervals is its own. A gap's are all.
+    pub(crate) fn owns(&self, at: usize, interval: usize, delta: &Delta) -> bool {
+        self.spans[at].role == Role::Gap || self.owners(interval, delta).any(|owner| owner == at)
     }
 
     /// The spans that make a row up: a turn's steps, or else the row itself.
@@ -130,16 +191,17 @@ impl<'a> Timeline<'a> {
     }
 
     /// Whether a snapshot is a row of the default list, or with `steps` of the list of steps.
-    pub fn is_listed(&self, at: usize, steps: bool) -> Result<bool> {
-        let (entry, span) = (&self.entries[at], &self.spans[at]);
+    pub(crate) fn is_listed_if(&self, at: usize, steps: bool, has_effects: impl Fn() -> Result<bool>) -> Result<bool> {
+        let entry = &self.entries[at];
+        let span = &self.spans[at];
         let running = span.post.is_none() && span.end == self.entries.len();
-        Ok(match span.role {
+        Ok(match entry.meaning().listed {
             _ if entry.first => true,
-            Role::Turn | Role::BlindTurn => !self.changes(at)?.is_empty(),
-            Role::Call | Role::Edit if entry.risky && running => true,
-            Role::Call | Role::Edit => (steps || entry.risky || span.turn.is_none()) && !self.changes(at)?.is_empty(),
-            Role::Gap if entry.is_automatic() => !self.unowned(at)?.is_empty(),
-            Role::Gap | Role::Restore | Role::Commit | Role::Import => true,
+            Listed::WithEffects if span.role.is_turn() => has_effects()?,
+            Listed::WithEffects if entry.risky && running => true,
+            Listed::WithEffects => (steps || entry.risky || span.turn.is_none()) && has_effects()?,
+            Listed::BeforeOwnEdits => !self.unowned(at)?.is_empty(),
+            Listed::Always => true,
         })
     }
 
@@ -155,7 +217,13 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    fn collect(&self, from: usize, to: usize, exact: bool, keep: impl Fn(&Delta) -> bool) -> Result<Vec<Segment>> {
+    pub(crate) fn collect(
+        &self,
+        from: usize,
+        to: usize,
+        exact: bool,
+        keep: impl Fn(&Delta) -> bool,
+    ) -> Result<Vec<Segment>> {
         let segment = |delta: &Delta| {
             let exact = exact || change::is_source(delta);
             Segment { path: delta.path.clone(), before: delta.before, after: delta.after, from, to, exact }
@@ -178,17 +246,16 @@ impl<'a> Timeline<'a> {
                 continue;
             }
             for interval in at..span.end {
-                let owned =
-                    |delta: &Delta| span.role == Role::Gap || self.owners(interval, delta).any(|owner| owner == at);
-                let keep =
-                    |delta: &Delta| change::is_change(delta) && !change::is_named_extra(entry, delta) && owned(delta);
+                let keep = |delta: &Delta| {
+                    change::is_change(delta) && !self.is_named_extra(at, delta) && self.owns(at, interval, delta)
+                };
                 segments.extend(self.collect(interval, interval + 1, false, keep)?);
             }
             // Only a call's own ends have saved what it names.
             if entry.sweep || !entry.named.is_empty() {
                 let returned = span.post.unwrap_or(span.end);
                 for (from, to) in [(at, returned), (returned, span.end)] {
-                    segments.extend(self.collect(from, to, true, |delta| change::is_named_extra(entry, delta))?);
+                    segments.extend(self.collect(from, to, true, |delta| self.is_named_extra(at, delta))?);
                 }
             }
         }
@@ -211,32 +278,5 @@ impl<'a> Timeline<'a> {
             segments.extend(self.collect(interval, interval + 1, false, keep)?);
         }
         Ok(change::net(segments))
-    }
-
-    /// The local data that was modified during some spans, oldest first. That is no change, and is nobody's.
-    pub fn touched(&self, spans: &[usize]) -> Result<Vec<Segment>> {
-        let modified =
-            |delta: &Delta| delta.before.is(Class::Local) && delta.after.is(Class::Local) && change::is_real(delta);
-        let spans = spans.iter().filter(|at| !matches!(self.spans[**at].role, Role::Edit | Role::Restore));
-        Ok(spans
-            .map(|at| self.collect(*at, self.spans[*at].end, false, modified))
-            .collect::<Result<Vec<_>>>()?
-            .concat())
-    }
-
-    /// What went missing in some spans, and had not been saved.
-    pub fn losses(&self, spans: &[usize]) -> Result<Vec<Segment>> {
-        let mut losses = Vec::new();
-        for &at in spans {
-            let (entry, span) = (&self.entries[at], &self.spans[at]);
-            let lost = |delta: &Delta| {
-                let in_reach = span.role != Role::Edit || change::is_named(entry, delta);
-                in_reach
-                    && delta.after.is_absent()
-                    && delta.before.reason().is_some_and(|reason| reason != Reason::NotLooked)
-            };
-            losses.extend(self.collect(at, span.end, false, lost)?);
-        }
-        Ok(losses)
     }
 }

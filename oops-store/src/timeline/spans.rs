@@ -2,46 +2,15 @@
 
 use foldhash::HashMap;
 use jiff::SignedDuration;
-use oops_common::record::trigger;
 
-use crate::log::Entry;
+use crate::{
+    log::Entry,
+    trigger::{Ends, Role},
+};
 
 /// A client that was killed never closes its steps. They must not go on collecting everyone's
 /// changes, so a step with no end of its own ends at the first snapshot this much later.
 const ABANDONED: SignedDuration = SignedDuration::from_hours(1);
-
-/// What kind of span a snapshot begins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// A shell call or another call, which may change anything.
-    Call,
-    /// An edit of the files that it names.
-    Edit,
-    /// A turn, which is its steps.
-    Turn,
-    /// A turn whose calls no hook sees, which is all that happened during it.
-    BlindTurn,
-    /// A restore.
-    Restore,
-    /// A sandbox commit.
-    Commit,
-    /// The time until the next snapshot.
-    Gap,
-    /// No span: the snapshot came from another tool.
-    Import,
-}
-
-impl Role {
-    /// Whether this is one of an agent's calls.
-    pub fn is_step(self) -> bool {
-        matches!(self, Role::Call | Role::Edit)
-    }
-
-    /// Whether this is a turn of either kind.
-    pub fn is_turn(self) -> bool {
-        matches!(self, Role::Turn | Role::BlindTurn)
-    }
-}
 
 /// The stretch of the log whose changes a snapshot may own. Numbers are positions in the log.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,29 +44,25 @@ pub fn spans(entries: &[Entry]) -> Vec<Span> {
 /// Pairs the two ends of each call, and gathers steps into turns.
 fn link(entries: &[Entry]) -> Vec<Span> {
     let mut spans: Vec<Span> = Vec::with_capacity(entries.len());
-    let (mut running, mut turns) = (HashMap::default(), HashMap::default());
+    let mut running = HashMap::default();
+    let mut turns = HashMap::default();
     for (at, entry) in entries.iter().enumerate() {
-        let role = match entry.trigger.as_str() {
-            trigger::PRE_BASH | trigger::PRE_TOOL => Role::Call,
-            trigger::PRE_EDIT => Role::Edit,
-            trigger::PROMPT => Role::Turn,
-            trigger::PRE_RESTORE => Role::Restore,
-            trigger::PRE_COMMIT => Role::Commit,
-            trigger::IMPORT => Role::Import,
-            _ => Role::Gap,
-        };
+        let role = entry.meaning().role;
         let mut span = Span { role, end: at, post: None, pre: None, turn: None, steps: Vec::new() };
-        let (call, turn) = ((&entry.session, &entry.call), (&entry.session, &entry.turn));
-        match entry.trigger.as_str() {
-            trigger::PROMPT => drop(turns.insert(turn, at)),
-            trigger::POST_TOOL | trigger::POST_RESTORE | trigger::POST_COMMIT => span.pre = running.remove(&call),
-            _ if !matches!(role, Role::Gap | Role::Import) => drop(running.insert(call, at)),
-            _ => {}
+        let call = (&entry.session, &entry.call);
+        let turn = (&entry.session, &entry.turn);
+        match role {
+            Role::Turn => drop(turns.insert(turn, at)),
+            Role::Gap if entry.meaning().ends == Ends::Call => span.pre = running.remove(&call),
+            Role::Gap | Role::Import => {}
+            _ => drop(running.insert(call, at)),
         }
         if let Some(pre) = span.pre {
             spans[pre].post = Some(at);
         }
-        if let Some(&prompt) = turns.get(&turn).filter(|_| role.is_step()) {
+        if role.is_step()
+            && let Some(&prompt) = turns.get(&turn)
+        {
             span.turn = Some(prompt);
             spans[prompt].steps.push(at);
         }
@@ -106,41 +71,60 @@ fn link(entries: &[Entry]) -> Vec<Span> {
     spans
 }
 
+/// Whether a call goes on after it has returned.
+fn is_in_background(entries: &[Entry], at: usize, span: &Span) -> bool {
+    span.role == Role::Call && span.post.is_some_and(|post| entries[at].background || entries[post].background)
+}
+
+/// The first snapshot after `after` that `ends` a span, or else the present.
+fn first_after(entries: &[Entry], after: usize, ends: impl Fn(&Entry) -> bool) -> usize {
+    let is_end = |at: &usize| entries[*at].meaning().ends != Ends::Nothing && ends(&entries[*at]);
+    (after + 1..entries.len()).find(is_end).unwrap_or(entries.len())
+}
+
 fn end(entries: &[Entry], at: usize, span: &Span) -> usize {
     let start = &entries[at];
     let returned = span.post.unwrap_or(at);
-    let first = |ends: &dyn Fn(&Entry) -> bool| {
-        (returned + 1..entries.len())
-            .find(|at| !entries[*at].is_import() && ends(&entries[*at]))
-            .unwrap_or(entries.len())
-    };
     let same_session = |entry: &Entry| entry.session == start.session;
     let same_agent = |entry: &Entry| same_session(entry) && entry.subagent == start.subagent;
-    let closes_turn =
-        |entry: &Entry| same_session(entry) && matches!(&*entry.trigger, trigger::POST_TURN | trigger::PROMPT);
-    // With a restore, the user has taken the files over.
+    let closes_turn = |entry: &Entry| same_session(entry) && entry.meaning().ends == Ends::Turn;
     let too_late = |entry: &Entry| {
-        entry.trigger == trigger::PRE_RESTORE || entry.time.duration_since(entries[returned].time) > ABANDONED
+        entry.meaning().ends == Ends::Everything || entry.time.duration_since(entries[returned].time) > ABANDONED
     };
     match (span.role, span.post) {
         (Role::Turn | Role::Import, _) => at,
-        (Role::Call, Some(post)) if start.background || entries[post].background => {
-            first(&|entry| closes_turn(entry) || too_late(entry))
+        _ if is_in_background(entries, at, span) && start.named.is_empty() => {
+            first_after(entries, returned, |entry| closes_turn(entry) || too_late(entry))
         }
+        // It may outlive its turn, and what it named is still its own then.
+        _ if is_in_background(entries, at, span) => first_after(entries, returned, |entry| {
+            same_session(entry) && entry.meaning().role == Role::Turn || too_late(entry)
+        }),
         (Role::Call | Role::Restore | Role::Commit, Some(post)) => post,
-        // A message can be typed while the call runs.
-        (Role::Call, None) => first(&|entry| {
-            same_agent(entry) && entry.trigger != trigger::MESSAGE || closes_turn(entry) || too_late(entry)
+        (Role::Call, None) => first_after(entries, returned, |entry| {
+            same_agent(entry) && entry.meaning().ends != Ends::Gap || closes_turn(entry) || too_late(entry)
         }),
         // A subagent's last edit is followed by its parent's next snapshot.
-        (Role::Edit, _) => {
-            first(&|entry| same_agent(entry) || same_session(entry) && entry.subagent.is_none() || too_late(entry))
-        }
-        (Role::BlindTurn, _) => first(&|entry| {
-            let within_turn = same_session(entry) && matches!(&*entry.trigger, trigger::POST_TOOL | trigger::MESSAGE);
-            !within_turn && entry.trigger != trigger::CATCH_UP
+        (Role::Edit, _) => first_after(entries, returned, |entry| {
+            same_agent(entry) || same_session(entry) && entry.subagent.is_none() || too_late(entry)
         }),
-        (Role::Gap | Role::Restore | Role::Commit, _) => first(&|_| true),
+        (Role::BlindTurn, _) => first_after(entries, returned, |entry| {
+            !same_session(entry) || !matches!(entry.meaning().ends, Ends::Call | Ends::Gap)
+        }),
+        (Role::Gap | Role::Restore | Role::Commit, _) => first_after(entries, returned, |_| true),
+    }
+}
+
+/// The snapshot up to which a span may own paths that it did not name.
+pub(super) fn end_of_wide_claim(entries: &[Entry], at: usize, span: &Span) -> usize {
+    match span.role {
+        Role::Edit => at,
+        _ if is_in_background(entries, at, span) => {
+            let closes_turn =
+                |entry: &Entry| entry.session == entries[at].session && entry.meaning().ends == Ends::Turn;
+            first_after(&entries[..span.end], span.post.unwrap_or(at), closes_turn)
+        }
+        _ => span.end,
     }
 }
 
@@ -150,7 +134,8 @@ pub fn reverted(entries: &[Entry], spans: &[Span]) -> Vec<bool> {
     let mut reverted = vec![false; entries.len()];
     for at in (0..entries.len()).rev() {
         reverted[at] = taken_back.contains(&entries[at].id);
-        if let Some(restore) = spans[at].post.and_then(|post| entries[post].restore.as_ref()).filter(|_| !reverted[at])
+        if !reverted[at]
+            && let Some(restore) = spans[at].post.and_then(|post| entries[post].restore.as_ref())
         {
             taken_back.extend(&restore.reverted);
         }

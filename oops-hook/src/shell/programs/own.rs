@@ -3,7 +3,7 @@
 use super::*;
 
 pub fn oops(shell: &mut Shell, call: &Call) {
-    const VALUED: &str = "-C -m --color --limit --trigger --session --since --grep --into --on-conflict --plan \
+    const VALUED: &str = "-C -m --color --limit --trigger --session --since --grep --into --on-conflict --plan --except --prefer-session \
         --keep-last --keep-within --max-size --pin --unpin --forget --agent --events --backend";
     let options = Options::parse(call.args, VALUED);
     let verb = match call.name {

@@ -2,20 +2,23 @@
 
 use std::collections::HashMap;
 
+use crate::{
+    Body, Id, Node, edit_distance,
+    objects::{self, Kind, Objects},
+    patch,
+    timeline::Segment,
+};
 use gix::merge::blob::{
     Resolution,
     builtin_driver::{self, text},
 };
 use oops_common::Result;
-use oops_store::{
-    Body, Id, Node,
-    objects::{self, Kind, Objects},
-    patch,
-};
 
 /// What a path becomes.
 #[derive(Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Merged {
+    /// This, with all later work kept.
     Clean(Node),
     /// A text with conflict markers.
     Marked(Node),
@@ -23,7 +26,22 @@ pub enum Merged {
     Conflict(&'static str),
 }
 
-pub const SAME_LINES: &str = "the same lines have been changed again since";
+/// Takes a path's changes out of what is there `now`, newest first. New content goes into `blobs`.
+pub fn unwind(objects: &Objects, blobs: &mut HashMap<Id, Vec<u8>>, now: Node, chain: &[Segment]) -> Result<Merged> {
+    let mut result = now;
+    let mut marked = false;
+    for segment in chain.iter().rev() {
+        match take_back(objects, blobs, result, segment.before, segment.after)? {
+            Merged::Clean(node) => result = node,
+            Merged::Marked(node) => {
+                result = node;
+                marked = true;
+            }
+            conflict => return Ok(conflict),
+        }
+    }
+    Ok(if marked { Merged::Marked(result) } else { Merged::Clean(result) })
+}
 
 /// Of three versions, the one with the change from `before` to `after` taken out, if that is plain.
 fn pick<T: PartialEq>(now: T, before: T, after: T) -> Option<T> {
@@ -34,8 +52,8 @@ fn pick<T: PartialEq>(now: T, before: T, after: T) -> Option<T> {
     }
 }
 
-/// Takes the change from `before` to `after` out of `now`. New content goes into `blobs`.
-pub fn take_back(
+/// Takes the change from `before` to `after` out of `now`.
+fn take_back(
     objects: &Objects,
     blobs: &mut HashMap<Id, Vec<u8>>,
     now: Node,
@@ -45,6 +63,8 @@ pub fn take_back(
     Ok(match (now.body, before.body, after.body) {
         _ if now.matches(&after) => Merged::Clean(before),
         _ if now.matches(&before) || before.matches(&after) => Merged::Clean(now),
+        // What could not be saved has been moved out of the way.
+        (Body::Absent, _, Body::Skipped(_)) => Merged::Clean(before),
         (Body::Dir(_), Body::Dir(_), Body::Dir(_)) => Merged::Conflict("its mode has been changed again since"),
         (Body::Dir(_), Body::Dir(_), _) | (Body::Absent, Body::Dir(_), Body::Dir(_)) => Merged::Clean(now),
         (Body::Dir(_), _, Body::Dir(_)) => Merged::Clean(before),
@@ -65,6 +85,10 @@ pub fn take_back(
             let [Some(now), Some(before), Some(after)] = texts else {
                 return Ok(Merged::Conflict("a binary file that has been changed again since"));
             };
+            let pairs = [[&after, &now], [&after, &before], [&now, &before]];
+            if pairs.iter().any(|[old, new]| edit_distance::is_too_far(old, new)) {
+                return Ok(Merged::Conflict("it has been changed again since, and too many lines have moved to merge"));
+            }
             let (text, clean) = merge_text(&now, &before, &after);
             let id = objects::hash(Kind::Blob, &text)?;
             blobs.insert(id, text);

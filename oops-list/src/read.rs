@@ -1,0 +1,102 @@
+//! Answering a query from a store, with no more of the log read than the limit needs.
+
+use std::{
+    cell::{LazyCell, RefCell},
+    thread,
+};
+
+use oops_common::{Result, name::Name, record::Request, term};
+use oops_store::{
+    Store,
+    effect::History,
+    key,
+    log::{Entry, Log},
+    state::{self, Reader},
+    timeline::NEIGHBOURS,
+};
+
+use crate::{
+    TOOL,
+    row::{self, Shown},
+    select::{Query, Selected, View},
+};
+
+/// About how long a line of the log is.
+const LINE: u64 = 512;
+
+/// The rows, and what to say beside them.
+pub fn list(store: &Store, query: &Query, with_files: bool) -> Result<(Vec<Shown>, Vec<String>)> {
+    let _reading = store.lock_reading();
+    let objects = store.objects();
+    let reader = Reader::new(&objects);
+    let walks = query.view.walks();
+    let peek = {
+        let store = store.clone();
+        move || state::peek(&store, Request::default()).map(|(state, _)| state)
+    };
+    // The newest row of a plain list runs to the present, and the older ones are worked out meanwhile.
+    let early = RefCell::new((!walks && !query.is_filtered() && query.limit > 0).then(|| thread::spawn(peek.clone())));
+    let present = LazyCell::new(|| early.take().and_then(|thread| thread.join().ok()).unwrap_or_else(peek));
+    let is_scanning = || early.borrow().as_ref().is_some_and(|thread| !thread.is_finished());
+    let mut bytes = (query.limit as u64).saturating_add(8 + NEIGHBOURS as u64).saturating_mul(LINE);
+    loop {
+        let log = Log::tail(store, bytes)?;
+        let log = if walks { log.sound()? } else { log };
+        let history = History::new(&log, &reader, |keys: &[Name]| {
+            if !keys.is_empty() {
+                let paths = keys.iter().map(|path| key::to_path(path, &store.root).as_path().into()).collect();
+                return state::peek(store, Request { paths, ..Request::default() }).map(|(state, _)| state);
+            }
+            // What was saved can be listed even when the present cannot be looked at.
+            let last = if walks { None } else { log.last().map(Entry::state) };
+            present.clone().or_else(|error| last.ok_or(error))
+        });
+        for at in (1..log.entries.len()).rev().take_while(|_| is_scanning()).take(query.limit) {
+            // `select` meets any error again.
+            let _ = history.timeline.diff(at - 1, at);
+        }
+        let selection = query.select(&history)?;
+        let lacks_subject =
+            |row: &Selected| log.cut && log.details(row.at).rows.len() == 1 && history.subject_of(row.at).is_none();
+        let Some(selection) = selection.filter(|selection| !selection.rows.iter().any(lacks_subject)) else {
+            bytes = bytes.saturating_mul(4);
+            continue;
+        };
+        let mut troubles: Vec<_> = selection.rows.iter().filter_map(|row| row.trouble.clone()).collect();
+        let mut rows = Vec::new();
+        for row in selection.rows {
+            rows.push(row::show(store, &history, query, &row, with_files).or_else(|error| {
+                troubles.push(error.clone());
+                row::show(store, &history, query, &Selected { trouble: Some(error), ..row }, with_files)
+            })?);
+        }
+        // No scan is left running behind our back.
+        let _ = early.take().map(thread::JoinHandle::join);
+        troubles.truncate(1);
+        troubles.extend(log.damage());
+        troubles.extend(LazyCell::get(&present).and_then(|present| present.clone().err()));
+        let mut remarks: Vec<String> = troubles.iter().map(|error| format!("{}: {error}", TOOL.name)).collect();
+        remarks.extend(history.explain_passed(&selection.passed));
+        if rows.is_empty() && query.limit > 0 {
+            remarks.push(explain_empty(query, &log.entries));
+        }
+        return Ok((rows, remarks));
+    }
+}
+
+fn explain_empty(query: &Query, entries: &[Entry]) -> String {
+    let hidden = entries.iter().filter(|entry| query.admits(entry)).count();
+    match query.view {
+        View::Undoable => "There is nothing to undo.".into(),
+        View::Redoable => "There is nothing to redo.".into(),
+        _ if !query.scope.only.is_empty() => {
+            "No listed change touches that path. `oops status` says whether it is covered.".into()
+        }
+        _ if hidden > 0 => format!(
+            "Nothing to list: the {} that match changed nothing or are not listed by default. Add --all to see them.",
+            term::count(hidden, "snapshot")
+        ),
+        _ if query.is_filtered() => "No snapshot matches. `oops list --all` shows every one.".into(),
+        _ => "Every snapshot has been dropped. `oops snap` takes a new one.".into(),
+    }
+}

@@ -1,0 +1,136 @@
+//! What is shown of a selected snapshot: its record, and what the table says beside that.
+
+use oops_common::{
+    Result,
+    name::{self, Name},
+    record::{File, Row, Snapshot},
+    term,
+};
+use oops_store::{
+    Node, Store,
+    effect::{History, Kind},
+    objects::Objects,
+    patch,
+    state::Delta,
+    timeline::change,
+};
+
+use crate::select::{Query, Selected};
+
+/// A prompt of at most so many words and columns, such as "yes", says nothing about what was done.
+const FEW_WORDS: usize = 3;
+const FEW_COLUMNS: usize = 15;
+
+/// A row, ready to be printed.
+#[derive(Debug, Default)]
+pub struct Shown {
+    pub record: Row,
+    /// What it is, in a word.
+    pub word: String,
+    /// Its message for people, on one line.
+    pub text: String,
+    /// Its changes are no agent's.
+    pub is_the_users: bool,
+    /// The ID of the turn that it is a step of.
+    pub turn: Option<String>,
+    /// Its files are back, and something else that it did is not.
+    pub is_partly_undone: bool,
+    /// The paths of its other effects, each with what happened to it.
+    pub other_paths: Vec<(Name, &'static str)>,
+}
+
+pub fn show(store: &Store, history: &History, query: &Query, row: &Selected, with_files: bool) -> Result<Shown> {
+    let entry = &history.log.entries[row.at];
+    let is_lossy = row.paths.iter().any(|path| path.hex_if_lossy().is_some());
+    let mut shown = Shown { is_the_users: row.is_the_users, ..Shown::default() };
+    shown.record.undoable = query.view.walks();
+    shown.record.snapshot = Snapshot {
+        changes: change::counts(&row.changes),
+        paths: row.paths.iter().map(|path| if path.is_empty() { ".".into() } else { path.lossy() }).collect(),
+        paths_hex: if is_lossy { row.paths.iter().map(|path| name::hex(path)).collect() } else { Vec::new() },
+        files: with_files.then(|| row.changes.iter().map(|change| file(history.reader.objects, change)).collect()),
+        ..entry.record(store)
+    };
+    if row.trouble.is_none() && !row.is_the_users && !entry.is_automatic() {
+        add_effects(&mut shown, history, row)?;
+    }
+    let is_own_trigger = entry.meaning().name != entry.trigger;
+    shown.word = if row.is_the_users {
+        "you".into()
+    } else if is_own_trigger {
+        term::cut(&term::one_line(&entry.trigger), 13)
+    } else {
+        history.noun(row.at).into()
+    };
+    shown.text = text(history, row, &shown);
+    shown.turn = history.timeline.spans[row.at].turn.map(|turn| history.log.entries[turn].id.clone());
+    Ok(shown)
+}
+
+fn add_effects(shown: &mut Shown, history: &History, row: &Selected) -> Result<()> {
+    let timeline = &history.timeline;
+    let parts = timeline.parts(row.at);
+    let effects = history.effects(&parts)?;
+    let data = effects.net(&[Kind::Data]);
+    let lost = effects.net(&[Kind::Loss]);
+    let record = &mut shown.record;
+    record.effects.data = data.len();
+    record.effects.lost = lost.len();
+    record.effects.git = history.changes_git(&parts)?;
+    shown.other_paths.extend(data.into_iter().map(|delta| (delta.path, "local data")));
+    shown.other_paths.extend(lost.into_iter().map(|delta| (delta.path, "lost")));
+
+    let standing = timeline.standing(row.at);
+    if row.changes.is_empty() {
+        let has_effects = record.effects != Default::default();
+        record.snapshot.reverted = has_effects && standing.is_empty();
+        record.snapshot.lost_refs =
+            record.snapshot.risky && history.git_effects(&parts)?.iter().any(|it| it.has_lost_refs());
+    } else {
+        record.snapshot.reverted = change::net(timeline.segments(&standing)?).is_empty();
+    }
+    shown.is_partly_undone = record.snapshot.reverted
+        && (history.changes_git(&history.unreverted_in_git(&parts))?
+            || !history.unreverted(&parts)?.net(&[Kind::Data]).is_empty());
+    Ok(())
+}
+
+fn text(history: &History, row: &Selected, shown: &Shown) -> String {
+    let entry = &history.log.entries[row.at];
+    let changed = row.changes.iter().map(|change| &change.path);
+    let files = term::some_of(changed.chain(shown.other_paths.iter().map(|(path, _)| path)), 2);
+    if row.is_the_users {
+        return files;
+    }
+    if let Some(subject) = history.subject_of(row.at) {
+        let about = history.subject_of(subject).unwrap_or(subject);
+        let verb = if history.noun(row.at) == "restore" { "back to " } else { "" };
+        let message = &history.log.entries[about].message;
+        if message.is_empty() || history.log.entries[about].restore.is_some() {
+            return format!("{verb}{}", history.describe(about));
+        }
+        return format!("{verb}\"{}\"", term::one_line(message));
+    }
+    let message = term::one_line(&entry.message);
+    let says_little = message.split(' ').count() <= FEW_WORDS && term::columns(&message) <= FEW_COLUMNS;
+    if history.timeline.spans[row.at].role.is_turn() && says_little && !files.is_empty() {
+        return format!("{message} ({files})").trim_start().into();
+    }
+    message
+}
+
+fn file(objects: &Objects, change: &Delta) -> File {
+    let content = |node: &Node| match node.blob() {
+        Some(id) => objects.size(id).ok().filter(|size| *size <= patch::MAX_TEXT).and_then(|_| objects.read(id).ok()),
+        None => node.is_absent().then(Vec::new),
+    };
+    let texts = content(&change.before).zip(content(&change.after));
+    let (added, removed) = texts.and_then(|(old, new)| patch::count_lines(&old, &new)).unzip();
+    File {
+        path: change.path.lossy(),
+        path_hex: change.path.hex_if_lossy(),
+        status: change::status(change),
+        added,
+        removed,
+    }
+}

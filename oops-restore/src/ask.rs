@@ -1,0 +1,138 @@
+//! The questions on the terminal. All are answered before anything is written.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, IsTerminal, Write},
+};
+
+use oops_common::{
+    Result,
+    cli::Args,
+    term::{self, Paint},
+};
+use oops_store::{patch, sys};
+
+use crate::{
+    diff,
+    draft::{Answers, Draft, Drafter},
+    order::Order,
+    page::Page,
+    plan::Weight,
+    preview::{self, Moment},
+};
+
+/// A preview of more lines than this has its heading again above the questions.
+const TALL: usize = 18;
+
+/// A draft, and what each set of answers would make of it. All are planned first, so that what is done is what was shown.
+pub struct Proposal {
+    pub draft: Draft,
+    /// The widest is last.
+    wider: Vec<(Answers, Draft)>,
+}
+
+impl Proposal {
+    pub fn of(draft: Draft, drafter: &Drafter) -> Result<Proposal> {
+        let mut wider = Vec::new();
+        if drafter.order.revert && !draft.is_blocked() {
+            let has_git = draft.git.can_be_offered() && !draft.options.scope.git;
+            let has_data = draft.plan.kept_as(Weight::Data).next().is_some();
+            for (git, data) in [(true, false), (false, true), (true, true)] {
+                if (has_git || !git) && (has_data || !data) {
+                    wider.push((Answers { git, data }, drafter.widen(&draft, Answers { git, data })?));
+                }
+            }
+        }
+        Ok(Proposal { draft, wider })
+    }
+
+    fn with(&self, answers: Answers) -> Option<&Draft> {
+        self.wider.iter().find(|(given, _)| *given == answers).map(|(_, draft)| draft)
+    }
+
+    /// Whether some answer would have something changed.
+    pub fn has_questions(&self) -> bool {
+        !self.draft.is_blocked() && (self.draft.changes_anything() || !self.wider.is_empty())
+    }
+
+    /// Previews and asks on the controlling terminal, since standard input may be a pipe. Gives the draft to carry out.
+    pub fn ask(&self, args: &Args, order: &Order) -> io::Result<Option<&Draft>> {
+        let (input, output) = sys::terminal()?;
+        let paint = if io::stdout().is_terminal() { args.paint() } else { Paint(false) };
+        let widest = self.wider.last().map_or(&self.draft, |(_, draft)| draft);
+        let mut heading = Page::new(paint);
+        preview::heading(&mut heading, order, &self.draft);
+        let mut dialogue =
+            Dialogue { input: BufReader::new(input), output, paint, order, widest, heading: heading.text };
+
+        let mut page = Page::new(paint);
+        preview::preview(&mut page, order, &self.draft, Moment::Asking);
+        preview::safety_net(&mut page, order, &self.draft);
+        if page.text.lines().count() > TALL {
+            preview::heading(&mut page, order, &self.draft);
+        }
+        dialogue.output.write_all(page.text.as_bytes())?;
+
+        let has_files = self.draft.changes_anything();
+        if has_files && !dialogue.asks("Go ahead?", false)? {
+            return Ok(None);
+        }
+        let suggested = Answers::suggested_for(&self.draft);
+        let mut answers = Answers::default();
+        if self.with(Answers { git: true, data: false }).is_some() {
+            let too = if has_files { " too" } else { "" };
+            answers.git = dialogue.asks(&format!("Take back what it did in git{too}?"), suggested.git)?;
+        }
+        if self.with(Answers { git: false, data: true }).is_some() {
+            let too = if has_files || answers.git { " too" } else { "" };
+            answers.data = dialogue.asks(&format!("Roll the local data back{too}?"), suggested.data)?;
+        }
+        Ok(self.with(answers).or(has_files.then_some(&self.draft)))
+    }
+}
+
+struct Dialogue<'a> {
+    input: BufReader<File>,
+    output: File,
+    paint: Paint,
+    order: &'a Order,
+    /// The draft whose diff is shown.
+    widest: &'a Draft,
+    heading: String,
+}
+
+impl Dialogue<'_> {
+    /// Enter gives the `usual` answer. The end of the input is a no.
+    fn asks(&mut self, question: &str, usual: bool) -> io::Result<bool> {
+        loop {
+            write!(self.output, "{question} (d shows the diff) {} ", if usual { "[Y/n]" } else { "[y/N]" })?;
+            let mut answer = Vec::new();
+            if self.input.read_until(b'\n', &mut answer)? == 0 {
+                return self.output.write_all(b"\n").map(|()| false);
+            }
+            match &answer.trim_ascii().to_ascii_lowercase()[..] {
+                b"" => return Ok(usual),
+                b"y" | b"yes" => return Ok(true),
+                b"d" | b"diff" => self.show_diff()?,
+                _ => return Ok(false),
+            }
+        }
+    }
+
+    fn show_diff(&mut self) -> io::Result<()> {
+        let store = &self.order.store;
+        let reading = store.lock_reading();
+        let rendered =
+            diff::render(self.widest, &store.objects(), patch::Options { paint: self.paint, binary: false }, true);
+        drop(reading);
+        let (text, remarks) = rendered.unwrap_or_else(|error| (Vec::new(), vec![error.message]));
+        let text = if self.paint.0 { text } else { patch::for_terminal(&text) };
+        if !io::stdout().is_terminal() || term::page(&text).is_err() {
+            self.output.write_all(&text)?;
+        }
+        for remark in remarks {
+            self.output.write_all(term::wrap(&remark, "", term::width()).as_bytes())?;
+        }
+        write!(self.output, "\n{}", self.heading)
+    }
+}

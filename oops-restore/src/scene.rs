@@ -1,0 +1,96 @@
+//! What plans are made from: the log, and the project as it is now.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeSet, HashMap},
+};
+
+use oops_common::{Error, Result, home, name::Name, record::Request};
+use oops_store::{
+    Store,
+    effect::History,
+    key,
+    log::{self, Log},
+    state::{self, Reader, State},
+    timeline::Timeline,
+};
+
+use crate::{
+    order::{Order, Rows},
+    plan::rewind,
+};
+
+/// The project as `oops-snap` has just seen it.
+#[derive(Clone, Debug)]
+pub struct Present {
+    pub state: State,
+    pub head: Option<String>,
+}
+
+/// The keys that a look at the present saves beside the usual.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct Wanted {
+    named: BTreeSet<Name>,
+    doomed: BTreeSet<Name>,
+}
+
+/// One reading of a project's log. The project is scanned once for each set of paths that somebody asks for.
+pub struct Scene<'a> {
+    store: &'a Store,
+    pub log: Log,
+    /// The caller holds the store's write lock.
+    locked: bool,
+    /// What every look saves.
+    named: BTreeSet<Name>,
+    seen: RefCell<HashMap<Wanted, Present>>,
+}
+
+impl<'a> Scene<'a> {
+    /// The caller holds the store's lock for reading, and if `locked` the one for writing.
+    pub fn open(order: &'a Order, locked: bool) -> Result<Scene<'a>> {
+        let root = &order.store.root;
+        if home::resolve(root) != *root {
+            return Err(Error::new(format!(
+                "{} now leads through a symlink; use --into to restore somewhere else",
+                root.display()
+            )));
+        }
+        let log = Log::read(&order.store)?;
+        let log = if order.revert { log.sound()? } else { log };
+        let mut named = BTreeSet::new();
+        if let (Rows::Named(ids), false) = (&order.rows, order.revert) {
+            let outline = Timeline::new(&log.entries, |_, _| Ok(Vec::new()));
+            named.extend(rewind::named(&outline, log::find(&log.entries, &ids[0])?));
+        }
+        Ok(Scene { store: &order.store, log, locked, named, seen: RefCell::default() })
+    }
+
+    pub fn history<'b>(&'b self, reader: &'b Reader<'b>) -> History<'b> {
+        History::new(&self.log, reader, |keys| {
+            let wanted = Wanted { named: keys.iter().cloned().collect(), ..Wanted::default() };
+            self.look(wanted).map(|present| present.state)
+        })
+    }
+
+    /// The present, with all saved that a restore is about to replace.
+    pub fn present(&self, doomed: &BTreeSet<Name>) -> Result<Present> {
+        self.look(Wanted { doomed: doomed.clone(), ..Wanted::default() })
+    }
+
+    fn look(&self, wanted: Wanted) -> Result<Present> {
+        if let Some(present) = self.seen.borrow().get(&wanted) {
+            return Ok(present.clone());
+        }
+        let absolute = |key: &Name| Name::from(key::to_path(key, &self.store.root).as_path());
+        let request = Request {
+            paths: self.named.union(&wanted.named).map(absolute).collect(),
+            doomed: wanted.doomed.iter().map(absolute).collect(),
+            locked: self.locked,
+            ..Request::default()
+        };
+        let (state, head) = state::peek(self.store, request)?;
+        let present = Present { state, head };
+        self.seen.borrow_mut().insert(wanted, present.clone());
+        Ok(present)
+    }
+}

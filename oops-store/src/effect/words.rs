@@ -1,0 +1,74 @@
+//! How every tool speaks of a row, and of the rows that undo passes over.
+
+use oops_common::{name::Name, term};
+
+use super::{History, Kind, Passed};
+use crate::{log::Purpose, timeline::Role};
+
+/// A prompt or a command is quoted up to so many columns.
+const QUOTE: usize = 40;
+
+impl History<'_> {
+    /// What a row is, in a word, such as `turn` or `undo`.
+    pub fn noun(&self, at: usize) -> &'static str {
+        let entry = &self.log.entries[at];
+        match entry.restore.as_ref().map(|restore| restore.purpose) {
+            Some(Purpose::Revert) if self.timeline.spans[at].role == Role::Restore => "undo",
+            Some(Purpose::Redo) if self.timeline.spans[at].role == Role::Restore => "redo",
+            _ => entry.meaning().word,
+        }
+    }
+
+    /// A row in the middle of a sentence, such as `the turn "tidy up"`.
+    pub fn describe(&self, at: usize) -> String {
+        let entry = &self.log.entries[at];
+        if entry.message.is_empty() || entry.restore.is_some() {
+            return format!("the {} {}", self.noun(at), entry.id);
+        }
+        format!("the {} \"{}\"", self.noun(at), term::cut(&term::one_line(&entry.message), QUOTE))
+    }
+
+    /// The row that a restore was about, if it was about one and that has been read.
+    pub fn subject_of(&self, restore: usize) -> Option<usize> {
+        let [id] = &self.log.details(restore).rows[..] else { return None };
+        self.log.entries[..restore].iter().rposition(|entry| entry.id == *id && !entry.dropped)
+    }
+
+    /// A sentence for each reason for which undo has passed over rows. They are given newest first.
+    pub fn explain_passed(&self, passed: &[(usize, Passed)]) -> Vec<String> {
+        let is_alike = |one: &Passed, other: &Passed| match (one, other) {
+            (Passed::Only(one, _), Passed::Only(other, _)) => one == other,
+            _ => one == other,
+        };
+        let mut sentences = Vec::new();
+        for (position, (at, why)) in passed.iter().enumerate() {
+            if passed[..position].iter().any(|(_, earlier)| is_alike(why, earlier)) {
+                continue;
+            }
+            let others = passed[position + 1..].iter().filter(|(_, other)| is_alike(why, other)).count();
+            let more = if others == 0 { String::new() } else { format!(" and {others} like it") };
+            sentences.push(format!(
+                "Passed over {}{more}: {}.",
+                self.describe(*at),
+                reason(why, &self.log.entries[*at].id)
+            ));
+        }
+        sentences
+    }
+}
+
+fn reason(why: &Passed, id: &str) -> String {
+    let data = |path: &Name, what: &str| format!("{path} {what} (`oops revert {id} --ignored`)");
+    match why {
+        Passed::Only(Kind::Live, path) => data(path, "changed, but something else writes it too"),
+        Passed::Only(Kind::Replaced, path) => data(path, "only gave way to new results"),
+        Passed::Only(Kind::New, path) => data(path, "is new, and nothing else changed"),
+        Passed::Only(Kind::Regenerable, path) => {
+            format!("it removed {path}, which oops does not save; build or install it again")
+        }
+        Passed::Only(_, path) => format!("{path} is lost, and there is nothing else to take back"),
+        Passed::AlreadyBack => "what it changed is already as it was".into(),
+        Passed::NewRepository => "it only made a repository".into(),
+        Passed::OtherSession => format!("it is newer, but another session's (`oops revert {id}`)"),
+    }
+}

@@ -1,0 +1,200 @@
+//! The log: one line of JSON for each snapshot, oldest first. Its order is the timeline's, whatever the clock did.
+
+mod entry;
+mod line;
+mod write;
+
+use std::{io, ops::Range};
+
+pub use entry::{Details, Entry, Purpose, Restore, Scope, TakenBack};
+use oops_common::{Error, Result};
+pub use write::{Rewrite, append, append_with};
+
+use crate::{Store, sys};
+
+/// How much of the log's end is read first.
+const FIRST_READ: u64 = 16 << 10;
+
+/// How far back [`Log::recent`] looks for something that may not be there at all.
+const LONGEST_SEARCH: u64 = 4 << 20;
+
+/// The log, or its newest part.
+#[derive(Debug, Default)]
+pub struct Log {
+    /// The snapshots, oldest first.
+    pub entries: Vec<Entry>,
+    /// How many lines could not be read. A last line that a crash has torn was never reported, and is not one.
+    pub damaged: usize,
+    /// There are older lines.
+    pub cut: bool,
+    /// Which file it was read from, and where its last whole line ends.
+    position: (u64, u64),
+    text: Vec<u8>,
+    /// Where each entry's line is in `text`, without its newline.
+    lines: Vec<Range<usize>>,
+}
+
+impl Log {
+    /// Reads whole lines.
+    pub fn parse(bytes: &[u8]) -> Log {
+        Log::of_text(bytes.to_vec(), 0)
+    }
+
+    fn of_text(text: Vec<u8>, mut start: usize) -> Log {
+        let mut log = Log::default();
+        for whole in gix::bstr::ByteSlice::lines_with_terminator(&text[start..]) {
+            let bare = whole.trim_ascii_end();
+            if !whole.ends_with(b"\n") {
+                log.damaged += usize::from(line::has_lost_its_newline(whole));
+            } else if let Some(entry) = line::decode(bare) {
+                log.entries.push(entry);
+                log.lines.push(start..start + bare.len());
+            } else {
+                log.damaged += usize::from(!bare.is_empty());
+            }
+            start += whole.len();
+        }
+        Log { text, ..log }
+    }
+
+    fn line(&self, at: usize) -> &[u8] {
+        self.lines.get(at).map_or(&[], |range| &self.text[range.clone()])
+    }
+
+    /// The details of the entry that was read at a position.
+    pub fn details(&self, at: usize) -> Details {
+        serde_json::from_slice(self.line(at)).unwrap_or_default()
+    }
+
+    /// Whether the start of every span that goes on after a snapshot has been read.
+    pub fn has_open_starts(&self, at: usize) -> bool {
+        !self.cut || self.details(at).open.is_none_or(|id| self.entries[..at].iter().rev().any(|entry| entry.id == id))
+    }
+
+    /// Reads back until the start of every span that is still open is in view, and on while that is not `enough`.
+    pub fn recent(store: &Store, mut enough: impl FnMut(&[Entry]) -> bool) -> Result<Log> {
+        Log::tail_while(store, |log, bytes| {
+            let last = log.entries.iter().rposition(|entry| !entry.is_import());
+            !last.is_some_and(|last| log.has_open_starts(last)) || bytes < LONGEST_SEARCH && !enough(&log.entries)
+        })
+    }
+
+    /// Reads all of it.
+    pub fn read(store: &Store) -> Result<Log> {
+        Log::tail(store, u64::MAX)
+    }
+
+    /// Reads the lines that start in its last `bytes`.
+    pub fn tail(store: &Store, bytes: u64) -> Result<Log> {
+        Log::read_from(store, |size| size.saturating_sub(bytes))
+    }
+
+    /// Reads the lines that have been added since this was read.
+    pub fn added(&self, store: &Store) -> Result<Log> {
+        let added = Log::read_from(store, |size| self.position.1.min(size))?;
+        match added.position.0 == self.position.0 && added.position.1 >= self.position.1 {
+            true => Ok(added),
+            false => Err(Error::new("another oops command has rewritten the log meanwhile; try again")),
+        }
+    }
+
+    fn read_from(store: &Store, start: impl FnOnce(u64) -> u64) -> Result<Log> {
+        let Some(mut file) = sys::if_present(fs_err::File::open(store.file("log.jsonl")))? else {
+            return Ok(Log::default());
+        };
+        let stamp = sys::stat_of(file.file())?.stamp;
+        let start = start(stamp.size);
+        // From the byte before, which tells whether a line starts there.
+        let from = start.saturating_sub(1);
+        let mut text = Vec::with_capacity((stamp.size - from) as usize);
+        io::Seek::seek(&mut file, io::SeekFrom::Start(from))?;
+        io::Read::read_to_end(&mut file, &mut text)?;
+        let is_newline = |byte: &u8| *byte == b'\n';
+        let first = if start == 0 { 0 } else { text.iter().position(is_newline).map_or(text.len(), |at| at + 1) };
+        let end = from + text.iter().rposition(is_newline).map_or(0, |at| at as u64 + 1);
+        Ok(Log { cut: start > 0, position: (stamp.inode, end), ..Log::of_text(text, first) })
+    }
+
+    /// Reads more and more of its end, until that is `enough` or `most` bytes long.
+    pub fn tail_until(store: &Store, most: u64, mut enough: impl FnMut(&[Entry]) -> bool) -> Result<Log> {
+        Log::tail_while(store, |log, bytes| log.entries.is_empty() || bytes < most && !enough(&log.entries))
+    }
+
+    fn tail_while(store: &Store, mut wants_more: impl FnMut(&Log, u64) -> bool) -> Result<Log> {
+        let mut bytes = FIRST_READ;
+        loop {
+            let log = Log::tail(store, bytes)?;
+            if !log.cut || !wants_more(&log, bytes) {
+                return Ok(log);
+            }
+            bytes = bytes.saturating_mul(4);
+        }
+    }
+
+    /// What to say about its damaged lines, if it has any.
+    pub fn damage(&self) -> Option<Error> {
+        let lines = self.damaged;
+        (lines > 0).then(|| {
+            Error::new(format!("the store is damaged: {lines} of the log's lines cannot be read; {}", crate::REPAIR))
+        })
+    }
+
+    /// Refuses a log with damaged lines, for work that would go wrong without them.
+    pub fn sound(self) -> Result<Log> {
+        self.damage().map_or(Ok(self), Err)
+    }
+
+    /// The newest snapshot that oops took itself.
+    pub fn last(&self) -> Option<&Entry> {
+        self.entries.iter().rfind(|entry| !entry.is_import())
+    }
+}
+
+/// The position of the one snapshot whose ID starts with `prefix`.
+pub fn find(entries: &[Entry], prefix: &str) -> Result<usize> {
+    let wanted = prefix.to_ascii_lowercase();
+    let fits = |at: &usize| !wanted.is_empty() && !entries[*at].dropped && entries[*at].id.starts_with(&wanted);
+    match (0..entries.len()).filter(fits).collect::<Vec<_>>()[..] {
+        [at] => Ok(at),
+        [] if !prefix.bytes().all(|byte| byte.is_ascii_hexdigit()) => Err(Error::new(format!(
+            "no snapshot has the ID `{prefix}`; `oops list --all` shows the IDs, and a path goes after --"
+        ))),
+        [] => Err(Error::new(format!("no snapshot has the ID `{prefix}`; `oops list --all` shows the IDs"))),
+        ref several => {
+            let ids: Vec<&str> = several.iter().take(5).map(|at| entries[*at].id.as_str()).collect();
+            Err(Error::new(format!("the ID `{prefix}` is ambiguous ({}); give more digits", ids.join(", "))))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_flipped_bit_is_noticed() {
+        let line = line::encode(&Entry { message: "rm a".into(), ..Entry::new("manual") }).into_bytes();
+        assert_eq!(Log::parse(&line).entries[0].message, "rm a");
+        for bit in 0..line.len() * 8 {
+            let mut flipped = line.clone();
+            flipped[bit / 8] ^= 1 << (bit % 8);
+            let log = Log::parse(&flipped);
+            assert!(log.entries.is_empty() && log.damaged > 0, "bit {bit}");
+        }
+    }
+
+    #[test]
+    fn a_torn_last_line_is_no_damage() {
+        let lines = line::encode(&Entry::new("manual")).repeat(2);
+        let log = Log::parse(&lines.as_bytes()[..lines.len() - 30]);
+        assert_eq!((log.entries.len(), log.damaged), (1, 0));
+    }
+
+    #[test]
+    fn an_id_is_any_unambiguous_prefix() {
+        let entries = ["abc1", "abd2"].map(|id| Entry { id: id.into(), ..Entry::default() });
+        assert_eq!(find(&entries, "ABD"), Ok(1));
+        assert!(find(&entries, "ab").unwrap_err().message.contains("ambiguous (abc1, abd2)"));
+        assert!(find(&entries, "").is_err() && find(&entries, "f").is_err());
+    }
+}

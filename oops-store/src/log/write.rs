@@ -1,0 +1,123 @@
+//! Adding to the log and replacing it, each with the refs that keep its objects reachable.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Write as _,
+    io::{self, Write},
+};
+
+use serde::Serialize;
+
+use super::{Details, Entry, Log, line};
+use crate::{
+    Id, Store,
+    durable::{self, Temp},
+    sys,
+};
+
+/// The lines of `packed-refs` that keep an entry's objects reachable, but for those in `known`.
+fn refs(entry: &Entry, known: &mut HashSet<Id>) -> String {
+    let mut lines = String::new();
+    for (id, name) in [(entry.commit, "source"), (entry.side, "side")] {
+        if known.insert(id) {
+            let _ = writeln!(lines, "{id} refs/oops/{}/{name}", entry.id);
+        }
+    }
+    lines
+}
+
+/// Records a snapshot whose objects are durable. The caller holds the write lock, and `previous` is the last entry.
+pub fn append(store: &Store, entry: &Entry, previous: Option<&Entry>) -> io::Result<()> {
+    append_with(store, entry, &Details::default(), previous)
+}
+
+/// Like [`append`], for a snapshot that has details.
+pub fn append_with(store: &Store, entry: &Entry, details: &Details, previous: Option<&Entry>) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Fields<'a> {
+        #[serde(flatten)]
+        entry: &'a Entry,
+        #[serde(flatten)]
+        details: &'a Details,
+    }
+
+    let lines = refs(entry, &mut previous.iter().flat_map(|entry| [entry.commit, entry.side]).collect());
+    if !lines.is_empty() {
+        let path = store.dir.join("packed-refs");
+        // `git gc` adds a header that promises sorted lines.
+        let mut first = [0];
+        let opened = std::fs::File::open(&path).map(|file| sys::read_at(&file, &mut first, 0));
+        if opened.is_err() || first == *b"#" {
+            let text = sys::read_small(&path).unwrap_or_default();
+            store.publish(&path, text.splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default())?;
+        }
+        durable::append(&path, lines.as_bytes(), |_| false)?;
+    }
+    let line = line::encode(&Fields { entry, details });
+    durable::append(&store.file("log.jsonl"), line.as_bytes(), line::has_lost_its_newline)
+}
+
+/// A new log and its refs, written ahead so that the swap holds the write lock only briefly.
+///
+/// A snapshot that the old log has keeps every field that its [`Entry`] does not show.
+#[derive(Debug)]
+pub struct Rewrite {
+    store: Store,
+    /// The part of the old log that was read last.
+    old: Log,
+    /// Each snapshot that has been read from the old log, with its line, by ID.
+    old_lines: HashMap<String, (Entry, Vec<u8>)>,
+    log: Temp,
+    refs: Temp,
+    known: HashSet<Id>,
+}
+
+impl Rewrite {
+    /// Starts a log that holds `entries`.
+    pub fn new(store: &Store, entries: &[Entry]) -> io::Result<Rewrite> {
+        let mut rewrite = Rewrite {
+            store: store.clone(),
+            old: Log::read(store).map_err(io::Error::other)?,
+            old_lines: HashMap::new(),
+            log: Temp::new(&store.temp_dir())?,
+            refs: Temp::new(&store.temp_dir())?,
+            known: HashSet::new(),
+        };
+        rewrite.write(entries)?;
+        rewrite.log.sync()?;
+        rewrite.refs.sync()?;
+        Ok(rewrite)
+    }
+
+    /// Adds more.
+    pub fn add(&mut self, entries: &[Entry]) -> io::Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        self.old = self.old.added(&self.store).map_err(io::Error::other)?;
+        self.write(entries)
+    }
+
+    fn write(&mut self, entries: &[Entry]) -> io::Result<()> {
+        for (at, entry) in std::mem::take(&mut self.old.entries).into_iter().enumerate() {
+            self.old_lines.insert(entry.id.clone(), (entry, self.old.line(at).to_vec()));
+        }
+        let mut lines = Vec::new();
+        let mut ref_lines = String::new();
+        for entry in entries {
+            ref_lines += &refs(entry, &mut self.known);
+            lines.extend(match self.old_lines.remove(&entry.id) {
+                Some((old, old_line)) => line::amend(&old_line, &old, entry)?,
+                None => line::encode(entry).into_bytes(),
+            });
+        }
+        self.refs.file.write_all(ref_lines.as_bytes())?;
+        self.log.file.write_all(&lines)
+    }
+
+    /// Replaces the store's. The caller holds the write lock.
+    pub fn publish(self, store: &Store) -> io::Result<()> {
+        self.log.publish(&store.file("log.jsonl"))?;
+        self.refs.publish(&store.dir.join("packed-refs"))
+    }
+}

@@ -90,8 +90,7 @@ fn add_effects(shown: &mut Shown, history: &History, row: &Selected) -> Result<(
         record.snapshot.reverted = change::net(timeline.segments(&standing)?).is_empty();
     }
     shown.is_partly_undone = record.snapshot.reverted
-        && (history.changes_git(&history.unreverted_in_git(&parts))?
-            || !history.unreverted(&parts)?.net(&[Kind::Data]).is_empty());
+        && (history.changes_git(&history.unreverted_in_git(&parts))? || history.has_standing_data(&parts)?);
     Ok(())
 }
 

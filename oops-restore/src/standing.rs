@@ -1,7 +1,9 @@
 //! What of its rows a revert leaves as it is. Nobody is told "Done" without this.
 
-use oops_common::term;
-use oops_store::effect::Kind;
+use std::collections::HashSet;
+
+use oops_common::{name::Name, term};
+use oops_store::{classes, effect::Kind};
 use serde::Serialize;
 
 use crate::{draft::Draft, order::Order, plan::Weight};
@@ -43,6 +45,7 @@ pub fn of(draft: &Draft) -> Vec<Standing> {
         add(Remedy::Data, path.to_string());
     }
     let by_the_way = &draft.plan.by_the_way;
+    let mut named = HashSet::new();
     for (path, kind) in by_the_way {
         // A new directory stands for all that is in it.
         if oops_store::key::split(path).is_none_or(|(dir, _)| !by_the_way.contains_key(dir)) {
@@ -51,7 +54,10 @@ pub fn of(draft: &Draft) -> Vec<Standing> {
                 Kind::Data => Remedy::Data,
                 _ => Remedy::New,
             };
-            add(remedy, path.to_string());
+            let database = classes::database_of(path).unwrap_or(path);
+            if named.insert(database) {
+                add(remedy, Name::from(database).to_string());
+            }
         }
     }
     for path in &draft.plan.lost {

@@ -54,3 +54,14 @@ fn redo_and_undo_carry_on_where_the_release_stopped() {
     assert_eq!(world.sh("cat notes data/small.csv .env"), "private\nrows\nKEY=1\n");
     assert_eq!(fs::metadata(world.root.join("data/large.bin")).unwrap().len(), 1_100_000);
 }
+
+#[test]
+fn the_first_write_marks_the_store_as_one_that_the_release_must_leave_alone() {
+    let world = sample();
+    let label = Store::locate(&world.home.join(".local/state/oops"), &world.root).file("store.json");
+    let format = || serde_json::from_slice::<Value>(&fs::read(&label).unwrap()).unwrap()["format"].clone();
+    assert_eq!(format(), 1);
+    world.sh("oops snap");
+    assert_eq!(format(), 2);
+    assert_whole(&world, "after");
+}

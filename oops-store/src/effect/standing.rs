@@ -83,6 +83,11 @@ impl History<'_> {
         Ok(reversals)
     }
 
+    /// Whether local data that some spans have damaged is still not as it was.
+    pub fn has_standing_data(&self, spans: &[usize]) -> Result<bool> {
+        Ok(self.first_standing(&self.unreverted(spans)?, &[Kind::Data])?.is_some())
+    }
+
     /// Whether some spans have left a git directory that is no repository any more.
     pub(super) fn has_broken_git(&self, spans: &[usize]) -> Result<bool> {
         for effect in self.git_effects(spans)?.iter().filter(|effect| effect.before().is_sound) {

@@ -145,10 +145,11 @@ fn claude_edits_commits_and_overwrites_data_and_slash_undo_all_takes_it_back() {
     let world = &client.world;
     world.sh("echo dev.db > .git/info/exclude; seq 50 > dev.db; echo 'echo junk > dev.db' > ~/migrate");
     let show = "git status -sb; git for-each-ref";
+    let commit = "git add -A; git -c user.name=t -c user.email=t@example.com commit -qm 'Add new.py'";
     let before = (world.tree(), world.sh(show));
     let write = json!({"tool": "Write", "input": {"file_path": world.root.join("new.py"), "content": "x"}});
     let turns = client.play(json!([
-        {"prompt": "migrate", "steps": [write, bash("git add -A; git commit -qm 'Add new.py'"), bash("sh ~/migrate")]},
+        {"prompt": "migrate", "steps": [write, bash(commit), bash("sh ~/migrate")]},
         {"prompt": "/oops undo --all"},
         {"prompt": "/oops yes"},
     ]));

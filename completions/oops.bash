@@ -47,11 +47,11 @@ _oops() {
     --plan,* | --events,* | --prefer-session,*) ;;
     *,-*)
         case $tool in
-        oops-hook) words='--explain --agent --project --events' ;;
+        oops-hook) words='--explain --agent --project --events --purge -f --force --yes' ;;
         oops-list) words='-n --limit --steps -a --all --undoable --redoable --git --ignored --trigger --session --since
             --grep --files --status --projects' ;;
         oops-prune) words='--all-projects --keep-last --keep-within --max-size -n --dry-run -q --quiet --drop
-            --pin --unpin --forget --check --repair --auto' ;;
+            --pin --unpin --forget --check --repair --purge --auto' ;;
         oops-restore) words='--revert -n --dry-run --diff --binary -f --force --yes --plan --ignored --git --into
             --on-conflict --undo --redo --all --except --defaults --prefer-session --patch --overwrite' ;;
         oops-run) words='--backend --diff --porcelain -z --patch --commit --discard -n --dry-run --overwrite
@@ -64,7 +64,7 @@ _oops() {
     *)
         case $tool,$verb,$operands in
         oops,,* | oops,help,0) words=$verbs ;;
-        oops-hook,,0) words='install uninstall doctor' ;;
+        oops-hook,,0) words='install uninstall doctor wired' ;;
         *,undo,* | *,redo,*) ;;
         oops-restore,*,0 | *,drop,*) words=$(_oops_ids "$current" "${place[@]}") ;;
         esac

@@ -71,7 +71,7 @@ complete -c oops -n '__oops_verb_is revert to show diff; and __oops_after 1' -ka
 complete -c oops -n '__oops_verb_is drop' -ka '(__oops_ids)'
 complete -c oops-restore -n '__oops_after 0' -ka '(__oops_ids)'
 complete -c oops-prune -n 'contains -- --drop (commandline -opc)' -ka '(__oops_ids)'
-complete -c oops-hook -n '__oops_after 0' -a 'install uninstall doctor'
+complete -c oops-hook -n '__oops_after 0' -a 'install uninstall doctor wired'
 
 # Gives a flag to a tool, and to the verbs that run it.
 function __oops_flag -a tool
@@ -98,6 +98,8 @@ __oops_flag hook -l explain -d 'Print what a call may change'
 __oops_flag hook -l agent -xa 'claude codex gemini cursor' -d 'Name the agent'
 __oops_flag hook -l project -d "Use the project's settings"
 __oops_flag hook -l events -x -d 'Install hooks for only these events'
+__oops_flag hook -l purge -d 'Unwire every agent, and remove every snapshot'
+__oops_flag hook -s f -l force -l yes -d 'With --purge, do not ask'
 
 __oops_flag list -s n -l limit -x -d 'Stop after so many rows'
 __oops_flag list -l steps -d 'Add every step that changed something'
@@ -126,6 +128,7 @@ __oops_flag prune -l unpin -xka '(__oops_ids)' -d 'Take a pin away'
 __oops_flag prune -l forget -rF -d 'Take a file out of every snapshot'
 __oops_flag prune -l check -d 'Check the store'
 __oops_flag prune -l repair -d 'With --check, drop what is damaged'
+__oops_flag prune -l purge -d 'Remove the store of every project, unasked'
 __oops_flag prune -l auto -d 'Prune every project if that is due'
 
 __oops_flag restore -l revert -d "Take back only the row's changes"

@@ -3,7 +3,7 @@
 use std::{
     env,
     io::Write,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Output, Stdio},
     thread,
 };
@@ -11,6 +11,7 @@ use std::{
 use crate::{
     Context, Error, Result, jsonl,
     record::{Record, Request},
+    term,
 };
 
 /// Where a tool is: beside this executable, or else wherever `PATH` finds it.
@@ -49,6 +50,18 @@ pub fn snap(request: &Request) -> Result<Record> {
         Some(Record::Error { message }) => Err(Error::new(message)),
         Some(record) => Ok(record),
         None => Err(Error::new(format!("oops-snap gave no answer ({})", output.status))),
+    }
+}
+
+/// Passes on what `oops-hook` has to say if a project's agent, or with none every agent, is no longer wired.
+pub fn warn_if_unwired(root: &Path, agent: Option<&str>) {
+    let mut command = command("oops-hook");
+    command.args(["wired", "--text", "-C"]).arg(root).args(agent.iter().flat_map(|agent| ["--agent", agent]));
+    if let Ok(answer) = feed(command.stderr(Stdio::null()), b"")
+        && !answer.status.success()
+        && !answer.stdout.is_empty()
+    {
+        term::say(String::from_utf8_lossy(&answer.stdout).trim_end());
     }
 }
 

@@ -7,14 +7,10 @@ use oops_common::{
     record::trigger,
     secret,
 };
+use oops_shell::{Class, Dialect, MAX_PATH, Mentions, Place, Verdict, patch};
 use serde_json::Value;
 
-use crate::{
-    patch,
-    shell::{Dialect, classify},
-    state,
-    verdict::{Class, MAX_PATH, Place, Verdict},
-};
+use crate::state;
 
 /// The tools that change no file. A subagent's calls come as events of their own.
 const READERS: &str = "Read Grep Glob LS NotebookRead WebFetch WebSearch Agent Task TodoRead TodoWrite TaskCreate \
@@ -32,6 +28,8 @@ pub struct Call {
     pub background: bool,
     tool: String,
     action: Action,
+    /// The strings in the input of a tool that is no shell.
+    texts: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -44,6 +42,8 @@ enum Action {
     },
     /// An edit tool's files, and whether each is gone afterwards.
     Edit(Vec<(String, bool)>),
+    /// It deletes the worktree that the session is in.
+    RemoveWorktree,
     /// A tool that oops does not know, and the inputs that look like paths.
     Other(Vec<String>),
     /// Its input is missing, or past a limit.
@@ -71,6 +71,7 @@ impl Call {
                 let file = text(&["file_path", "notebook_path", "path", "target_file"]);
                 edit(file.map(|file| (file.into(), tool == "Delete")).into_iter().collect())
             }
+            "ExitWorktree" if input["action"] == "remove" => Action::RemoveWorktree,
             _ if input.is_null() => Action::Unreadable(trigger::PRE_TOOL),
             _ => {
                 let mut paths = Vec::new();
@@ -80,12 +81,17 @@ impl Call {
                 Action::Other(paths)
             }
         };
+        let mut texts = Vec::new();
+        if matches!(action, Action::Edit(_) | Action::Other(_)) {
+            collect_texts(input, &mut texts);
+        }
         let id = id.filter(|id| (1..=200).contains(&id.len()));
         Call {
             id: id.map_or_else(|| state::digest(format!("{tool} {action:?}").as_bytes()), String::from),
             background: tool == "Monitor" || input["run_in_background"] == true || input["is_background"] == true,
             tool: tool.chars().take(MAX_MESSAGE).collect(),
             action,
+            texts,
         }
     }
 
@@ -94,19 +100,24 @@ impl Call {
         match self.action {
             Action::Shell { .. } => trigger::PRE_BASH,
             Action::Edit(_) => trigger::PRE_EDIT,
-            Action::Read | Action::Other(_) => trigger::PRE_TOOL,
+            Action::Read | Action::Other(_) | Action::RemoveWorktree => trigger::PRE_TOOL,
             Action::Unreadable(trigger) => trigger,
         }
     }
 
-    pub fn judge(&self, place: &Place) -> Verdict {
+    /// What it may do, and its text.
+    pub fn judge(&self, place: &Place) -> (Verdict, Mentions) {
         let mut verdict = Verdict { class: Class::Write, ..Verdict::default() };
         match &self.action {
             Action::Read => verdict.class = Class::Read,
             Action::Unreadable(_) => verdict = Verdict::unreadable(),
-            Action::Shell { command, dialect, dir: None } => verdict = classify(command, *dialect, place),
+            Action::Shell { command, dialect, dir: None } => return oops_shell::read(command, *dialect, place),
             Action::Shell { command, dialect, dir: Some(dir) } => {
-                verdict = classify(command, *dialect, &place.enter(dir))
+                return oops_shell::read(command, *dialect, &place.enter(dir));
+            }
+            Action::RemoveWorktree => {
+                verdict.at_least(Class::Risky);
+                verdict.name(place.project().into(), place);
             }
             Action::Edit(files) => {
                 for (file, gone) in files {
@@ -127,7 +138,9 @@ impl Call {
                 }
             }
         }
-        verdict
+        let mut mentions = Mentions::default();
+        self.texts.iter().for_each(|text| mentions.add(text, place.cwd()));
+        (verdict, mentions)
     }
 
     /// How the timeline shows it.
@@ -138,7 +151,7 @@ impl Call {
                 verdict.paths.iter().any(|path| secret::may_be_file(&path.to_string_lossy())),
             );
         }
-        let short = |path: &Path| path.strip_prefix(&place.cwd).unwrap_or(path).to_string_lossy().into_owned();
+        let short = |path: &Path| path.strip_prefix(place.cwd()).unwrap_or(path).to_string_lossy().into_owned();
         let words = [self.tool.clone()].into_iter().chain(verdict.paths.iter().take(20).map(|path| short(path)));
         mask::mask(&words.collect::<Vec<_>>().join(" "))
     }
@@ -169,6 +182,15 @@ fn words(name: &str) -> impl Iterator<Item = String> {
         .flat_map(|hump| hump.split(|c: char| !c.is_alphanumeric()))
         .filter(|word| !word.is_empty())
         .map(str::to_lowercase)
+}
+
+fn collect_texts(input: &Value, texts: &mut Vec<String>) {
+    match input {
+        Value::String(text) => texts.push(text.clone()),
+        Value::Array(items) => items.iter().for_each(|item| collect_texts(item, texts)),
+        Value::Object(fields) => fields.values().for_each(|value| collect_texts(value, texts)),
+        _ => {}
+    }
 }
 
 fn collect_paths(input: &Value, named_so: bool, paths: &mut Vec<String>) {

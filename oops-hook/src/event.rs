@@ -6,12 +6,12 @@ use std::{
 };
 
 use oops_common::{Error, Result, cli::Args};
+use oops_shell::{MAX_PATH, Place, tidy};
 use serde_json::{Value, json};
 
 use crate::{
     call::Call,
     host::{Host, Moment},
-    verdict::{MAX_PATH, Place, tidy},
 };
 
 #[derive(Debug)]

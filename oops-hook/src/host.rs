@@ -54,6 +54,7 @@ const CLAUDE: &[Hook] = &[
     hook("UserPromptSubmit", Moment::Prompt),
     Hook { since: CURRENT_CLAUDE, ..hook("UserPromptExpansion", Moment::Slash) },
     hook("PreToolUse", Moment::Before),
+    Hook { since: CURRENT_CLAUDE, ..hook("PreSkillShellCommand", Moment::Before) },
     hook("PostToolUse", Moment::After),
     Hook { since: [2, 1, 50], ..hook("PostToolUseFailure", Moment::After) },
     hook("Stop", Moment::Stop),
@@ -111,6 +112,11 @@ impl Host {
             Host::Gemini => "gemini",
             Host::Cursor => "cursor",
         }
+    }
+
+    /// What chooses it on a command line, with a space before that.
+    pub fn flag(self) -> String {
+        if self == Host::default() { String::new() } else { format!(" --agent {}", self.name()) }
     }
 
     pub fn title(self) -> &'static str {

@@ -7,17 +7,13 @@
 mod call;
 mod event;
 mod host;
-mod patch;
 mod payload;
 mod platform;
 mod record;
 mod reply;
 mod setup;
-mod shell;
 mod slash;
 mod state;
-mod verdict;
-mod worktree;
 
 use std::{
     io::{self, IsTerminal},
@@ -37,11 +33,8 @@ use crate::{
     event::{Event, Kind},
     host::Host,
 };
-pub use crate::{
-    shell::{Dialect, MAX_COMMAND, classify},
-    verdict::{Class, Place, Verdict},
-};
 pub use oops_common::mask::mask;
+pub use oops_shell::{Class, Dialect, MAX_COMMAND, Place, Verdict, classify};
 
 /// The command's interface.
 pub const TOOL: Tool = Tool {
@@ -51,14 +44,17 @@ pub const TOOL: Tool = Tool {
         "[--explain] < EVENT",
         "--explain COMMAND",
         "install [--agent NAME] [--project] [--events A,B]",
-        "uninstall [--agent NAME] [--project]",
+        "uninstall [--agent NAME] [--project] | uninstall --purge [-f]",
         "doctor [--agent NAME] [--project]",
+        "wired [--agent NAME]",
     ],
     flags: &[
         flag(&["--explain"], "", "print what a call may change, and save nothing"),
         flag(&["--agent"], "NAME", "claude (the default), codex, gemini or cursor"),
         flag(&["--project"], "", "use the project's settings, not the user's"),
         flag(&["--events"], "A,B", "install hooks for only these events"),
+        flag(&["--purge"], "", "unwire every agent, and remove every snapshot"),
+        flag(&["-f", "--force", "--yes"], "", "with --purge, do not ask"),
     ],
     notes: "The agent runs oops-hook by itself once it is installed.\n\
             It never exits with 2, which agents read as \"block this call\".",
@@ -79,9 +75,14 @@ fn run(args: &Args) -> Result<Exit> {
     if args.has("--events") && operand.as_deref() != Some("install") {
         return Err(Error::usage("--events goes with `install`"));
     }
+    if args.has("--purge") && (operand.as_deref() != Some("uninstall") || named.is_some() || args.has("--project")) {
+        return Err(Error::usage("--purge goes with `uninstall`, and is for every agent and project"));
+    }
     match operand.as_deref() {
         command if args.has("--explain") => explain(args, named, command),
         Some("install") => setup::install(args, named.unwrap_or_default()),
+        Some("uninstall") if args.has("--purge") => setup::purge(args),
+        Some("wired") => setup::wired(args, named),
         Some("uninstall") => setup::uninstall(args, named.unwrap_or_default()),
         Some("doctor") => setup::doctor(args, named.unwrap_or_default()),
         Some(other) => Err(Error::usage(format!("unknown command `{other}`; use install, uninstall or doctor"))),
@@ -112,7 +113,7 @@ fn explain(args: &Args, named: Option<Host>, command: Option<&str>) -> Result<Ex
             let (Kind::Before(call) | Kind::After(call)) = &event.kind else {
                 return Err(Error::new(format!("{} is not a tool call, so there is nothing to explain", event.name)));
             };
-            call.judge(&event.place())
+            call.judge(&event.place()).0
         }
     };
     let paths: Vec<Name> = verdict.paths.iter().map(|path| path.as_path().into()).collect();

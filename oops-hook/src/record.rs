@@ -12,9 +12,10 @@ use jiff::Timestamp;
 use oops_common::{
     Context, Error, Result, jsonl, mask,
     name::Name,
-    record::{Damage, Failure, Record, Request, Restored, Skip, Snapshot, trigger},
+    record::{CallRequest, Damage, Failure, Record, Request, Restored, Skip, Snapshot, trigger},
     sibling, term,
 };
+use oops_shell::Class;
 
 use crate::{
     event::{Event, Kind},
@@ -22,7 +23,6 @@ use crate::{
     reply::Reply,
     setup, slash,
     state::{self, Notes},
-    verdict::Class,
 };
 
 /// How long a host lets the hook run. `oops.deadline` is far shorter; this is for a disk that hangs.
@@ -32,20 +32,27 @@ pub const TIMEOUT: Duration = Duration::from_secs(60);
 const MANY_FILES: usize = 10;
 
 pub fn record(event: &Event) -> Reply {
-    let Some((mut request, ask)) = request(event) else { return Reply::default() };
+    let Some((mut call, ask)) = request(event) else { return Reply::default() };
     let session = Notes::of_session(event);
-    request.project_dir = start_of(event, &session);
+    call.request.project_dir = start_of(event, &session);
+    let request = &call.request;
     if matches!(event.kind, Kind::Start | Kind::Prompt(_)) && session.get::<Name>("root").is_none() {
         state::expire_sessions();
     }
     let mut reply = Reply { ask, ..Reply::default() };
-    match snap(&request) {
+    match snap(&call) {
         Ok(Record::Skipped { reason: Skip::Disabled }) => return Reply::default(),
         Ok(Record::Snapshot(snapshot)) => follow_up(event, &session, *snapshot, &mut reply),
         Ok(_) => {}
         Err(Error { message, .. }) => {
             let text = term::one_line(&message);
-            if session.is_new(&text) {
+            let is_new = session.is_new_failure(&text);
+            if request.risky && matches!(event.kind, Kind::Before(_)) {
+                let call = term::cut(&term::one_line(&request.message), 60);
+                reply
+                    .notices
+                    .push(format!("oops is not protecting your files from `{call}`: {text}. Run `oops doctor`."));
+            } else if is_new {
                 reply.notices.push(format!("oops is not protecting your files: {text}. Run `oops doctor`."));
             }
             let _ = Notes::on(event.host.name()).set("last-failure", &Failure { time: Timestamp::now(), message });
@@ -70,7 +77,8 @@ pub fn record(event: &Event) -> Reply {
 }
 
 /// What to ask of `oops-snap`, if anything, and what the call must ask the user.
-fn request(event: &Event) -> Option<(Request, Option<&'static str>)> {
+fn request(event: &Event) -> Option<(CallRequest, Option<&'static str>)> {
+    let mut whole = CallRequest::default();
     let mut request = Request {
         cwd: Some(event.cwd.as_path().into()),
         agent: Some(event.host.name().into()),
@@ -92,7 +100,7 @@ fn request(event: &Event) -> Option<(Request, Option<&'static str>)> {
         }
         Kind::Before(call) | Kind::After(call) => {
             let (place, before) = (event.place(), matches!(event.kind, Kind::Before(_)));
-            let verdict = call.judge(&place);
+            let (verdict, mentions) = call.judge(&place);
             if verdict.class == Class::Read {
                 return None;
             }
@@ -103,13 +111,19 @@ fn request(event: &Event) -> Option<(Request, Option<&'static str>)> {
             request.message = call.message(&verdict, &place);
             request.call = Some(call.id.clone());
             request.background = call.background || verdict.background;
-            (request.risky, request.sweep) = (verdict.class == Class::Risky, verdict.sweep || verdict.cleans);
-            request.spares_ignored = verdict.cleans && !verdict.sweep;
+            request.risky = verdict.class == Class::Risky;
+            request.sweep = verdict.sweep;
+            if before {
+                // An agent that runs inside Claude Code inherits this.
+                whole.pid = std::env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse().ok());
+                whole.mentions = mentions.files(&place).iter().map(|path| path.as_path().into()).collect();
+            }
             ask = verdict.ask.filter(|_| before);
             if before { call.trigger() } else { trigger::POST_TOOL }
         }
     };
-    Some((Request { trigger: trigger.into(), ..request }, ask))
+    whole.request = Request { trigger: trigger.into(), ..request };
+    Some((whole, ask))
 }
 
 /// A prompt, or the gist of one that the host wrote when a background task ended.
@@ -129,7 +143,7 @@ fn start_of(event: &Event, session: &Notes) -> Option<Name> {
 }
 
 /// Sends a request, and waits for the answer but not for the process, which may have more to save.
-fn snap(request: &Request) -> Result<Record> {
+fn snap(request: &CallRequest) -> Result<Record> {
     let mut command = sibling::command("oops-snap");
     let spawned = command.arg("--stdin").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
     let mut child = spawned.context(|| sibling::cannot_run(&command))?;
@@ -156,6 +170,7 @@ fn follow_up(event: &Event, session: &Notes, snapshot: Snapshot, reply: &mut Rep
         let _ = session.set("root", &root);
     }
     let _ = Notes::on(event.host.name()).set("last-run", &Timestamp::now());
+    session.forget_failures();
     if news.prune_due {
         // If it cannot start, the next snapshot finds it due again.
         let _ = sibling::detach(sibling::command("oops-prune").arg("--auto").current_dir("/"));

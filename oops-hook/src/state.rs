@@ -18,6 +18,9 @@ const SESSION_LIFE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 /// The most sessions that are remembered.
 const MAX_SESSIONS: usize = 500;
 
+/// What the name of a note starts with that says that a failure has been told.
+const FAILED: &str = "failed-";
+
 /// A short, stable name for some bytes (FNV-1a). Nothing depends on it being hard to forge.
 pub fn digest(bytes: &[u8]) -> String {
     let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
@@ -78,7 +81,40 @@ impl Notes {
     /// Whether a matter comes up for the first time, even among hooks that run at once. That the
     /// state directory is broken is one such matter, so the temporary directory stands in for it.
     pub fn is_new(&self, matter: &str) -> bool {
-        let name = format!("told-{}", digest(matter.as_bytes()));
+        self.claim(format!("told-{}", digest(matter.as_bytes())))
+    }
+
+    /// The same for a failure, which is new again after [`Notes::forget_failures`].
+    pub fn is_new_failure(&self, message: &str) -> bool {
+        // Two messages about one cause differ in their temporary names and their counts.
+        let is_stable = |word: &&str| !word.contains('/') && !word.contains(|c: char| c.is_ascii_digit());
+        let gist: String = message.split(' ').filter(is_stable).collect();
+        self.claim(format!("{FAILED}{}", digest(gist.as_bytes())))
+    }
+
+    pub fn forget_failures(&self) {
+        for dir in self.dir().into_iter().chain([platform::own_temp_dir().join(&self.within)]) {
+            let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+            for entry in entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(FAILED.as_bytes())) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+
+    /// Removes the notes on every subject.
+    pub fn remove_all() -> Result<()> {
+        let temp = platform::own_temp_dir();
+        if platform::is_private(&temp) {
+            let _ = fs::remove_dir_all(temp);
+        }
+        let dir = home::state_dir()?.join("hook");
+        if dir.exists() {
+            fs_err::remove_dir_all(dir)?;
+        }
+        Ok(())
+    }
+
+    fn claim(&self, name: String) -> bool {
         let claim = |dir: &Path| match open(dir, &name, File::options().write(true).create_new(true)) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists && dir.join(&name).exists() => Some(false),
             opened => opened.ok().map(|_| true),

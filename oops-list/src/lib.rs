@@ -70,9 +70,11 @@ fn run(args: &Args) -> Result<Exit> {
     let root = root::for_user(&state_dir, &dir)?;
     let store = Store::open(&state_dir, &root)?;
     if mode == Some("--status") {
-        let status = status::of(&store.unwrap_or_else(|| Store::locate(&state_dir, &root)), true)?;
+        let store = store.unwrap_or_else(|| Store::locate(&state_dir, &root));
+        let status = status::of(&store, true)?;
         let text = || status::render(&status, Timestamp::now(), args.paint());
         term::print(if args.text() { text() } else { jsonl::line(&Record::Status(status.clone().into())) })?;
+        root::warn_if_unwired(&store);
         return Ok(Exit::Done);
     }
     let Some(store) = store.filter(|_| root::has_timeline(&state_dir, &root)) else {
@@ -105,6 +107,9 @@ fn run(args: &Args) -> Result<Exit> {
         term::page(text.as_bytes())?;
     }
     remarks.iter().for_each(term::say);
+    if args.text() {
+        root::warn_if_unwired(&store);
+    }
     Ok(Exit::Done)
 }
 

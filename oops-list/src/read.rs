@@ -9,7 +9,7 @@ use oops_common::{Result, name::Name, record::Request, term};
 use oops_store::{
     Store,
     effect::History,
-    key,
+    held, key,
     log::{Entry, Log},
     state::{self, Reader},
     timeline::NEIGHBOURS,
@@ -27,6 +27,8 @@ const LINE: u64 = 512;
 /// The rows, and what to say beside them.
 pub fn list(store: &Store, query: &Query, with_files: bool) -> Result<(Vec<Shown>, Vec<String>)> {
     let _reading = store.lock_reading();
+    // The look at the present meets any error again.
+    let _ = held::settle(store, false);
     let objects = store.objects();
     let reader = Reader::new(&objects);
     let walks = query.view.walks();

@@ -11,10 +11,12 @@ use oops_common::{
     term::{self, Color, Paint},
 };
 use oops_store::{
-    Body, Class, Id, Reason, Store, key,
+    Body, Class, Id, Reason, Store,
+    git::Repository,
+    key,
     log::Log,
     root,
-    settings::Settings,
+    settings::Config,
     state::{self, Reader, State},
     usage,
 };
@@ -25,7 +27,13 @@ use crate::TOOL;
 pub fn of(store: &Store, look: bool) -> Result<Status> {
     let log = Log::read(store)?;
     let kept = || log.entries.iter().filter(|entry| !entry.dropped);
-    let (root, settings) = (Name::from(store.root.as_path()), Settings::load(Some(&store.root)));
+    let root = Name::from(store.root.as_path());
+    let config = Config::of(store, Repository::at(&store.root).as_ref());
+    let settings = config.settings();
+    if look && !config.remembered().is_empty() {
+        let remembered = term::one_line(&config.remembered().join("; "));
+        term::say(format!("Set in an earlier .git, and in force until `git config` sets it here: {remembered}"));
+    }
     let gone = !store.root.is_dir();
     settings.problems.iter().filter(|_| look).for_each(term::say);
 

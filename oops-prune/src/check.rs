@@ -207,7 +207,7 @@ fn mend(store: &Store, objects: &Objects, survey: &Survey, sound: bool) -> Resul
         store.discard_cache()?;
         replace_damaged(store, objects, survey)?;
     }
-    if !sound && store.root.is_dir() && !root::is_off_limits(&store.root) && Settings::load(Some(&store.root)).enabled {
+    if !sound && store.root.is_dir() && !root::is_off_limits(&store.root) && Settings::of(store).enabled {
         state::peek(store, Request::default())?;
     }
 

@@ -1,11 +1,15 @@
-//! What the user asks for by name: `--drop`, `--pin`, `--unpin` and `--forget`.
+//! What the user asks for by name: `--drop`, `--pin`, `--unpin`, `--forget` and `--purge`.
+
+use std::path::Path;
 
 use oops_common::{Error, Result, name::Name};
 use oops_store::{
-    Class, Reason, Store, key,
+    Class, Reason, Store,
+    held::Held,
+    key,
     log::{self, Log},
     state::Reader,
-    usage,
+    sys, usage,
 };
 
 use crate::{
@@ -15,6 +19,7 @@ use crate::{
     report::Line,
     retain,
     sweep::{self, Effort, Swap},
+    upkeep,
 };
 
 /// Drops the turns and snapshots that some IDs belong to. A pinned one must be unpinned first.
@@ -34,7 +39,15 @@ pub fn drop(store: &Store, ids: &[String], dry_run: bool) -> Result<Vec<Line>> {
     cut.kept.iter_mut().zip(going).for_each(|(kept, going)| *kept &= !going);
     let mut lines: Vec<Line> = cut.dropped().map(Line::dropped).collect();
     let (dropped, kept) = (lines.len(), cut.kept.iter().filter(|kept| **kept).count());
-    let bytes = if dry_run { cut.weigh()?.0 } else { cut.apply(Effort::Usual).map(|_| usage::disk_use(&store.dir))? };
+    let bytes = if dry_run {
+        cut.weigh()?.0
+    } else {
+        if kept == 0 {
+            forget_the_present(store)?;
+        }
+        cut.apply(if kept == 0 { Effort::Thorough } else { Effort::Usual })?;
+        usage::disk_use(&store.dir)
+    };
     lines.push(Line::Pruned {
         root: Line::root(store),
         applied: !dry_run,
@@ -44,6 +57,36 @@ pub fn drop(store: &Store, ids: &[String], dry_run: bool) -> Result<Vec<Line>> {
         bytes,
     });
     Ok(lines)
+}
+
+/// Removes what keeps the project's present files in the store beside its snapshots: the stat cache and held copies.
+fn forget_the_present(store: &Store) -> Result<()> {
+    let _writing = store.lock_writing(Store::PATIENCE)?;
+    let mut held = Held::open(store);
+    held.release_bytes();
+    held.save()?;
+    Ok(store.discard_cache()?)
+}
+
+/// Removes every project's store, damaged ones too, and all else that the engine keeps in the state directory.
+pub fn purge(state_dir: &Path) -> Result<()> {
+    for store in Store::all(state_dir)?.into_iter().flatten() {
+        upkeep::remove_whole(&store)?;
+    }
+    let projects = state_dir.join("projects");
+    for entry in sys::if_present(fs_err::read_dir(&projects))?.into_iter().flatten() {
+        // OOPS_DIR may be a directory that the user has other things in.
+        let dir = entry?.path();
+        if dir.extension().is_some_and(|extension| extension == "git") && dir.join("oops/tmp").is_dir() {
+            fs_err::remove_dir_all(dir)?;
+        }
+    }
+    let _ = std::fs::remove_dir(projects);
+    sys::if_present(fs_err::remove_dir_all(state_dir.join("removing")))?;
+    for name in ["usage.json", "prune.lock"] {
+        sys::if_present(fs_err::remove_file(state_dir.join(name)))?;
+    }
+    Ok(())
 }
 
 /// Pins or unpins the turn or snapshot that an ID belongs to.
@@ -89,7 +132,7 @@ pub fn forget(store: &Store, path: &Name, dry_run: bool) -> Result<(Vec<Line>, V
             break;
         }
         editor.batch.finish().map_err(|error| store.cannot_write(&error))?;
-        store.lock_writing(Store::PATIENCE).and_then(|_writing| Ok(store.discard_cache()?))?;
+        forget_the_present(store)?;
         if !sweep::sweep(store, Swap::new(store, log, &entries, false)?, &entries, Effort::Thorough)? {
             break;
         }

@@ -46,6 +46,7 @@ pub const TOOL: Tool = Tool {
         "[--all-projects] [--keep-last N] [--keep-within SPAN] [--max-size SIZE] [-n] [-q]",
         "--drop [ID...] | --pin ID | --unpin ID | --forget PATH",
         "--check [--repair] [--all-projects]",
+        "--purge",
     ],
     flags: &[
         flag(&["--all-projects"], "", "work on every project"),
@@ -60,6 +61,7 @@ pub const TOOL: Tool = Tool {
         flag(&["--forget"], "PATH", "take a file out of every snapshot, bytes and all"),
         flag(&["--check"], "", "hash all that is stored, and walk every snapshot"),
         flag(&["--repair"], "", "with --check, drop what is damaged, and name it"),
+        flag(&["--purge"], "", "remove every project's store, pins and all, unasked"),
         flag(&["--auto"], "", "prune every project if that is due, as the hook does"),
     ],
     notes: "Nobody has to run this: the hook starts it when it is due. See oops-prune(1).",
@@ -71,7 +73,10 @@ pub fn main() -> ExitCode {
 }
 
 fn run(args: &Args) -> Result<Exit> {
-    let mode = args.one_of(&["--drop", "--pin", "--unpin", "--forget", "--check", "--auto"])?;
+    let mode = args.one_of(&["--drop", "--pin", "--unpin", "--forget", "--check", "--auto", "--purge"])?;
+    if mode == Some("--purge") && args.has("--dry-run") {
+        return Err(Error::usage("--purge has no dry run; `oops-list --projects` shows what it would remove"));
+    }
     if mode != Some("--drop") {
         args.at_most(0, "to remove one snapshot, use --drop ID")?;
     }
@@ -104,6 +109,7 @@ fn run(args: &Args) -> Result<Exit> {
         _ if matches!(alone, Some(None)) => {
             return Err(Error::new("another oops-prune has been running for an hour; look into it"));
         }
+        Some("--purge") => return edit::purge(&state_dir).map(|()| Exit::Done),
         Some("--auto") => auto(&state_dir, &wishes)?,
         Some("--drop") => {
             let drop =
@@ -225,7 +231,7 @@ fn auto(state_dir: &Path, wishes: &Wishes) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     for _ in 0..5 {
         let stores = Store::all(state_dir)?;
-        let caps = stores.iter().flatten().map(|store| Settings::load(Some(&store.root)).max_store);
+        let caps = stores.iter().flatten().map(|store| Settings::of(store).max_store);
         let Some(cap) = caps.min() else { break };
         if !Usage::update(state_dir, |_| {})?.is_due(cap, Timestamp::now()) {
             break;

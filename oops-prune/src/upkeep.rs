@@ -6,8 +6,10 @@ use jiff::{SignedDuration, Timestamp};
 use oops_common::{Context, Error, Result, jsonl, term};
 use oops_store::{
     Store,
+    git::Repository,
+    held::{self, Held},
     log::{Entry, Log},
-    settings::Settings,
+    settings::{Config, Settings},
     sys, usage,
 };
 use serde::{Deserialize, Serialize};
@@ -22,6 +24,9 @@ use crate::{
 
 /// A project that has been gone for this long goes whole.
 const GONE: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+/// A turn that has made no snapshot for this long is over.
+const ABANDONED: SignedDuration = SignedDuration::from_hours(1);
 
 /// What the user has set on the command line.
 #[derive(Clone, Copy, Debug, Default)]
@@ -110,7 +115,31 @@ fn is_long_gone(store: &Store, now: Timestamp, dry_run: bool) -> Result<bool> {
     Ok(Log::read(store)?.entries.iter().all(|entry| !entry.pinned && now.duration_since(entry.time) >= GONE))
 }
 
-fn remove_whole(store: &Store) -> Result<()> {
+/// Lets go of the copies that a turn with no end has left held, unless the turn shows signs of life: the hook has
+/// started this prune, or the agent of a call is still running.
+fn release_held(store: &Store, wishes: &Wishes, now: Timestamp) -> Result<()> {
+    if wishes.dry_run || Held::open(store).keys().len() == 0 {
+        return Ok(());
+    }
+    let _reading = store.lock_reading();
+    let _writing = store.lock_writing(Store::PATIENCE)?;
+    let log = Log::recent(store, |_| true)?;
+    let is_abandoned = log.last().is_none_or(|last| now.duration_since(last.time) > ABANDONED);
+    let is_running = |at: &usize| log.details(*at).pid.is_some_and(sys::is_running);
+    if !is_abandoned && (wishes.headroom || project::outline(&log.entries).at_work().iter().any(is_running)) {
+        return Ok(());
+    }
+    held::settle(store, true)?;
+    let mut held = Held::open(store);
+    if is_abandoned {
+        held.release_all()
+    } else {
+        held.release_bytes()
+    }
+    held.save().map_err(|error| store.cannot_write(&error))
+}
+
+pub fn remove_whole(store: &Store) -> Result<()> {
     // Renamed first, so that a killed run leaves no half of a store.
     let (locks, aside) = (store.lock_removing(Store::PATIENCE)?, store.home.join("removing"));
     sys::if_present(fs_err::remove_dir_all(&aside))?;
@@ -122,7 +151,13 @@ fn remove_whole(store: &Store) -> Result<()> {
 }
 
 fn retain(store: Store, wishes: &Wishes, now: Timestamp, problems: &mut Vec<String>) -> Result<Tally> {
-    let settings = Settings::load(Some(&store.root));
+    problems.extend(release_held(&store, wishes, now).err().map(|error| error.message));
+    let config = Config::of(&store, Repository::at(&store.root).as_ref());
+    if !wishes.dry_run {
+        // On a full disk, pruning matters more.
+        let _ = config.remember(&store);
+    }
+    let settings = config.settings();
     // A retention that was mistyped may have been meant to keep more.
     if let Some(problem) = settings
         .problems

@@ -6,6 +6,7 @@ use oops_common::{Result, name::Name, record::HeadDrift, term};
 use oops_store::{
     effect::{Effects, History, Kind},
     git::{Item, View},
+    key,
     log::{Entry, Purpose},
     timeline::Role,
 };
@@ -60,12 +61,14 @@ impl Context {
             subjects: draft.rows.iter().rev().map(|row| subject(history, *row)).collect(),
             ..Context::default()
         };
+        let held: key::Set =
+            parts.iter().flat_map(|part| history.log.details(*part).held).collect::<Vec<_>>().iter().collect();
         for effect in effects.iter() {
             let path = &effect.segment.path;
             context.unsure |= timeline.is_unsure(effect.span) && draft.plan.actions.contains_key(path);
             let is_the_row = draft.rows == [effect.span];
-            if timeline.spans[effect.span].role == Role::Call && !is_the_row && !timeline.named(effect.span).meets(path)
-            {
+            let is_named = timeline.named(effect.span).meets(path) && !held.contains(path);
+            if timeline.spans[effect.span].role == Role::Call && !is_the_row && !is_named {
                 context.unnamed.insert(path.clone(), entries[effect.span].message.clone());
             }
         }

@@ -64,7 +64,7 @@ impl Draft {
 
     /// Whether carrying it out would change a file or a ref.
     pub fn changes_anything(&self) -> bool {
-        !self.plan.actions.is_empty() || self.git.changes_anything()
+        !self.plan.actions.is_empty() || !self.plan.moves.is_empty() || self.git.changes_anything()
     }
 
     /// Whether a conflict stops it.
@@ -88,6 +88,9 @@ impl Draft {
         let mut hasher = DefaultHasher::new();
         for (path, action) in &self.plan.actions {
             (path, [action.have, action.want].map(|node| (node.blob(), node.is_dir(), node.mode))).hash(&mut hasher);
+        }
+        for (path, back) in &self.plan.moves {
+            (path, &back.from).hash(&mut hasher);
         }
         for RefMove { repository, name, from, to } in self.git.moves() {
             (repository, name, from, to).hash(&mut hasher);

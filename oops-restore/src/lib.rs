@@ -92,6 +92,9 @@ fn run(args: &Args) -> Result<Exit> {
         Ok(order) => order,
         Err(why) => return Ok(nothing_to_do(&why)),
     };
+    if is_bare_undo {
+        oops_store::root::warn_if_unwired(&order.store);
+    }
     let agreed = args.string("--plan");
     let only_looks = args.has("--dry-run") || args.has("--diff");
     if let Some(dir) = args.values("--into").last() {

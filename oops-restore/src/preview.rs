@@ -105,8 +105,11 @@ pub fn changed_paths(page: &mut Page, plan: &Plan, moment: Moment, mark: &dyn Fn
             let remarks: Vec<String> = merged.into_iter().chain(mark(&change.path())).collect();
             Item::new(change.path(), remarks.join("; "))
         };
-        changes.iter().filter(|change| ops.contains(&change.op)).map(item).collect()
+        changes.iter().filter(|change| ops.contains(&change.op) && change.reason.is_none()).map(item).collect()
     };
+    let moved: Vec<Item> =
+        plan.moves.iter().map(|(path, back)| Item::new(path, format!("from {}", back.from))).collect();
+    page.group(Color::Green.normal(), moment.say("Will move back", "Moved back"), &moved);
     page.group(Color::Green.normal(), moment.say("Will bring back", "Brought back"), &items(&[Op::Create]));
     page.group(
         Color::Yellow.normal(),

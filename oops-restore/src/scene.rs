@@ -9,7 +9,7 @@ use oops_common::{Error, Result, home, name::Name, record::Request};
 use oops_store::{
     Store,
     effect::History,
-    key,
+    held, key,
     log::{self, Log},
     state::{self, Reader, State},
     timeline::Timeline,
@@ -55,6 +55,7 @@ impl<'a> Scene<'a> {
                 root.display()
             )));
         }
+        held::settle(&order.store, locked)?;
         let log = Log::read(&order.store)?;
         let log = if order.revert { log.sound()? } else { log };
         let mut named = BTreeSet::new();

@@ -1,7 +1,9 @@
 //! `oops-snap`: walks the project and records a snapshot. This is the only code that scans a project.
 
+mod hold;
 mod import;
 mod news;
+mod policy;
 pub mod scan;
 mod session;
 mod take;
@@ -12,7 +14,7 @@ use oops_common::{
     Context, Error, Exit, Result,
     cli::{Args, Tool, flag},
     jsonl,
-    record::{Record, Request, Snapshot},
+    record::{CallRequest, Record, Request, Snapshot},
     term,
 };
 use oops_store::root;
@@ -60,7 +62,7 @@ fn run(args: &Args) -> Result<Exit> {
     let workers = ThreadPoolBuilder::new().stack_size(64 << 20).build();
     let workers = workers.context(|| "cannot start the threads that scan (RAYON_NUM_THREADS=1 asks for fewer)")?;
     if mode == Some("--stdin") {
-        let requests: Vec<Request> = jsonl::read_stdin("requests as JSON lines")?;
+        let requests: Vec<CallRequest> = jsonl::read_stdin("requests as JSON lines")?;
         let next = |exit, request| Ok(if answer(request, &dir, &workers)? { exit } else { Exit::Failed });
         return requests.iter().try_fold(Exit::Done, next);
     }
@@ -89,7 +91,7 @@ fn obey(args: &Args, mode: Option<&str>, dir: &Path, start: Instant) -> Result<E
                 "{root} is never scanned; go into a project, or name what to save with --also"
             )));
         }
-        _ => Some(project.serve(&request, start)?),
+        _ => Some(project.serve(&request.into(), start)?),
     };
     match &answer {
         Some(Answer { record: Record::Snapshot(snapshot), .. }) => {
@@ -124,7 +126,8 @@ fn import(args: &Args, project: &Project) -> Result<Exit> {
 
 /// Prints exactly one record for a request, and tells whether it was served. An agent has its
 /// answer by the deadline even if the disk hangs; the work then goes on behind its back.
-fn answer(request: &Request, dir: &Path, workers: &ThreadPool) -> Result<bool> {
+fn answer(call: &CallRequest, dir: &Path, workers: &ThreadPool) -> Result<bool> {
+    let request = &call.request;
     let start = Instant::now();
     let reply = |result: Result<Answer>| {
         let served = result.is_ok();
@@ -133,11 +136,13 @@ fn answer(request: &Request, dir: &Path, workers: &ThreadPool) -> Result<bool> {
     };
     let project = match Project::of(request, dir) {
         Ok(project) if request.agent.is_some() => project,
-        project => return reply(project.and_then(|project| workers.install(|| project.serve(request, start)))),
+        project => {
+            return reply(project.and_then(|project| workers.install(|| project.serve(call, start))));
+        }
     };
     workers.in_place_scope(|scope| {
         let ((sender, receiver), project) = (mpsc::channel(), &project);
-        scope.spawn(move |_| drop(sender.send(project.serve(request, start))));
+        scope.spawn(move |_| drop(sender.send(project.serve(call, start))));
         let late = || {
             Error::new(
                 "saving took longer than oops.deadline and goes on in the background, so this step is not covered yet",

@@ -11,7 +11,7 @@ use oops_store::{
     effect::History,
     key,
     log::Entry,
-    settings::Settings,
+    settings::{Secrets, Settings},
     timeline::{Role, Timeline, change},
     trigger::Ends,
 };
@@ -27,6 +27,7 @@ pub fn notices(entry: &Entry, left_out: &[(Name, Reason)], settings: &Settings) 
     let named: key::Set = entry.named.iter().collect();
     let at_stake = |(path, reason): &&(Name, Reason)| {
         let swept = entry.sweep
+            && (*reason != Reason::Secret || settings.secrets == Secrets::Never)
             && !entry.spares_ignored
             && !key::is_outside(path)
             && !matches!(reason, Reason::GitBudget | Reason::OtherVcs);
@@ -62,6 +63,27 @@ pub fn notices(entry: &Entry, left_out: &[(Name, Reason)], settings: &Settings) 
         };
         notices.push(Notice { key, text });
     }
+    notices
+}
+
+/// What the user should know about held copies: what a call has changed that had none, and what gets none now.
+pub fn about_holding(entry: &Entry, lost: &[Name], unheld: std::io::Result<Vec<Name>>) -> Vec<Notice> {
+    let mut notices = Vec::new();
+    if !lost.is_empty() {
+        let text = format!("oops cannot undo what has just happened to {}: it held no copy.", term::some_of(lost, 3));
+        notices.push(Notice { key: format!("{} unheld", entry.id), text });
+    }
+    let (matter, text) = match unheld {
+        Ok(paths) if paths.is_empty() => return notices,
+        Ok(paths) => {
+            ("unheld", format!("oops is not protecting {}: there are too many files to hold.", term::some_of(paths, 3)))
+        }
+        Err(error) => {
+            ("cannot hold", format!("oops is not protecting secrets, or files outside the project: {error}."))
+        }
+    };
+    let key = if entry.risky { format!("{} {matter} now", entry.id) } else { matter.into() };
+    notices.push(Notice { key, text });
     notices
 }
 

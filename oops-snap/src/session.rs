@@ -8,8 +8,6 @@ use oops_store::{
     trigger::Ends,
 };
 
-use crate::scan::Sweep;
-
 fn of_session<'a>(entry: &'a Entry, log: &'a [Entry]) -> impl Iterator<Item = &'a Entry> + Clone {
     log.iter()
         .rev()
@@ -89,22 +87,13 @@ pub fn oldest_open(log: &[Entry], spans: &[Span]) -> Option<String> {
 }
 
 /// What must be saved at position `at` of a log, which may be its length: the keys that are named
-/// by a span that starts or ends there, and how far those spans sweep.
-pub fn threatened(log: &[Entry], spans: &[Span], at: usize) -> (Vec<Name>, Sweep) {
+/// by a span that starts or ends there.
+pub fn threatened(log: &[Entry], spans: &[Span], at: usize) -> Vec<Name> {
     let touches = |start: &usize| {
         *start == at
             || spans[*start].role != Role::Import && (spans[*start].end == at || spans[*start].post == Some(at))
     };
-    let sweep = |call: &Entry| match (call.sweep, call.spares_ignored) {
-        (false, _) => Sweep::Nothing,
-        (true, true) => Sweep::Unignored,
-        (true, false) => Sweep::Everything,
-    };
-    let calls = (0..log.len()).filter(touches).map(|start| &log[start]);
-    (
-        calls.clone().flat_map(|call| call.named.iter().cloned()).collect(),
-        calls.map(sweep).max().unwrap_or(Sweep::Nothing),
-    )
+    (0..log.len()).filter(touches).flat_map(|start| log[start].named.iter().cloned()).collect()
 }
 
 #[cfg(test)]
@@ -171,6 +160,6 @@ mod tests {
             event("prompt", None, None),
         ]);
         let spans = oops_store::timeline::spans(&log);
-        assert_eq!([0, 1, 2, 3].map(|at| threatened(&log, &spans, at).0.len()), [1, 1, 1, 0]);
+        assert_eq!([0, 1, 2, 3].map(|at| threatened(&log, &spans, at).len()), [1, 1, 1, 0]);
     }
 }

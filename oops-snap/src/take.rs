@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use oops_common::{
     Error, Result, home, mask,
     name::Name,
-    record::{News, Notice, Present, Record, Request, Skip, trigger},
+    record::{CallRequest, News, Notice, Present, Record, Request, Skip, trigger},
     sibling,
     term::Progress,
 };
@@ -17,19 +17,21 @@ use oops_store::{
     Class, Lock, Reason, Store, classes,
     effect::History,
     git::Repository,
+    held::Held,
     key,
     log::{self, Details, Entry, Log},
-    objects::Batch,
+    objects::{Batch, LARGE},
     root,
     settings::{Config, Settings},
     state::{Delta, Reader, State},
+    sys,
     timeline::{self, Role},
     trigger::Ends,
     usage::Usage,
 };
 
 use crate::{
-    news,
+    hold, news,
     scan::{self, Options},
     session,
 };
@@ -65,7 +67,7 @@ impl Project {
             (None, None) => root::for_user(&state_dir, dir)?,
         };
         let repository = Repository::at(&root);
-        let config = Config::load(repository.as_ref());
+        let config = Config::of(&Store::locate(&state_dir, &root), repository.as_ref());
         Ok(Project { state_dir, root, repository, settings: config.settings(), config })
     }
 
@@ -95,30 +97,52 @@ impl Project {
         keys
     }
 
+    /// The same, without the store's own files, and without programs, which commands mention all the time.
+    fn keys_to_hold(&self, paths: &[Name], store: &Store) -> Vec<Name> {
+        let store = key::of(&store.home, &self.root);
+        let is_program = |key: &Name| {
+            let stat = sys::stat_path(&key::to_path(key, &self.root));
+            stat.is_ok_and(|stat| stat.stamp.mode & 0o100 != 0 && stat.stamp.size >= LARGE && is_in_bin(key))
+        };
+        let mut keys = self.keys(paths);
+        keys.retain(|key| !key::within(key, &store) && !is_program(key));
+        keys
+    }
+
     fn head(&self) -> Option<String> {
         self.repository.as_ref()?.refs().head_commit()
     }
 
     /// Serves a request that arrived at `start`.
-    pub fn serve(&self, request: &Request, start: Instant) -> Result<Answer> {
+    pub fn serve(&self, call: &CallRequest, start: Instant) -> Result<Answer> {
+        let request = &call.request;
         if request.agent.is_some() && !self.settings.enabled {
+            // Switching oops off makes no store, and one that is there keeps no copies.
+            if let Ok(Some(store)) = Store::open(&self.state_dir, &self.root)
+                && let Ok(_lock) = store.lock_writing(Duration::ZERO)
+            {
+                let mut held = Held::open(&store);
+                held.release_all();
+                let _ = held.save().and_then(|()| self.config.remember(&store));
+            }
             return Ok(Answer { record: Record::Skipped { reason: Skip::Disabled }, partial: false });
         }
         let store = self.store()?;
+        // The next request tries again, and a store that cannot be written says so itself.
+        let _ = self.config.remember(&store);
         match request.peek {
             true => self.peek(&store, request),
-            false => self.record(&store, request, start).inspect_err(|error| store.note_error(error)),
+            false => self.record(&store, call, start).inspect_err(|error| store.note_error(error)),
         }
     }
 
     fn peek(&self, store: &Store, request: &Request) -> Result<Answer> {
         let _lock = (!request.locked).then(|| store.lock_writing(Store::PATIENCE)).transpose()?;
-        let entries = Log::recent(store, |_| true)?.entries;
-        let (open, sweep) = session::threatened(&entries, &timeline::spans(&entries), entries.len());
+        let entries = recent_log(store, |_| true)?.0.entries;
+        let open = session::threatened(&entries, &timeline::spans(&entries), entries.len());
         let options = Options {
             named: [open, self.keys(&request.paths)].concat(),
             doomed: request.doomed.iter().map(|path| key::of(&path.to_path(), &self.root)).collect(),
-            sweep,
             rehash: request.rehash,
             ..Options::new(&self.config, &self.settings)
         };
@@ -155,14 +179,15 @@ impl Project {
         })
     }
 
-    fn record(&self, store: &Store, request: &Request, start: Instant) -> Result<Answer> {
+    fn record(&self, store: &Store, call: &CallRequest, start: Instant) -> Result<Answer> {
+        let request = &call.request;
         let mut entry = self.entry(request)?;
         let deadline = request.agent.as_ref().map(|_| self.settings.deadline.min(Duration::from_secs(86_400)));
         let at_share = |percent: u32| deadline.map(|deadline| start + deadline * percent / 100);
         let leave_backlog = deadline.is_some_and(|deadline| is_catching_up(store, &entry, deadline / 2));
 
         let lock = store.lock_writing(deadline.unwrap_or(Store::PATIENCE))?;
-        let mut log = Log::recent(store, |entries| session::is_enough(&entry, entries))?;
+        let (mut log, lost) = recent_log(store, |entries| session::is_enough(&entry, entries))?;
         let entries = &mut log.entries;
         let previous = entries.iter().rfind(|entry| !entry.is_import()).cloned();
         let repeats = session::twin(&entry, entries).map(|twin| (twin.state(), Skip::Duplicate));
@@ -173,14 +198,14 @@ impl Project {
         entries.push(entry.clone());
 
         let spans = timeline::spans(entries);
-        let (named, sweep) = session::threatened(entries, &spans, entries.len() - 1);
+        let named = session::threatened(entries, &spans, entries.len() - 1);
         let mut details = Details::default();
+        details.pid = call.pid;
         details.open = session::oldest_open(entries, &spans);
         // The rest of the time is for making the snapshot durable.
         let (stop_reading, stop_walking) = (at_share(70), at_share(80));
         let options = Options {
             named,
-            sweep,
             rehash: request.rehash,
             leave_backlog,
             stop_reading,
@@ -206,7 +231,15 @@ impl Project {
 
         entries.pop();
         entries.push(entry.clone());
+        let wanted = hold::Wanted {
+            secrets: &scan.secrets,
+            also: &|| self.keys_to_hold(&hold::files_of(self.config.also(&self.root)), store),
+            mentioned: &self.keys_to_hold(&call.mentions, store),
+            setting: self.settings.secrets,
+        };
+        let unheld = hold::follow(store, entries, &wanted);
         let mut news = self.news(&log, &reader, &scan.left_out);
+        news.notices.extend(news::about_holding(&entry, &lost, unheld));
         news.prune_due = self.count_usage(&batch);
         drop(lock);
         if !leave_backlog && scan.left_out.iter().any(|(_, reason)| *reason == Reason::Deadline) {
@@ -274,8 +307,20 @@ impl Project {
             Ok(())
         };
         fill_cache().inspect_err(|error| store.note_error(error))?;
-        self.serve(&Request { trigger: trigger::CATCH_UP.into(), ..Request::default() }, Instant::now()).map(Some)
+        self.serve(&Request { trigger: trigger::CATCH_UP.into(), ..Request::default() }.into(), Instant::now())
+            .map(Some)
     }
+}
+
+/// The end of the log, once it has what calls have done to held files; and those of these that had no copy.
+fn recent_log(store: &Store, enough: impl Fn(&[Entry]) -> bool) -> Result<(Log, Vec<Name>)> {
+    let log = Log::recent(store, &enough)?;
+    let entered = hold::enter_changes(store, &log)?;
+    Ok((if entered.is_revised { Log::recent(store, enough)? } else { log }, entered.lost))
+}
+
+fn is_in_bin(key: &[u8]) -> bool {
+    key::split(key).is_some_and(|(dir, _)| matches!(key::base(dir), b"bin" | b"sbin"))
 }
 
 /// Whether [`Project::catch_up`] is running. A call that may do harm gives it some time to finish.

@@ -15,7 +15,6 @@ const ALWAYS_REGENERABLE: &[&str] = &[
     ".mypy_cache",
     ".pytest_cache",
     ".ruff_cache",
-    ".gradle",
     ".next",
     ".nuxt",
     ".svelte-kit",
@@ -29,6 +28,12 @@ const ALWAYS_REGENERABLE: &[&str] = &[
     ".ccls-cache",
     ".direnv",
 ];
+
+/// Directories that are mostly a cache, wherever they are. People keep settings there too.
+const MOSTLY_REGENERABLE: &[&str] = &[".gradle"];
+
+/// Other version control systems' directories.
+const OTHER_VCS: &[&str] = &[".jj", ".hg", ".svn"];
 
 /// Names that mean build output when git ignores them.
 const OUTPUT_NAMES: &[&str] = &[
@@ -98,10 +103,30 @@ fn is_output(name: &[u8]) -> bool {
     is_any(name, OUTPUT_NAMES) || ends_with_any(name, OUTPUT_ENDINGS) && !is_journal
 }
 
-/// The database that a `-wal`, `-shm` or `-journal` file belongs to.
+/// Whether a directory's name leaves no doubt that a tool can make it again.
+pub fn is_certainly_regenerable(name: &[u8]) -> bool {
+    is_any(name, ALWAYS_REGENERABLE)
+}
+
+/// Whether a name is that of another version control system's directory.
+pub fn is_other_vcs(name: &[u8]) -> bool {
+    is_any(name, OTHER_VCS)
+}
+
+/// Whether a path looks like a tool's output, or lies in some.
+pub fn looks_generated(path: &[u8]) -> bool {
+    key::parts(path).any(is_output)
+}
+
+/// The database that a `-wal`, `-shm` or `-journal` file would belong to. This goes by the name alone.
 pub fn database_of(path: &[u8]) -> Option<&[u8]> {
     let database = COMPANIONS.iter().find_map(|ending| path.strip_suffix(ending.as_bytes()))?;
     (!key::base(database).is_empty()).then_some(database)
+}
+
+/// Whether a path ends as those of SQLite's databases usually do.
+pub(crate) fn is_named_as_a_database(path: &[u8]) -> bool {
+    ends_with_any(path, &[".db", ".db3", ".sqlite", ".sqlite3"])
 }
 
 /// The files that a database may keep beside itself.
@@ -158,15 +183,15 @@ pub fn classify(zone: Zone, rules: &Rules, path: &[u8], kind: Kind, tracked: imp
         (_, Some(true)) => return verdict(Err(Reason::Oopsignore), zone),
         (b".git", _) => return verdict(Ok(Class::Git), Zone::Git),
         (_, Some(false)) => return verdict(Ok(Class::Source), Zone::Wanted),
-        (b".jj" | b".hg" | b".svn", _) => return verdict(Err(Reason::OtherVcs), zone),
+        _ if is_other_vcs(name) => return verdict(Err(Reason::OtherVcs), zone),
         _ => {}
     }
     let ignored = match zone {
         Zone::Source | Zone::Agent => rules.git_ignores(path, is_dir),
         _ => zone == Zone::Ignored,
     };
-    let regenerable =
-        zone == Zone::Regenerable || is_dir && is_any(name, ALWAYS_REGENERABLE) || ignored && is_output(name);
+    let is_cache = is_dir && (is_certainly_regenerable(name) || is_any(name, MOSTLY_REGENERABLE));
+    let regenerable = zone == Zone::Regenerable || is_cache || ignored && is_output(name);
     let untracked = match zone {
         _ if regenerable => verdict(Err(Reason::Regenerable), Zone::Regenerable),
         _ if kind == Kind::File && secret::is_file(path) => {

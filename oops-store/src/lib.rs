@@ -5,7 +5,7 @@
 //!   looks into and compares whole snapshots.
 //! - [`log`] lists the snapshots, and [`trigger`] says what each one's cause means.
 //! - [`timeline`] works out who changed what, and [`effect`] what each row did and what of that still stands.
-//! - [`classes`], [`rules`] and [`settings`] say what a snapshot holds.
+//! - [`classes`], [`rules`] and [`settings`] say what a snapshot holds, and [`held`] keeps what it does not.
 //! - [`git`] reads a project's own repository, [`patch`] shows changes as git does, and [`merge`] takes them out.
 
 pub mod classes;
@@ -14,6 +14,7 @@ pub mod durable;
 mod edit_distance;
 pub mod effect;
 pub mod git;
+pub mod held;
 mod id;
 pub mod key;
 pub mod log;

@@ -81,7 +81,7 @@ impl Reason {
     /// Whether only a policy or a budget stood in the way, so that a restore can have it saved.
     pub fn yields_to_a_restore(self) -> bool {
         use Reason::*;
-        matches!(self, Regenerable | Secret | Worktree | TooMany | OverBudget | LowDisk | NotLooked)
+        matches!(self, Regenerable | Secret | Worktree | OtherVcs | TooMany | OverBudget | LowDisk | NotLooked)
     }
 
     /// Whether nothing is lost with such a path.
@@ -154,7 +154,7 @@ pub struct Node {
     pub class: Class,
     /// The permission bits of a file or a directory.
     pub mode: u16,
-    /// The size of a file that is not source.
+    /// The size of a file that is not source. See also [`Node::fingerprint`].
     pub size: u64,
     /// The modification time of local data and secrets, in nanoseconds since 1970.
     pub mtime: i64,
@@ -194,6 +194,11 @@ impl Node {
         if let Body::Skipped(reason) = self.body { Some(reason) } else { None }
     }
 
+    /// What recognises something that was not saved after it has been moved. It stands in place of the size.
+    pub fn fingerprint(&self) -> Option<u64> {
+        (self.reason().is_some() && self.size != 0).then_some(self.size)
+    }
+
     /// A directory's content.
     pub fn folder(&self) -> Option<Folder> {
         if let Body::Dir(folder) = self.body { Some(folder) } else { None }
@@ -217,7 +222,7 @@ impl Node {
     /// What this says of a name below it that it does not list.
     pub fn unlisted(&self) -> Node {
         match self.body {
-            Body::Skipped(_) => *self,
+            Body::Skipped(reason) => Node::skipped(reason),
             Body::Dir(folder) if folder.partial => Node::skipped(Reason::NotLooked),
             _ => Node::ABSENT,
         }

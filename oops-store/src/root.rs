@@ -5,9 +5,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use oops_common::{Error, Result, home, name::Name, term};
+use oops_common::{Error, Result, home, name::Name, sibling, term};
 
-use crate::{Store, git::Repository, key};
+use crate::{
+    Store,
+    git::Repository,
+    key,
+    log::{Entry, Log},
+};
 
 /// Whether a directory is `/` or the home directory, which are never scanned.
 pub fn is_off_limits(dir: &Path) -> bool {
@@ -68,6 +73,13 @@ pub fn explain_empty(state_dir: &Path, root: &Path) -> String {
             .into(),
     };
     format!("There is no snapshot of {} yet.\n{way_out}", root.display())
+}
+
+/// Has `oops-hook` say if the agent that last worked in a project no longer runs its hooks.
+pub fn warn_if_unwired(store: &Store) {
+    let has_agent = |entries: &[Entry]| entries.iter().any(|entry| entry.agent.is_some());
+    let log = Log::tail_until(store, 256 << 10, has_agent).unwrap_or_default();
+    sibling::warn_if_unwired(&store.root, log.entries.iter().rev().find_map(|entry| entry.agent.as_deref()));
 }
 
 /// The key of a path that the user gave in `dir`.

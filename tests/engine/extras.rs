@@ -176,10 +176,10 @@ fn oopsignore_leaves_out_and_takes_in() {
 #[test]
 fn local_data_has_a_budget_that_naming_lifts() {
     let world = project(
-        "git config oops.maxIgnored 1k; git config oops.secrets always; head -c 5000 /dev/urandom > big.db; mkdir venv; touch venv/pyvenv.cfg",
+        "git config oops.maxIgnored 1k; git config oops.secrets always; head -c 5000 /dev/urandom > big.db; mkdir notes/venv; touch notes/venv/pyvenv.cfg",
     );
     comes_back(&world, &["rm big.db"], UNDO);
-    assert_eq!(uncovered(&world), ["big.db local data over oops.maxIgnored", "venv regenerable"]);
+    assert_eq!(uncovered(&world), ["big.db local data over oops.maxIgnored", "notes/venv regenerable"]);
     world.sh("git config oops.maxIgnored 0");
     comes_back(&world, &["rm notes/plan.md"], UNDO);
 }

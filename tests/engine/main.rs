@@ -5,10 +5,13 @@
 mod extras;
 mod git_state;
 mod git_undo;
+mod guesses;
+mod held;
 mod ignore_rules;
 mod interleavings;
 mod listing;
 mod rewind;
+mod settings;
 #[path = "../support/mod.rs"]
 mod support;
 mod undo;

@@ -47,3 +47,61 @@ fn each_fault_is_found_and_has_a_fix() {
         assert!(failed["message"].as_str().unwrap().contains(cause) && failed["fix"].is_string(), "{failed}");
     }
 }
+
+/// The messages of the checks that fail.
+fn failures(world: &World, doctor: &str) -> String {
+    let checks = world.run(doctor).records();
+    assert!(!checks.is_empty(), "{doctor}");
+    checks.iter().filter(|check| check["ok"] == false).map(|check| check["message"].to_string()).collect()
+}
+
+#[test]
+fn a_host_that_will_not_run_the_hooks_fails() {
+    let trust = r#"for event in session_start user_prompt_submit pre_tool_use post_tool_use stop; do
+        printf '[hooks.state."%s/.codex/hooks.json:%s:0:0"]\ntrusted_hash = "sha256:0"\n' ~ $event; done > ~/.codex/config.toml"#;
+    let gemini = |settings: &str| format!("mkdir .gemini; echo \"{settings}\" > .gemini/settings.json");
+    let refuse = r#"echo "{\"$PWD\": \"DO_NOT_TRUST\", \"/\": \"TRUST_FOLDER\"}" > ~/.gemini/trustedFolders.json"#;
+    for (agent, fault, cause) in [
+        ("codex", "true".into(), "trust"),
+        ("codex", trust.into(), ""),
+        ("codex", format!("{trust}; echo 'enabled = false' >> ~/.codex/config.toml"), "Stop"),
+        (
+            "codex",
+            format!("{trust}; printf '[features]\\r\\nhooks = false # off\\r\\n' >> ~/.codex/config.toml"),
+            "disabled",
+        ),
+        ("gemini", "true".into(), ""),
+        (
+            "gemini",
+            gemini(r#"{\"hooksConfig\": {\"disabled\": [\"$(command -v oops-hook) --agent gemini\"]}}"#),
+            "disabled",
+        ),
+        ("gemini", gemini(r#"{\"hooksConfig\": {\"disabled\": [\"another\"]}}"#), ""),
+        ("gemini", refuse.into(), "trust"),
+    ] {
+        let world = World::project(&format!("oops install --agent {agent}; {fault}"));
+        let found = failures(&world, &format!("oops-hook doctor --agent {agent}"));
+        assert!(found.contains(cause) && found.is_empty() == cause.is_empty(), "{fault}: {found}");
+    }
+}
+
+#[test]
+fn so_does_one_whose_administrator_forbids_them() {
+    let world = World::project("oops install; oops install --agent codex");
+    if world.run("unshare -rm mount -t tmpfs none /etc").code != 0 {
+        return crate::support::skip("/etc cannot be replaced in a namespace");
+    }
+    for (agent, file, content, cause) in [
+        ("claude", "claude-code/managed-settings.json", r#"{"allowManagedHooksOnly": true}"#, "allowManagedHooksOnly"),
+        ("claude", "claude-code/managed-settings.d/1.json", r#"{"disableAllHooks": true}"#, "disabled"),
+        ("claude", "claude-code/managed-settings.json", r#"{"strictPluginOnlyCustomization": ["hooks"]}"#, "plugins"),
+        ("claude", "claude-code/managed-settings.json", r#"{"strictPluginOnlyCustomization": ["mcp"]}"#, ""),
+        ("codex", "codex/requirements.toml", "allow_managed_hooks_only = true", "allow_managed_hooks_only"),
+    ] {
+        std::fs::write(world.home.join("managed"), content).unwrap();
+        let inside =
+            format!("mount -t tmpfs none /etc; install -D ~/managed /etc/{file}; oops-hook doctor --agent {agent}");
+        let found = failures(&world, &format!("unshare -rm sh -c '{inside}'"));
+        assert!(found.contains(cause) && found.is_empty() == cause.is_empty(), "{content}: {found}");
+    }
+}

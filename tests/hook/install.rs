@@ -47,7 +47,7 @@ fn any_settings_file_comes_back_byte_for_byte() {
         let before = tree(&world.home.join(".claude"));
         world.sh("oops-hook install");
         let once = world.sh(&format!("cat {SETTINGS}"));
-        assert_eq!(json_at(&world, SETTINGS).to_string().matches("oops-hook").count(), 10, "{once}");
+        assert_eq!(json_at(&world, SETTINGS).to_string().matches("oops-hook").count(), 11, "{once}");
         assert_eq!(once.contains("say done"), text.contains("say done"));
         assert!(!text.contains('\r') || once.matches('\n').count() == once.matches("\r\n").count(), "{once:?}");
         assert_eq!(world.records("oops-hook install")[0]["changed"], false);
@@ -124,7 +124,7 @@ fn links_and_moved_settings_are_followed() {
     let world = World::empty();
     world.sh("mkdir ~/other; ln -s ../dotfiles/claude.json ~/other/settings.json");
     world.sh("CLAUDE_CONFIG_DIR=~/other oops-hook install; test -L ~/other/settings.json; test -f ~/other/skills/oops/SKILL.md");
-    assert_eq!(events(&json_at(&world, "~/dotfiles/claude.json")).len(), 10);
+    assert_eq!(events(&json_at(&world, "~/dotfiles/claude.json")).len(), 11);
     world.sh("CODEX_HOME=~/other oops-hook install --agent codex; test -f ~/other/hooks.json; test ! -e ~/.claude");
 }
 

@@ -6,7 +6,9 @@ mod doctor;
 mod events;
 mod hosts;
 mod install;
+mod leaving;
 mod plugin;
+mod silence;
 mod slash;
 mod spy;
 #[path = "../support/mod.rs"]

@@ -66,7 +66,7 @@ fn cases(world: &World) -> Vec<(String, Words)> {
     }
     let verbs = words(VERBS.iter().map(|verb| verb.name).chain(["help"]));
     cases.extend(["oops ", "oops help ", "oops -C src --color never "].map(|line| (line.into(), verbs.clone())));
-    cases.push(("oops-hook ".into(), words(["install", "uninstall", "doctor"])));
+    cases.push(("oops-hook ".into(), words(["install", "uninstall", "doctor", "wired"])));
 
     let snap = |flags: &str| world.records(&format!("oops-snap {flags}"))[0]["id"].as_str().unwrap().to_owned();
     let (listed, unlisted) = (Words::from([snap("-m 'a: $(b) c'"), snap("")]), snap("--trigger post-turn"));

@@ -54,12 +54,14 @@ fn our_pages_that_are_referred_to_exist() {
 
 #[test]
 fn every_setting_is_described_with_its_default() {
-    let source = fs::read_to_string(format!("{CHECKOUT}/oops-store/src/settings.rs")).unwrap();
+    let source = fs::read_to_string(format!("{CHECKOUT}/oops-store/src/settings/mod.rs")).unwrap();
     let item = |call: &str| {
         let strings: Vec<&str> = call.split('"').collect();
         format!(".It Cm oops.{} Pq default Li {}", strings[0], strings[2])
     };
-    let read: Words = source.split(".get(\"oops.").skip(1).map(item).collect();
+    let mut read: Words = source.split("reader.get(\"oops.").skip(1).map(item).collect();
+    // Its default is a list, which the text gives.
+    read.insert(".It Cm oops.also".into());
     assert_eq!(words(page("oops-config.5").lines().filter(|line| line.starts_with(".It Cm oops."))), read);
 }
 

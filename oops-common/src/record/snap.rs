@@ -45,7 +45,7 @@ pub struct Request {
     pub call: Option<String>,
     /// What the call is about to write, move or delete. Its other end takes these over.
     pub paths: Vec<Name>,
-    /// The call may reach files that it does not name, so secrets are saved too.
+    /// The call may reach files that it does not name, so all that is not saved is at stake.
     pub sweep: bool,
     /// With `sweep`: it cannot reach what git ignores.
     pub spares_ignored: bool,
@@ -63,6 +63,28 @@ pub struct Request {
     pub doomed: Vec<Name>,
     /// With `peek`: the caller holds the store's write lock.
     pub locked: bool,
+}
+
+/// A [`Request`], with what else is known of its call. The two are one JSON object.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct CallRequest {
+    /// What to do.
+    #[serde(flatten)]
+    pub request: Request,
+    /// The files outside the project that the call's text mentions. They are held.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mentions: Vec<Name>,
+    /// The agent's process, if it says. While that runs, no prune takes the call's held copies.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pid: Option<u32>,
+}
+
+impl From<Request> for CallRequest {
+    fn from(request: Request) -> CallRequest {
+        CallRequest { request, ..CallRequest::default() }
+    }
 }
 
 /// What `oops-snap` found out on the way.

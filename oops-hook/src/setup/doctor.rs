@@ -19,9 +19,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
+    blocks,
     file::TextFile,
     install, settings,
-    wiring::{self, shown},
+    wiring::{self, Setup, shown},
 };
 use crate::{
     host::{Host, Moment, Version},
@@ -51,17 +52,19 @@ fn fail(name: &'static str, message: impl ToString, fix: impl ToString) -> Check
 
 pub fn doctor(args: &Args, host: Host) -> Result<Exit> {
     let dir = args.dir()?;
-    let mut files = wiring::settings_files(host, &wiring::project_root(&dir));
-    let mut reinstall = String::from("oops install");
-    if host != Host::Claude {
-        reinstall += &format!(" --agent {}", host.name());
-    }
+    let project = wiring::project_root(&dir);
+    let mut files = wiring::settings_files(host, &project);
+    let mut setup = Setup::read(host, &project);
+    let blocked = check_blocks(&setup);
+    let mut reinstall = format!("oops install{}", host.flag());
     if args.has("--project") {
-        files.retain(|file| file.starts_with(wiring::project_root(&dir)));
+        files.retain(|file| file.starts_with(&project));
+        setup.files.retain(|(file, _)| file.starts_with(&project));
         reinstall += " --project";
     }
-    let (mut checks, loaded) = check_files(host, files);
-    checks.extend(Wiring { host, files: loaded, reinstall: format!("Run `{reinstall}`.") }.check());
+    let mut checks = check_files(host, files);
+    checks.extend(Wiring { setup, reinstall: format!("Run `{reinstall}`.") }.check());
+    checks.extend(blocked);
     checks.extend([check_store(), check_round_trip(), check_project(&dir)]);
     checks.extend(check_history(host));
 
@@ -83,54 +86,54 @@ pub fn doctor(args: &Args, host: Host) -> Result<Exit> {
     Ok(if checks.iter().all(|check| check.ok) { Exit::Done } else { Exit::Failed })
 }
 
-/// Checks that the host would accept each file, and gives the settings of those that it would.
-fn check_files(host: Host, paths: Vec<PathBuf>) -> (Vec<Check>, Vec<(PathBuf, Value)>) {
-    let (mut checks, mut loaded) = (Vec::new(), Vec::new());
+/// Fails for each thing that keeps the host from running hooks.
+fn check_blocks(setup: &Setup) -> Vec<Check> {
+    let mut found = blocks::switches(setup);
+    // A hook that has run since it was wired shows that the host is started in a way that needs no trust.
+    let last_run: Option<Timestamp> = Notes::on(setup.host.name()).get("last-run");
+    let written = |file: &PathBuf| Timestamp::try_from(file.metadata().ok()?.modified().ok()?).ok();
+    if last_run.is_none() || setup.wired_files().any(|file| written(file) > last_run) {
+        found.extend(blocks::distrust(setup));
+    }
+    found.into_iter().map(|block| fail("hooks", block.cause, block.fix)).collect()
+}
+
+/// Checks that the host would accept each file.
+fn check_files(host: Host, paths: Vec<PathBuf>) -> Vec<Check> {
+    let mut checks = Vec::new();
     for path in paths.into_iter().filter(|path| path.symlink_metadata().is_ok()) {
         let accepted = |value| settings::mistyped(host, &value).map_or(Ok(value), |fault| Err(Error::new(fault)));
         match TextFile::read(&path).and_then(|file| wiring::load(host, &file)).and_then(accepted) {
-            Ok(settings) => {
-                checks.push(pass("settings", format!("{} is well-formed", shown(&path))));
-                loaded.push((path, settings));
-            }
+            Ok(_) => checks.push(pass("settings", format!("{} is well-formed", shown(&path)))),
             Err(error) => {
                 let message = format!("{} would skip all of {}: {error}", host.title(), shown(&path));
                 checks.push(fail("settings", message, "Mend the file in an editor."));
             }
         }
     }
-    (checks, loaded)
+    checks
 }
 
 struct Wiring {
-    host: Host,
-    files: Vec<(PathBuf, Value)>,
+    setup: Setup,
     reinstall: String,
 }
 
 impl Wiring {
     fn check(&self) -> Vec<Check> {
-        let Wiring { host, files, reinstall } = self;
-        let wired: Vec<_> = files.iter().flat_map(|(_, settings)| settings::wired(settings)).collect();
-        let plugin = files.iter().rev().find_map(|(_, settings)| wiring::plugin_enabled(settings)) == Some(true);
+        let Wiring { setup, reinstall } = self;
+        let Setup { host, files, .. } = setup;
+        let wired = setup.wired();
+        let plugin = setup.has_plugin();
         let version = (*host == Host::Claude).then(wiring::claude_version).flatten();
         let mut checks =
             vec![if plugin { pass("hooks", "the oops plugin is on") } else { self.events(&wired, version) }];
 
-        let mut programs: Vec<String> = wired.iter().filter_map(|wired| settings::our_program(wired.hook)).collect();
-        programs.extend(plugin.then(|| "oops-hook".into()));
-        programs.sort();
-        programs.dedup();
-        checks.extend(programs.iter().map(|program| match platform::find_program(&at_home(program)) {
+        checks.extend(setup.programs().iter().map(|program| match wiring::find_program(program) {
             Some(path) => pass("program", shown(&path)),
             None => fail("program", format!("the hooks run {program}, which is missing or not executable"), reinstall),
         }));
 
-        let switch =
-            files.iter().rev().find_map(|(path, settings)| Some((path, wiring::hooks_disabled(*host, settings)?)));
-        if let Some((path, (true, key))) = switch {
-            checks.push(fail("hooks", "all hooks are disabled", format!("Remove {key} from {}.", shown(path))));
-        }
         let answers = wired.iter().any(|wired| host.moment(wired.event) == Some(Moment::Slash));
         if answers && !plugin && !files.iter().any(|(path, _)| install::skill_path(path).is_file()) {
             checks.push(fail("/oops", "the skill that makes /oops a command is missing", reinstall));
@@ -139,7 +142,7 @@ impl Wiring {
     }
 
     fn events(&self, wired: &[settings::Wired], version: Option<Version>) -> Check {
-        let Wiring { host, reinstall, .. } = self;
+        let Wiring { setup: Setup { host, .. }, reinstall } = self;
         let (mut missing, mut unknown, mut narrowed) = (Vec::new(), Vec::new(), Vec::new());
         for hook in host.hooks() {
             let mut ours = wired.iter().filter(|wired| wired.event == hook.event).peekable();
@@ -167,12 +170,6 @@ impl Wiring {
     }
 }
 
-/// A program's path as a shell would see it.
-fn at_home(program: &str) -> String {
-    let rest = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|start| program.strip_prefix(start));
-    rest.zip(home::home_dir()).map_or(program.into(), |(rest, home)| home.join(rest).to_string_lossy().into_owned())
-}
-
 fn check_store() -> Check {
     let probe = Notes::on("");
     let written = probe.set("probe", &Timestamp::now()).and_then(|()| home::state_dir());
@@ -193,7 +190,7 @@ fn check_store() -> Check {
 }
 
 /// Runs a tool, and gives its records or its complaint.
-fn records(command: &mut Command, input: &[u8]) -> Result<Vec<Record>> {
+pub fn records(command: &mut Command, input: &[u8]) -> Result<Vec<Record>> {
     let output = sibling::feed(command.stderr(Stdio::piped()), input)?;
     match String::from_utf8_lossy(&output.stderr).trim() {
         _ if output.status.success() => Ok(jsonl::parse(&output.stdout).unwrap_or_default()),

@@ -9,10 +9,12 @@ use oops_common::{Context, Error, Exit, Result, cli::Args, home, jsonl, name::Na
 use serde_json::{Value, json};
 
 use super::{
+    blocks,
     file::TextFile,
     settings::{self, Launch, Receipt},
     splice::Document,
-    wiring::{self, shown},
+    wired,
+    wiring::{self, Setup, shown},
 };
 use crate::{
     host::{CURRENT_CLAUDE, Hook, Host, Moment, Version},
@@ -24,24 +26,27 @@ use crate::{
 pub const SKILL: &str = include_str!("SKILL.md");
 
 /// A settings file, and what it was before oops came.
-struct Target {
-    path: PathBuf,
-    file: TextFile,
-    settings: Value,
-    original: Option<String>,
-    receipts: Notes,
-    receipt: String,
+pub struct Target {
+    pub path: PathBuf,
+    pub file: TextFile,
+    pub settings: Value,
+    pub original: Option<String>,
+    pub receipts: Notes,
+    pub receipt: String,
 }
 
 impl Target {
     /// `strict` refuses a file that the host would not read. Our hooks can still be taken out of one.
-    fn open(args: &Args, host: Host, strict: bool) -> Result<Target> {
+    pub fn open(args: &Args, host: Host, strict: bool) -> Result<Target> {
         let dir = match args.dir() {
             _ if !args.has("--project") => host.user_dir()?,
             Ok(dir) if !dir.is_dir() => return Err(Error::new(format!("{} is not a directory", dir.display()))),
             dir => host.project_dir(&wiring::project_root(&dir?)),
         };
-        let path = dir.join(host.file_name());
+        Target::at(dir.join(host.file_name()), host, strict)
+    }
+
+    pub fn at(path: PathBuf, host: Host, strict: bool) -> Result<Target> {
         let refuse = |error| Error::new(format!("{} was left alone: {error}. Mend it and try again.", shown(&path)));
         let file = TextFile::read(&path).map_err(refuse)?;
         let lenient =
@@ -58,7 +63,7 @@ impl Target {
         Ok(Target { path, file, settings, original, receipts, receipt })
     }
 
-    fn report(&self, args: &Args, mut record: Value, text: &str) -> Result<Exit> {
+    pub fn report(&self, args: &Args, mut record: Value, text: &str) -> Result<Exit> {
         record["settings"] = json!(Name::from(self.path.as_path()));
         if args.text() {
             term::print(text.lines().map(|line| term::wrap(line, "", 79)).collect::<String>())?;
@@ -92,7 +97,12 @@ pub fn install(args: &Args, host: Host) -> Result<Exit> {
     }
     target.file.replace(if changed { Some(&text) } else { target.file.text.as_deref() })?;
 
+    wired::note_wired(host);
     warnings.extend(caveats(host, &target.settings, old));
+    let project = args.dir().map(|dir| wiring::project_root(&dir)).unwrap_or_default();
+    for block in blocks::switches(&Setup::read(host, &project)) {
+        warnings.push(format!("Nothing is saved yet: {}. {}", block.cause, block.fix));
+    }
     let has = |moment| hooks.iter().any(|hook| hook.moment == moment);
     let events: Vec<&str> = hooks.iter().map(|hook| hook.event).collect();
     let when = match (has(Moment::Prompt), has(Moment::Before)) {
@@ -102,7 +112,7 @@ pub fn install(args: &Args, host: Host) -> Result<Exit> {
     let summary = format!(
         "oops is {} into {}, in {}.\n\
          It saves your project {when}: source files, ignored data such as a local database, and git's history. \
-         A secret such as .env is saved only when a call threatens it.\n\
+         A secret such as .env is saved only when a call names or changes it.\n\
          Snapshots stay on this machine, in {}.\n\
          When something goes wrong, run `oops`{}.\n{}",
         if changed { "now wired" } else { "already wired" },
@@ -115,28 +125,6 @@ pub fn install(args: &Args, host: Host) -> Result<Exit> {
     let record =
         json!({"type": "install", "agent": host.name(), "changed": changed, "events": events, "warnings": warnings});
     target.report(args, record, &summary)
-}
-
-pub fn uninstall(args: &Args, host: Host) -> Result<Exit> {
-    let _lock = home::state_dir().is_ok_and(|dir| dir.exists()).then(|| Notes::on("installs").lock());
-    let target = Target::open(args, host, false)?;
-    let changed = target.original != target.file.text;
-    target.file.replace(target.original.as_deref())?;
-    target.receipts.remove(&target.receipt);
-    if host == Host::Claude {
-        set_skill(&target.path, false)?;
-    }
-    if let Some(dir) = target.path.parent().filter(|_| args.has("--project")) {
-        let _ = fs::remove_dir(dir);
-    }
-    let mut summary = match changed {
-        true => format!("oops is out of {}. Your snapshots are still there.\n", shown(&target.path)),
-        false => format!("oops is not in {}.\n", shown(&target.path)),
-    };
-    if wiring::plugin_enabled(&target.settings) == Some(true) {
-        summary += "Its plugin is still on. To remove that, run `claude plugin uninstall oops`.\n";
-    }
-    target.report(args, json!({"type": "uninstall", "agent": host.name(), "changed": changed}), &summary)
 }
 
 /// The hooks to wire: those asked for, or else all that the client knows.
@@ -156,10 +144,8 @@ fn choose(args: &Args, host: Host, old: Option<Version>) -> Result<Vec<Hook>> {
 }
 
 fn caveats(host: Host, settings: &Value, old: Option<Version>) -> impl Iterator<Item = String> {
-    let disabled = wiring::hooks_disabled(host, settings).filter(|(disabled, _)| *disabled);
     [
 settings::mistyped(host, settings).map(|fault| format!("Nothing is saved yet: {} skips that file while {fault}.", host.title())),
-disabled.map(|(_, key)| format!("Nothing is saved yet: hooks are disabled until you remove {key} from that file.")),
         old.map(|[major, minor, patch]| {
             format!("Claude Code {major}.{minor}.{patch} gets only the events it knows, and no /oops. After an update, run `oops install` again.")
         }),
@@ -184,7 +170,7 @@ pub fn skill_path(settings: &Path) -> PathBuf {
 }
 
 /// Adds or removes the skill beside a settings file. One that the user wrote is left alone.
-fn set_skill(settings: &Path, wanted: bool) -> Result<()> {
+pub fn set_skill(settings: &Path, wanted: bool) -> Result<()> {
     let path = skill_path(settings);
     match TextFile::read(&path) {
         Ok(file) if file.text.as_ref().is_none_or(|text| text.contains("The oops hook answers this command")) => {

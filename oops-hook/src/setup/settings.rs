@@ -96,7 +96,7 @@ pub struct Wired<'a> {
     pub hook: &'a Value,
     matcher: Option<&'a str>,
     /// Its group's place in the event's list, and its own place in that if it shares it.
-    place: (usize, Option<usize>),
+    pub place: (usize, Option<usize>),
 }
 
 impl Wired<'_> {

@@ -1,6 +1,7 @@
 //! Finds out how a host is set up: its settings files, our plugin, and the client's version.
 
 use std::{
+    collections::BTreeSet,
     env,
     io::{BufRead, BufReader},
     path::{Path, PathBuf},
@@ -13,7 +14,7 @@ use std::{
 use oops_common::{Result, home, name::Name};
 use serde_json::{Value, json};
 
-use super::{file::TextFile, settings};
+use super::{blocks, file::TextFile, settings, wired};
 use crate::{
     event::Event,
     host::{Host, Moment, Version},
@@ -39,25 +40,73 @@ pub fn plugin_enabled(settings: &Value) -> Option<bool> {
     settings["enabledPlugins"].as_object()?.iter().find(|(name, _)| name.starts_with("oops@"))?.1.as_bool()
 }
 
-/// Whether settings turn all hooks off or on, and the key that does it.
-pub fn hooks_disabled(host: Host, settings: &Value) -> Option<(bool, &'static str)> {
-    match host {
-        Host::Claude => Some((settings["disableAllHooks"].as_bool()?, "\"disableAllHooks\": true")),
-        Host::Gemini => {
-            Some((!settings["hooksConfig"]["enabled"].as_bool()?, "\"enabled\": false under \"hooksConfig\""))
+/// The settings that a host has for a project, the weakest first.
+pub struct Setup {
+    pub host: Host,
+    pub project: PathBuf,
+    /// The user's and the project's.
+    pub files: Vec<(PathBuf, Value)>,
+    /// The administrator's.
+    pub managed: Vec<(PathBuf, Value)>,
+}
+
+impl Setup {
+    /// Reads the files that the host would accept.
+    pub fn read(host: Host, project: &Path) -> Setup {
+        let read = |path: PathBuf| {
+            let settings = load(host, &TextFile::read(&path).ok()?).ok()?;
+            settings::mistyped(host, &settings).is_none().then_some((path, settings))
+        };
+        Setup {
+            host,
+            project: project.into(),
+            files: settings_files(host, project).into_iter().filter_map(read).collect(),
+            managed: blocks::managed_files(host).into_iter().filter_map(read).collect(),
         }
-        Host::Codex | Host::Cursor => None,
+    }
+
+    pub fn wired(&self) -> Vec<settings::Wired<'_>> {
+        self.files.iter().chain(&self.managed).flat_map(|(_, settings)| settings::wired(settings)).collect()
+    }
+
+    /// Those of the user's and the project's files that have our hooks.
+    pub fn wired_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().filter(|(_, settings)| !settings::wired(settings).is_empty()).map(|(path, _)| path)
+    }
+
+    pub fn has_plugin(&self) -> bool {
+        self.files.iter().chain(&self.managed).rev().find_map(|(_, settings)| plugin_enabled(settings)) == Some(true)
+    }
+
+    pub fn is_wired(&self) -> bool {
+        self.has_plugin() || !self.wired().is_empty()
+    }
+
+    /// The programs that our hooks run.
+    pub fn programs(&self) -> BTreeSet<String> {
+        let named = self.wired().into_iter().filter_map(|wired| settings::our_program(wired.hook));
+        named.chain(self.has_plugin().then(|| "oops-hook".into())).collect()
     }
 }
 
-/// Whether it is plain that oops hears of this host's prompts and of none of its calls.
+/// The file that a hook's program is, as a shell would find it.
+pub fn find_program(program: &str) -> Option<PathBuf> {
+    let rest = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|start| program.strip_prefix(start));
+    match rest.zip(home::home_dir()) {
+        Some((rest, home)) => platform::find_program(&home.join(rest).to_string_lossy()),
+        None => platform::find_program(program),
+    }
+}
+
+/// Whether it is plain that oops hears of this host's prompts and of none of its calls. It notes that the host is wired.
 pub fn lacks_tool_hooks(event: &Event) -> bool {
-    let files = settings_files(event.host, event.project_dir.as_ref().unwrap_or(&event.cwd));
-    let all: Vec<Value> = files.iter().filter_map(|path| load(event.host, &TextFile::read(path).ok()?).ok()).collect();
-    let has = |moment| all.iter().flat_map(settings::wired).any(|wired| event.host.moment(wired.event) == Some(moment));
-    let plugin =
-        || env::var_os("CLAUDE_PLUGIN_ROOT").is_some() || all.iter().rev().find_map(plugin_enabled) == Some(true);
-    has(Moment::Prompt) && !has(Moment::Before) && !plugin()
+    let setup = Setup::read(event.host, event.project_dir.as_ref().unwrap_or(&event.cwd));
+    if setup.is_wired() {
+        wired::note_wired(event.host);
+    }
+    let wired = setup.wired();
+    let has = |moment| wired.iter().any(|wired| event.host.moment(wired.event) == Some(moment));
+    has(Moment::Prompt) && !has(Moment::Before) && !setup.has_plugin() && env::var_os("CLAUDE_PLUGIN_ROOT").is_none()
 }
 
 /// The version of the Claude Code on `PATH`, if there is one and it says.

@@ -11,7 +11,7 @@ use parse::{Command, Verb, Word};
 use serde::{Deserialize, Serialize};
 use tool::{fit, run};
 
-use crate::{event::Event, reply::Reply, state::Notes, verdict::Place};
+use crate::{Place, event::Event, reply::Reply, state::Notes};
 
 const ROWS: &str = "10";
 

@@ -147,9 +147,19 @@ impl Job<'_> {
     fn swap(&self, pieces: &[Piece], staged: Vec<io::Result<Name>>, done: &mut Done) {
         let unstaged: BTreeSet<&Name> =
             pieces.iter().zip(&staged).filter(|(_, temp)| temp.is_err()).map(|(piece, _)| &piece.path).collect();
-        for (path, action) in
-            self.plan.actions.iter().rev().filter(|(path, action)| needs_removing(action) && !unstaged.contains(path))
-        {
+        // A directory that holds something which is moved back can only go after that.
+        let moving: key::Set = self.plan.moves.values().map(|back| &back.from).collect();
+        let going = self.plan.actions.iter().rev();
+        let going = going.filter(|(path, action)| needs_removing(action) && !unstaged.contains(path));
+        let (last, first): (Vec<_>, Vec<_>) = going.partition(|(path, _)| moving.has_below(path));
+        self.remove_each(first, done);
+        self.place_each(pieces, staged, done);
+        self.move_back(done);
+        self.remove_each(last, done);
+    }
+
+    fn remove_each(&self, actions: Vec<(&Name, &Action)>, done: &mut Done) {
+        for (path, action) in actions {
             let may_hold_more = action.want.is_absent() && action.have.folder().is_some_and(|folder| folder.partial);
             match self.remove(path, action) {
                 Ok(()) => drop(done.edits.insert(path.clone(), Node::ABSENT)),
@@ -157,6 +167,22 @@ impl Job<'_> {
                 Err(error) => done.errors.push(PathNote::new(path, error)),
             }
         }
+    }
+
+    fn move_back(&self, done: &mut Done) {
+        for (path, back) in &self.plan.moves {
+            let rename = || {
+                let into = Dir::at_key(self.root, parent(path))?;
+                Dir::at_key(self.root, parent(&back.from))?.move_new(key::base(&back.from), &into, key::base(path))
+            };
+            match rename() {
+                Ok(()) => done.edits.extend([(back.from.clone(), Node::ABSENT), (path.clone(), back.node)]),
+                Err(error) => done.errors.push(PathNote::new(path, format!("it is still at {}: {error}", back.from))),
+            }
+        }
+    }
+
+    fn place_each(&self, pieces: &[Piece], staged: Vec<io::Result<Name>>, done: &mut Done) {
         for (piece, temp) in pieces.iter().zip(staged) {
             let action = &self.plan.actions[&piece.path];
             if needs_removing(action) && temp.is_ok() && !done.edits.contains_key(&piece.path) {

@@ -5,6 +5,7 @@
 
 mod dot_git;
 mod ignored;
+mod moves;
 pub mod revert;
 pub mod rewind;
 mod settle;
@@ -114,6 +115,8 @@ impl Kept {
 #[derive(Debug, Default)]
 pub struct Plan {
     pub actions: BTreeMap<Name, Action>,
+    /// What was never saved and is moved back, by the key that it gets.
+    pub moves: BTreeMap<Name, moves::MoveBack>,
     pub kept: BTreeMap<Name, Kept>,
     /// The local data that stays, and that the rows may not have meant to change: it is live, or new.
     pub by_the_way: BTreeMap<Name, Kind>,
@@ -162,7 +165,11 @@ impl Plan {
             .kept
             .iter()
             .map(|(path, kept)| line(path, Op::Keep, Some(kept.reason()), kept.weight == Weight::Conflict));
-        change::without_implied_dirs(deltas.collect()).iter().map(action).chain(kept).collect()
+        let moved = self.moves.iter().flat_map(|(path, back)| {
+            let create = line(path, Op::Create, Some(format!("moved back from {}", back.from)), false);
+            [create, line(&back.from, Op::Delete, Some(format!("moved back to {path}")), false)]
+        });
+        change::without_implied_dirs(deltas.collect()).iter().map(action).chain(moved).chain(kept).collect()
     }
 
     /// The paths that are kept with some weight, each with the reason.
@@ -325,7 +332,7 @@ impl<'a> Planner<'a> {
                 Reason::Secret => {
                     "a secret that is gone, and not in this snapshot; `oops list -- PATH` looks for another".into()
                 }
-                _ => format!("gone, and it was not saved ({reason})"),
+                _ => format!("gone, and it was not saved ({reason}), so it will not come back"),
             };
             self.keep(path, weight, why);
         }

@@ -6,12 +6,12 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use oops_common::{Result, name::Name, term};
 use oops_store::{
-    Class, Reason, classes,
+    Class, Reason,
     effect::{Effects, History, Kind},
     key,
     merge::{self, Merged},
     state::Top,
-    timeline::{Role, Segment},
+    timeline::{Role, Segment, change},
 };
 
 use super::{Basis, OnConflict, Plan, Planner, Weight};
@@ -46,18 +46,24 @@ pub fn plan(mut planner: Planner, history: &History, parts: &[usize], effects: &
         };
         planner.unwind(path, chain, &history.top(chain[0].from)?, basis)?;
     }
+    let losses = effects.chains(&[Kind::Loss, Kind::Regenerable]);
+    for moved in history.moves(parts)?.iter().filter(|moved| by_restore || losses.contains_key(&moved.from)) {
+        planner.move_back(moved)?;
+    }
+    let moved: key::Set = planner.plan.moves.iter().flat_map(|(path, back)| [path, &back.from]).collect();
     for (path, chain) in &data {
-        if !planner.select(path) {
+        if moved.contains(path) || !planner.select(path) {
             continue;
         }
         // A call may have named it too, before or after.
         let first = files.get(path).map(|named| &named[0]).filter(|named| named.from < chain[0].from);
         let first = first.unwrap_or(&chain[0]);
         let net = Segment { before: first.before, from: first.from, ..chain[chain.len() - 1].clone() };
-        planner.roll_back(&net, data_kinds[path], &history.top(net.from)?)?;
+        let is_log = timeline.database_of(path, net.from, net.to).is_some();
+        planner.roll_back(&net, data_kinds[path], is_log, &history.top(net.from)?)?;
     }
-    for (path, chain) in effects.chains(&[Kind::Loss, Kind::Regenerable]) {
-        if !files.contains_key(&path) && planner.select(&path) {
+    for (path, chain) in &losses {
+        if !files.contains_key(path) && !moved.contains(path) && planner.select(path) {
             planner.mend_loss(history, &chain[0])?;
         }
     }
@@ -79,12 +85,22 @@ impl Planner<'_> {
         if have.reason().is_some() || basis == Basis::Local || original.is(Class::Git) {
             return self.offer(path, have, original, from, basis);
         }
-        let is_data = have.is(Class::Local) && original.is(Class::Local);
+        if change::is_outgrown(chain, have) && !self.options.scope.data {
+            self.plan.by_the_way.insert(path.clone(), Kind::New);
+            return Ok(());
+        }
+        let is_generated = change::is_generated(&chain[0]);
+        let is_data = have.is(Class::Local) && original.is(Class::Local) || is_generated;
         let (want, marked) = match merge::unwind(self.reader.objects, &mut self.plan.blobs, have, chain)? {
             Merged::Clean(node) => (node, false),
             Merged::Marked(node) if self.options.on_conflict == OnConflict::Markers => (node, true),
             // Rolling data back means losing what has been written since.
             _ if is_data && self.options.scope.data => (original, false),
+            // A log or a build that has been written again since must not hold the rest up.
+            _ if is_generated => {
+                self.keep_changed_data(path);
+                return Ok(());
+            }
             outcome => {
                 let why = if let Merged::Conflict(why) = outcome {
                     why
@@ -105,14 +121,13 @@ impl Planner<'_> {
     }
 
     /// Rolls back local data that no call named, if the user wants that.
-    fn roll_back(&mut self, change: &Segment, kind: Kind, from: &Rc<Top>) -> Result<()> {
+    fn roll_back(&mut self, change: &Segment, kind: Kind, is_log: bool, from: &Rc<Top>) -> Result<()> {
         let Segment { path, before, after, .. } = change;
         let have = self.have(path)?;
         let will_be = self.plan.actions.get(path).map_or(have, |action| action.want);
         if will_be.matches(before) {
             return Ok(());
         }
-        let is_log = classes::database_of(path).is_some();
         let is_wanted = self.is_insisted_on(path) && (kind == Kind::Data || !self.options.only_damaged_data);
         if !is_wanted {
             if self.plan.actions.contains_key(path) || self.plan.kept.contains_key(path) {
@@ -146,8 +161,10 @@ impl Planner<'_> {
         let Some(reason) = before.reason() else { return Ok(()) };
         let have = self.have(path)?;
         if after.is_saved() {
-            if have.matches(after) {
-                self.keep(path, Weight::Shortfall, format!("it was overwritten, and had not been saved ({reason})"));
+            if have.matches(after) || have.reason().is_some_and(Reason::yields_to_a_restore) {
+                let had_no_copy = history.had_no_copy(loss.from, path, *before);
+                let why = if had_no_copy { "no copy of it was held".into() } else { reason.to_string() };
+                self.keep(path, Weight::Shortfall, format!("it was overwritten, and had not been saved ({why})"));
                 self.plan.lost.insert(path.clone());
             }
             return Ok(());

@@ -59,14 +59,16 @@ impl Planner<'_> {
             if seen.insert((dir, Rc::as_ptr(&action.from))) {
                 for top in [self.present, &action.from] {
                     let listing = self.reader.list(&self.reader.lookup(top, dir)?)?;
-                    let there = listing.iter().filter(|(_, node)| !node.is_absent());
-                    databases.extend(
-                        there.filter_map(|(name, _)| classes::database_of(name)).map(|name| key::join(dir, name)),
-                    );
+                    for (name, _) in listing.iter().filter(|(name, _)| classes::database_of(name).is_some()) {
+                        let log = key::join(dir, name);
+                        if !self.reader.lookup(top, &log)?.is_absent() {
+                            databases.extend(self.database_of(&log, &action.from)?.map(Name::from));
+                        }
+                    }
                 }
             }
             // A database sorts before its logs, so its own snapshot is the one that counts.
-            let database = classes::database_of(path).unwrap_or(path);
+            let database = self.database_of(path, &action.from)?.unwrap_or(path);
             if databases.contains(database) {
                 touched.entry(Name::from(database)).or_insert_with(|| (Rc::clone(&action.from), action.basis));
             }
@@ -74,10 +76,16 @@ impl Planner<'_> {
         touched.iter().try_for_each(|(database, (from, basis))| self.join_database(database, from, *basis))
     }
 
+    fn database_of<'p>(&self, path: &'p [u8], from: &Top) -> Result<Option<&'p [u8]>> {
+        self.reader.database_of(path, [self.present, from])
+    }
+
     fn join_database(&mut self, database: &Name, from: &Rc<Top>, basis: Basis) -> Result<()> {
         let mut members = Vec::new();
         for path in [database.clone()].into_iter().chain(classes::companions(database)) {
-            members.push((self.have(&path)?, self.reader.lookup(from, &path)?, path));
+            if path == *database || self.database_of(&path, from)?.is_some() {
+                members.push((self.have(&path)?, self.reader.lookup(from, &path)?, path));
+            }
         }
         let (have, want, action) = (members[0].0, members[0].1, self.plan.actions.get(database));
         let is_file = |node: &Node| matches!(node.body, Body::File(_) | Body::Skipped(_));
@@ -131,12 +139,14 @@ impl Planner<'_> {
             .into_iter()
             .map(Name::from)
             .collect();
+        let leaving: BTreeSet<Name> = self.plan.moves.values().map(|back| back.from.clone()).collect();
         let going = self.plan.actions.iter().rev().filter(|(_, action)| action.have.is_dir() && !action.want.is_dir());
         for (path, have, want) in
             going.map(|(path, action)| (path.clone(), action.have, action.want)).collect::<Vec<_>>()
         {
             let stays = |(name, node): &(Name, Node)| {
-                !node.is_absent() && !self.plan.actions.contains_key(&key::join(&path, name))
+                let inside = key::join(&path, name);
+                !node.is_absent() && !self.plan.actions.contains_key(&inside) && !leaving.contains(&inside)
             };
             if filled.contains(&path) || self.reader.list(&have)?.iter().any(stays) {
                 self.plan.actions.remove(&path);

@@ -1,19 +1,27 @@
 //! Which files fit their budgets, and in what order they are read. These decisions do no I/O of their own.
 
 use oops_common::name::Name;
-use oops_store::{Body, Class, Reason, key, objects::LARGE, rules, settings::Settings, sys::Space};
+use oops_store::{Body, Class, Reason, classes, key, objects::LARGE, rules, settings::Settings, sys::Space};
 
-use super::{cache::Item, marks::Want, repo::Index};
+use super::{cache::Item, repo::Index};
+use crate::policy::Naming;
 
 /// With less free space than this, large extras are not saved.
 const LOW_DISK: u64 = 1 << 30;
+
+/// The most bytes of what is probably a tool's own that one snapshot saves because a call names it.
+const GUESSES: u64 = 32 << 20;
+/// What the smallest file costs of that, so that no more than about 2,000 are read.
+const LEAST_GUESS: u64 = 16 << 10;
 
 /// A file that is to be read, or that counts against a budget.
 pub struct Job<'a> {
     pub dir: &'a Name,
     pub index: Option<&'a Index>,
     pub item: &'a mut Item,
-    pub want: Want,
+    pub want: Naming,
+    /// It is saved only if it fits the budget for guesses.
+    pub is_guess: bool,
     pub needs_reading: bool,
 }
 
@@ -26,7 +34,7 @@ impl Job<'_> {
     pub fn urgency(&self) -> u8 {
         let clean =
             || self.index.is_some_and(|index| index.is_clean(&key::join(self.dir, &self.item.name), &self.item.stamp));
-        match (self.item.class, self.want != Want::Ordinary) {
+        match (self.item.class, self.want != Naming::Unnamed) {
             (Class::Git, true) => 2,
             (Class::Git, false) => 3,
             (Class::Source, true) if clean() => 2,
@@ -40,10 +48,13 @@ impl Job<'_> {
 /// Leaves out the local data that is over its budget, large files first. What a call names is
 /// bounded only by the store as a whole, and what a restore will replace is not bounded.
 pub fn fit_local_data(jobs: &mut [Job], settings: &Settings) {
-    for (want, mut room) in [(Want::Ordinary, settings.max_ignored), (Want::Named, settings.max_store)] {
+    for (want, mut room) in [(Naming::Unnamed, settings.max_ignored), (Naming::Named, settings.max_store)] {
         // Without a snapshot's rules, a restore could not tell what they ignored.
         let counts = |job: &&mut Job| {
-            job.item.class == Class::Local && job.want == want && !rules::FILES.contains(&&job.item.name[..])
+            job.item.class == Class::Local
+                && job.want == want
+                && !job.is_guess
+                && !rules::FILES.contains(&&job.item.name[..])
         };
         let mut local: Vec<&mut Job> = jobs.iter_mut().filter(counts).collect();
         local.sort_by_key(|job| job.item.stamp.size);
@@ -56,11 +67,26 @@ pub fn fit_local_data(jobs: &mut [Job], settings: &Settings) {
     }
 }
 
+/// Leaves out the guesses that are over their budget, large files first: what people write by hand is small.
+pub fn fit_guesses(jobs: &mut [Job]) {
+    let mut guesses: Vec<&mut Job> = jobs.iter_mut().filter(|job| job.is_guess).collect();
+    // What the call's start has saved, its end must save too.
+    guesses.sort_by_key(|job| (job.needs_reading, job.item.stamp.size));
+    let mut room = GUESSES;
+    for job in guesses {
+        match room.checked_sub(job.item.stamp.size.max(LEAST_GUESS)) {
+            Some(left) => room = left,
+            None if key::parts(job.dir).any(classes::is_other_vcs) => job.leave_out(Reason::OtherVcs),
+            None => job.leave_out(Reason::Regenerable),
+        }
+    }
+}
+
 /// Leaves out what would fill the disk. `jobs` are in the order of reading.
 pub fn fit_disk(jobs: &mut [Job], Space { free, total }: Space) {
     let reserve = (total / 20).min(64 << 20);
     let mut free = free;
-    for job in jobs.iter_mut().filter(|job| job.needs_reading && job.want != Want::Doomed) {
+    for job in jobs.iter_mut().filter(|job| job.needs_reading && job.want != Naming::Doomed) {
         let size = job.item.stamp.size;
         let floor = if size >= LARGE && job.item.class == Class::Local { LOW_DISK } else { reserve };
         match free.checked_sub(size).filter(|left| *left >= floor) {
@@ -77,17 +103,18 @@ mod tests {
     use super::*;
 
     /// The files that `decide` leaves out, by position.
-    fn left_out(files: &[(Class, Want, u64)], decide: impl FnOnce(&mut [Job])) -> Vec<usize> {
-        let item = |&(class, _, size): &(Class, Want, u64)| Item {
+    fn left_out(files: &[(Class, Naming, u64)], decide: impl FnOnce(&mut [Job])) -> Vec<usize> {
+        let item = |&(class, _, size): &(Class, Naming, u64)| Item {
             class,
             ..Item::new("f".into(), Stamp { size, ..Stamp::default() })
         };
         let (mut items, dir): (Vec<_>, _) = (files.iter().map(item).collect(), Name::default());
-        let job = |(item, file): (_, &(Class, Want, u64))| Job {
+        let job = |(item, file): (_, &(Class, Naming, u64))| Job {
             dir: &dir,
             index: None,
             item,
             want: file.1,
+            is_guess: false,
             needs_reading: true,
         };
         let mut jobs: Vec<_> = items.iter_mut().zip(files).map(job).collect();
@@ -98,26 +125,26 @@ mod tests {
     #[test]
     fn small_local_files_come_first_and_named_ones_do_not_count() {
         let settings = Settings { max_ignored: 10, max_store: 100, ..Config::load(None).settings() };
-        let (local, plain) = (Class::Local, Want::Ordinary);
+        let (local, plain) = (Class::Local, Naming::Unnamed);
         let files = [
             (local, plain, 7),
             (local, plain, 4),
             (local, plain, 5),
             (Class::Source, plain, 99),
-            (local, Want::Named, 50),
+            (local, Naming::Named, 50),
         ];
         assert_eq!(left_out(&files, |jobs| fit_local_data(jobs, &settings)), [0]);
     }
 
     #[test]
     fn a_nearly_full_disk_loses_large_extras_and_never_its_last_bytes() {
-        let (source, plain) = (Class::Source, Want::Ordinary);
+        let (source, plain) = (Class::Source, Naming::Unnamed);
         let files = [
             (Class::Local, plain, 100),
-            (Class::Local, Want::Named, 2 << 20),
+            (Class::Local, Naming::Named, 2 << 20),
             (source, plain, 30 << 20),
             (source, plain, 30 << 20),
-            (source, Want::Doomed, 30 << 20),
+            (source, Naming::Doomed, 30 << 20),
         ];
         assert_eq!(left_out(&files, |jobs| fit_disk(jobs, Space { free: 100 << 20, total: 10 << 30 })), [1, 3]);
     }

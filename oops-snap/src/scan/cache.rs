@@ -27,7 +27,7 @@ use oops_store::{
 const HEAD: usize = 512;
 
 /// Verdicts are cached too, and another release may judge otherwise.
-const VERSION: &str = concat!("oops stat cache 1, ", env!("CARGO_PKG_VERSION"));
+const VERSION: &str = concat!("oops stat cache 2, ", env!("CARGO_PKG_VERSION"));
 
 const CLASSES: [Class; 4] = [Class::Source, Class::Local, Class::Secret, Class::Git];
 const KINDS: [Kind; 4] = [Kind::File, Kind::Dir, Kind::Link, Kind::Special];
@@ -82,11 +82,25 @@ impl Item {
         }
     }
 
+    /// What a rename keeps of something that is left out, or 0 where the snapshots should not change with it.
+    fn fingerprint(&self, reason: Reason) -> u64 {
+        let Stamp { kind, size, inode, mtime, .. } = self.stamp;
+        let is_unnamed_output = reason == Reason::Regenerable && kind != Kind::Dir && self.class == Class::Source;
+        let is_lasting = matches!(reason, Reason::TooLarge | Reason::Oopsignore | Reason::Unreadable)
+            || reason.yields_to_a_restore() && !matches!(reason, Reason::NotLooked | Reason::Worktree);
+        if is_unnamed_output || !is_lasting {
+            return 0;
+        }
+        // The inode alone would not do: it is given out again at once. JSON's numbers are exact up to 53 bits.
+        fingerprint((inode, mtime, if kind == Kind::Dir { 0 } else { size })) >> 11
+    }
+
     /// What the snapshot records of it.
     pub fn node(&self) -> Node {
         let node = Node::new(self.body, self.class, self.stamp.mode);
         match (self.body, self.class) {
-            (Body::Absent | Body::Skipped(_), _) => Node::new(self.body, Class::Source, 0),
+            (Body::Absent, _) => Node::ABSENT,
+            (Body::Skipped(reason), _) => Node { size: self.fingerprint(reason), ..Node::skipped(reason) },
             (Body::Link(_), _) => Node { mode: 0, ..node },
             (Body::Dir(_), _) | (_, Class::Source) => node,
             (_, Class::Git) => Node { size: self.stamp.size, ..node },

@@ -42,8 +42,9 @@ fn gather<'a>(todo: &'a mut Todo, jobs: &mut Vec<Job<'a>>) {
     for (item, todo) in record.items.iter_mut().zip(todo) {
         let (dir, index) = (&*key, index.as_deref());
         match *todo {
-            Todo::Read(want) => jobs.push(Job { dir, index, item, want, needs_reading: true }),
-            Todo::Weigh(want) => jobs.push(Job { dir, index, item, want, needs_reading: false }),
+            Todo::File { want, is_guess, needs_reading } => {
+                jobs.push(Job { dir, index, item, want, is_guess, needs_reading })
+            }
             _ => gather(todo, jobs),
         }
     }
@@ -123,6 +124,7 @@ impl Finisher<'_> {
         let mut jobs = Vec::new();
         tops.iter_mut().for_each(|top| gather(top, &mut jobs));
         budget::fit_local_data(&mut jobs, self.options.settings);
+        budget::fit_guesses(&mut jobs);
         jobs.retain(|job| job.needs_reading);
         let is_small = |job: &Job| job.item.stamp.size < LARGE;
         if self.options.stop_reading.is_some() && (jobs.len() > HANDFUL || !jobs.iter().all(is_small)) {

@@ -5,25 +5,15 @@ use std::collections::BTreeMap;
 use oops_common::name::Name;
 use oops_store::key;
 
-/// Why a path and all below it is wanted. A later one includes the earlier.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Want {
-    /// Only if the rules say so.
-    #[default]
-    Ordinary,
-    /// A call is about to change it.
-    Named,
-    /// A restore is about to replace it.
-    Doomed,
-}
+use crate::policy::Naming;
 
 /// What is asked for at and below one path.
 #[derive(Debug, Default)]
 pub struct Marks {
     /// For this path.
-    pub want: Want,
+    pub want: Naming,
     /// The strongest for it or any path below.
-    pub strongest: Want,
+    pub strongest: Naming,
     /// It is a repository that the project's `.git` points to.
     pub git: bool,
     pub below: BTreeMap<Name, Marks>,
@@ -31,7 +21,7 @@ pub struct Marks {
 
 impl Marks {
     /// Marks the path that a key has below its top.
-    pub fn add(&mut self, key: &[u8], want: Want) -> &mut Marks {
+    pub fn add(&mut self, key: &[u8], want: Naming) -> &mut Marks {
         let marks = key::parts(key).take(oops_store::state::MAX_DEPTH + 1).fold(self, |marks, part| {
             marks.strongest = marks.strongest.max(want);
             marks.below.entry(part.into()).or_default()

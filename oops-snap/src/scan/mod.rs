@@ -21,7 +21,7 @@ use std::{
 use cache::{Cache, Head, Item};
 use clock::Clock;
 use finish::Finisher;
-use marks::{Marks, Want};
+use marks::Marks;
 use oops_common::{Error, Result, home, name::Name, term::Progress};
 use oops_store::{
     Body, Folder, Reason, Store, key,
@@ -33,6 +33,8 @@ use oops_store::{
 };
 use read::FileReader;
 use walk::{Todo, Walked, Walker};
+
+use crate::policy::Naming;
 
 /// How often a scan starts again because git or a database was at work during it.
 const RETRIES: usize = 2;
@@ -59,7 +61,7 @@ pub struct Options<'a> {
     pub named: Vec<Name>,
     /// The keys that a restore will replace.
     pub doomed: Vec<Name>,
-    /// Which secrets are under threat without being named.
+    /// Which secrets count as named. The tools hold secrets instead, and leave this at `Nothing`.
     pub sweep: Sweep,
     /// Trust nothing in the stat cache.
     pub rehash: bool,
@@ -98,6 +100,8 @@ pub struct Scan {
     pub state: State,
     /// What it left out that someone could miss, sorted by key.
     pub left_out: Vec<(Name, Reason)>,
+    /// The project's secrets, whether or not it saved them.
+    pub(crate) secrets: Vec<Name>,
     cache: Option<(Cache, Head)>,
 }
 
@@ -138,8 +142,8 @@ fn scan_once(
 ) -> Result<(Scan, bool)> {
     let root = store.root.as_path();
     let cache = Cache::open(store, objects, options.unlocked);
-    let (mut meta, cut_short, [(project, project_todo), (outside, outside_todo)]) =
-        walk(store, options, &cache, clock)?;
+    let Survey { mut meta, secrets, cut_short, tops } = walk(store, options, &cache, clock)?;
+    let [(project, project_todo), (outside, outside_todo)] = tops;
 
     let finish = || -> io::Result<_> {
         let (finisher, mut todos) = (Finisher { root, options, batch, cache: &cache }, [project_todo, outside_todo]);
@@ -162,16 +166,29 @@ fn scan_once(
     let (head, left_out, steady) = finish().map_err(|error| store.cannot_write(&error))?;
     // A walk that was cut short would make the cache forget all that it did not reach.
     let worth_keeping = !cut_short || cache.head.is_none();
-    Ok((Scan { state: head.state, left_out, cache: worth_keeping.then_some((cache, head)) }, steady))
+    Ok((Scan { state: head.state, left_out, secrets, cache: worth_keeping.then_some((cache, head)) }, steady))
 }
 
-/// Walks the project, then what is wanted outside it. Also tells whether time ran out.
-fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock) -> Result<(Meta, bool, [Walked; 2])> {
+/// What a walk found.
+struct Survey {
+    meta: Meta,
+    secrets: Vec<Name>,
+    /// Time ran out.
+    cut_short: bool,
+    /// The project root, and `/`.
+    tops: [Walked; 2],
+}
+
+/// Walks the project, then what is wanted outside it.
+fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock) -> Result<Survey> {
     let root = store.root.as_path();
     let unreadable = |cause: &dyn std::fmt::Display| Error::new(format!("cannot read {}: {cause}", root.display()));
     let dir = sys::if_present(Dir::open(root)).map_err(|error| unreadable(&error))?;
-    let wants =
-        options.named.iter().map(|key| (key, Want::Named)).chain(options.doomed.iter().map(|key| (key, Want::Doomed)));
+    let wants = options
+        .named
+        .iter()
+        .map(|key| (key, Naming::Named))
+        .chain(options.doomed.iter().map(|key| (key, Naming::Doomed)));
     let (mut inside, mut outside, root_from_outside) = (Marks::default(), Marks::default(), key::outside(root));
     for (key, want) in wants {
         if key::is_outside(key) {
@@ -196,6 +213,7 @@ fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock) -> Result
             .find_map(|dir| Some(dir.own_stat().ok()?.device)),
         now: jiff::Timestamp::now().as_second().max(0) as u64,
         meta: Mutex::default(),
+        secrets: Mutex::default(),
         cut_short: false.into(),
     };
     let old = |top: usize| cache.head.as_ref().map(|head| &head.tops[top]);
@@ -209,13 +227,15 @@ fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock) -> Result
     let project = project.map_err(|reason| unreadable(&reason))?;
     let found = || walker.meta.lock().unwrap_or_else(PoisonError::into_inner).clone();
     for git_dir in found().git_dirs.iter().filter(|git_dir| key::is_outside(&git_dir.common)) {
-        outside.add(&git_dir.common, Want::Ordinary).git = true;
+        outside.add(&git_dir.common, Naming::Unnamed).git = true;
     }
     let top = (!outside.below.is_empty()).then(|| Dir::at_key(root, key::OUTSIDE).ok()).flatten();
     let beyond =
         top.and_then(|dir| walker.walk(key::OUTSIDE, dir, &outside, true, old(1)).ok()).unwrap_or_else(nothing);
     let meta = Meta { mode: exists.then_some(project.0.stamp.mode), partial, ..found() };
-    Ok((meta, walker.cut_short.into_inner(), [project, beyond]))
+    let mut secrets = walker.secrets.into_inner().unwrap_or_else(PoisonError::into_inner);
+    secrets.sort_by_key(|key| (key::parts(key).count(), key.clone()));
+    Ok(Survey { meta, secrets, cut_short: walker.cut_short.into_inner(), tops: [project, beyond] })
 }
 
 /// Decodes bytes as a record of the stat cache, and tells whether they were one. This is for fuzzing.

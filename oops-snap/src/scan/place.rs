@@ -8,7 +8,7 @@ use std::sync::{
 use oops_common::name::Name;
 use oops_store::{
     Class, Reason,
-    classes::{self, Verdict, Zone},
+    classes::{Verdict, Zone},
     git::Repository,
     key,
     rules::{self, Rules, Texts},
@@ -20,17 +20,47 @@ use oops_store::{
 use super::{
     cache::{Item, fingerprint},
     git_state::Part,
-    marks::{Marks, Want},
+    marks::Marks,
     repo::{self, Index},
     walk::Walker,
 };
+use crate::policy::{self, Decision, Marker, Naming, Sort};
 
 /// An ignored directory with more entries than this is left out: looking at them would slow every hook.
 const CROWD: usize = 20_000;
 /// The same for a directory that a call names.
 const NAMED_CROWD: usize = 250_000;
+/// The same for a named directory that is probably a tool's own, and for each directory right inside it.
+const GUESSED_CROWD: usize = 2_000;
 /// For how many seconds a crowded directory is not looked at again.
 pub const CROWD_MEMORY: u64 = 3600;
+
+/// The entries that a directory and those below it have shown.
+#[derive(Clone)]
+pub(super) struct Crowd {
+    pub seen: Arc<AtomicUsize>,
+    pub most: usize,
+    /// Why the directory is left out if there are more.
+    pub reason: Reason,
+    /// Each directory right inside it is counted by itself.
+    is_split: bool,
+}
+
+impl Crowd {
+    fn of_at_most(most: usize) -> Crowd {
+        Crowd { seen: Arc::default(), most, reason: Reason::TooMany, is_split: false }
+    }
+
+    /// The count for a directory that is a guess. `~/.gradle/caches` must not take `~/.gradle/init.d` with it.
+    fn of_guess(reason: Reason, above: Option<&Crowd>) -> Crowd {
+        let fresh = Crowd { reason, ..Crowd::of_at_most(GUESSED_CROWD) };
+        match above.filter(|above| above.reason == reason) {
+            None => Crowd { is_split: true, ..fresh },
+            Some(above) if above.is_split => fresh,
+            Some(above) => above.clone(),
+        }
+    }
+}
 
 /// What a directory hands down.
 #[derive(Clone)]
@@ -44,31 +74,26 @@ pub(super) struct Place<'a> {
     pub rules_print: u64,
     pub index: Option<Arc<Index>>,
     pub marks: Option<&'a Marks>,
-    pub want: Want,
+    pub want: Naming,
     /// Look only at the way to what is marked.
     pub route: bool,
-    /// How many entries the ignored directory around this one has shown, and how many it may have.
-    pub crowd: Option<(Arc<AtomicUsize>, usize)>,
+    /// The count of the ignored directory around this one.
+    pub crowd: Option<Crowd>,
+    /// The sort of what git does not track, in a directory that is a tool's own.
+    pub generated: Option<Sort>,
+    /// The marker in a directory that git does not ignore.
+    pub marker: Option<Marker>,
 }
 
 impl Place<'_> {
     pub fn is_crowded(&self) -> bool {
-        self.crowd.as_ref().is_some_and(|(seen, most)| seen.load(Relaxed) > *most)
+        self.crowd.as_ref().is_some_and(|crowd| crowd.seen.load(Relaxed) > crowd.most)
     }
 
-    /// An entry's verdict, given why it is wanted. Inside ignored data, `build` or `run.log` may well be
-    /// the user's own, so there a call that names them has them saved.
-    pub fn verdict_when(&self, want: Want, item: &Item) -> Verdict {
-        match item.verdict.class {
-            Err(Reason::Regenerable) if want == Want::Named && self.zone == Zone::Ignored => classes::classify(
-                Zone::Outside,
-                &self.rules,
-                &key::join(&self.key, &item.name),
-                item.stamp.kind,
-                || false,
-            ),
-            _ => item.verdict,
-        }
+    pub fn sort_of(&self, item: &Item) -> Sort {
+        // Most entries need no path for this.
+        let path = if item.verdict.class.is_ok() { Name::default() } else { key::join(&self.key, &item.name) };
+        Sort::of(item.verdict, &path, item.stamp.kind, self.zone, self.generated)
     }
 
     pub fn tracks(&self, key: &[u8]) -> bool {
@@ -78,24 +103,18 @@ impl Place<'_> {
     /// Passes through a directory that is left out for a reason, if something below it is marked.
     pub fn into_route(self, reason: Reason) -> Result<Self, Reason> {
         match self.marks.is_some_and(|marks| !marks.below.is_empty()) {
-            true => Ok(Place { route: true, want: Want::Ordinary, crowd: None, ..self }),
+            true => Ok(Place { route: true, want: Naming::Unnamed, crowd: None, ..self }),
             false => Err(reason),
         }
     }
 }
 
 impl<'a> Walker<'a> {
-    /// Takes in what a directory's own entries say about it: that it is a cache, a repository, or has rules.
+    /// Takes in what a directory's own entries say about it: that it is a repository, or has rules or a marker.
     pub(super) fn enter(&self, place: &mut Place, dir: &Arc<Dir>, names: &[Name]) -> Result<(), Reason> {
         let has = |wanted: &[u8]| names.binary_search_by(|name| name[..].cmp(wanted)).is_ok();
         let is_root = place.key.is_empty();
-        if !is_root && place.zone != Zone::Wanted && classes::REGENERABLE_MARKERS.into_iter().any(has) {
-            let doomed = place.want == Want::Doomed || place.marks.is_some_and(|marks| marks.strongest == Want::Doomed);
-            if !doomed && !place.tracks(&place.key) && !place.rules.wants_below(&place.key) {
-                return Err(Reason::Regenerable);
-            }
-            place.zone = Zone::Regenerable;
-        }
+        place.marker = Marker::find(has);
         if place.zone == Zone::Outside {
             return Ok(());
         }
@@ -160,7 +179,7 @@ impl<'a> Walker<'a> {
     /// Whether a directory that a call reaches into is a linked worktree. Its own project takes no
     /// snapshot for that call, so what is named there is saved as it would be outside.
     fn is_threatened_worktree(&self, place: &Place, verdict: Verdict) -> bool {
-        let reached = place.want != Want::Ordinary || place.marks.is_some();
+        let reached = place.want != Naming::Unnamed || place.marks.is_some();
         let candidate =
             reached && !matches!(verdict.class, Ok(Class::Git) | Err(Reason::Oopsignore | Reason::Regenerable));
         let found = candidate.then(|| Repository::at(&key::to_path(&place.key, self.root))).flatten();
@@ -176,53 +195,68 @@ impl<'a> Walker<'a> {
         old: Option<&Item>,
     ) -> Result<Place<'a>, Reason> {
         let marks = above.marks.and_then(|marks| marks.below.get(&item.name));
-        let want = above.want.max(marks.map_or(Want::Ordinary, |marks| marks.want));
+        let want = above.want.max(marks.map_or(Naming::Unnamed, |marks| marks.want));
         let (key, depth) = (key::join(&above.key, &item.name), above.depth + 1);
-        let mut verdict = above.verdict_when(want, item);
+        let verdict = item.verdict;
         let mut place = Place { key, depth, zone: verdict.zone, part, marks, want, route: false, ..above.clone() };
+        place.marker = None;
         if let Some((_, reason)) = self.fenced.iter().find(|(fenced, _)| *fenced == place.key) {
             return Err(*reason);
         }
+        let mut sort = above.sort_of(item);
         let is_worktree = self.is_threatened_worktree(&place, verdict);
-        if is_worktree {
-            (verdict.class, place.zone) = (Ok(Class::Local), Zone::Outside);
+        // The way to a named path, or to the project's repository, may lead through any directory.
+        let is_way = above.zone == Zone::Outside && above.route && want == Naming::Unnamed;
+        if is_worktree || is_way && !matches!(sort, Sort::Git | Sort::Excluded(_)) {
+            sort = Sort::Local;
+            place.zone = Zone::Outside;
+        } else if matches!(sort, Sort::Guess(_)) {
+            place.zone = Zone::Regenerable;
         }
-        let doomed = want == Want::Doomed || marks.is_some_and(|marks| marks.strongest == Want::Doomed);
-        item.class = match verdict.class {
+        place.generated = match sort {
+            _ if place.zone != Zone::Regenerable => None,
+            Sort::Source => Some(Sort::of_generated(&place.key, item.stamp.kind, above.zone, above.generated)),
+            sort => Some(sort),
+        };
+
+        let decide = |want| policy::decide(sort, want, self.options.settings.secrets);
+        let decision = decide(want);
+        let strongest = want.max(marks.map_or(Naming::Unnamed, |marks| marks.strongest));
+        item.class = match decide(strongest) {
             _ if marks.is_some_and(|marks| marks.git) => Class::Git,
-            Err(Reason::Regenerable) if doomed => Class::Local,
-            // The way to a named path, or to the project's repository, may lead through any directory.
-            Err(Reason::Regenerable) if above.zone == Zone::Outside && above.route && want == Want::Ordinary => {
-                place.zone = Zone::Outside;
-                Class::Local
-            }
-            class => class?,
+            Decision::Save(class) | Decision::Hold(class) => class,
+            Decision::SaveIfSmall => Class::Local,
+            Decision::LeaveOut(reason) => return Err(reason),
         };
         let remembered =
             old.filter(|old| old.stamp.inode == item.stamp.inode && !self.options.rehash).map_or(0, |old| old.memo);
         if item.class == Class::Local && (self.now..=self.now + CROWD_MEMORY).contains(&remembered) {
             item.memo = remembered;
         }
-        let ordinary = want == Want::Ordinary;
-        let barrier = match item.class {
+        let ordinary = want == Naming::Unnamed;
+        let crowd = match (item.class, decision, sort) {
             _ if depth >= MAX_DEPTH => return Err(Reason::TooDeep),
-            Class::Git if self.options.settings.max_git == 0 => return Err(Reason::GitBudget),
-            Class::Git if above.route && ordinary && !marks.is_some_and(|marks| marks.git) => Reason::NotLooked,
-            Class::Git => return Ok(Place { zone: Zone::Git, crowd: None, ..place }),
-            _ if self.home.as_ref() == Some(&place.key) => Reason::Home,
-            _ if verdict.class.is_err() && want != Want::Doomed => Reason::Regenerable,
-            _ if is_worktree && ordinary => Reason::Worktree,
-            _ if above.route && ordinary => Reason::NotLooked,
-            Class::Local if ordinary && self.options.settings.max_ignored == 0 => Reason::OverBudget,
-            Class::Local if ordinary && item.memo != 0 => Reason::TooMany,
-            Class::Local if ordinary && above.crowd.is_none() => {
-                return Ok(Place { crowd: Some((Arc::default(), CROWD)), ..place });
+            (Class::Git, ..) if self.options.settings.max_git == 0 => return Err(Reason::GitBudget),
+            (Class::Git, ..) if above.route && ordinary && !marks.is_some_and(|marks| marks.git) => {
+                return place.into_route(Reason::NotLooked);
             }
-            Class::Local if want == Want::Named && (above.want != want || above.crowd.is_none()) => {
-                return Ok(Place { crowd: Some((Arc::default(), NAMED_CROWD)), ..place });
+            (Class::Git, ..) => return Ok(Place { zone: Zone::Git, crowd: None, ..place }),
+            _ if self.home.as_ref() == Some(&place.key) => return place.into_route(Reason::Home),
+            (_, Decision::LeaveOut(reason), _) => return place.into_route(reason),
+            (_, Decision::SaveIfSmall, Sort::Guess(reason)) => Some(Crowd::of_guess(reason, above.crowd.as_ref())),
+            _ if is_worktree && ordinary => return place.into_route(Reason::Worktree),
+            _ if above.route && ordinary => return place.into_route(Reason::NotLooked),
+            (Class::Local, ..) if ordinary && self.options.settings.max_ignored == 0 => {
+                return place.into_route(Reason::OverBudget);
             }
-            _ => return Ok(Place { crowd: place.crowd.take().filter(|_| want != Want::Doomed), ..place }),
+            (Class::Local, ..) if ordinary && item.memo != 0 => return place.into_route(Reason::TooMany),
+            (Class::Local, ..) if ordinary && above.crowd.is_none() => Some(Crowd::of_at_most(CROWD)),
+            (Class::Local, ..) if want == Naming::Named && (above.want != want || above.crowd.is_none()) => {
+                Some(Crowd::of_at_most(NAMED_CROWD))
+            }
+            _ if want == Naming::Doomed => None,
+            _ => above.crowd.clone(),
         };
-        place.into_route(barrier)
+        Ok(Place { crowd, ..place })
     }
 }

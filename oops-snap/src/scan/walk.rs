@@ -4,7 +4,7 @@
 use std::{
     path::Path,
     sync::{
-        Arc, Mutex,
+        Arc, Mutex, PoisonError,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::Instant,
@@ -16,7 +16,6 @@ use oops_store::{
     classes::{self, Verdict, Zone},
     key,
     rules::Rules,
-    settings::Secrets,
     state::Meta,
     sys::{self, Dir, Kind, Stat},
 };
@@ -27,10 +26,11 @@ use super::{
     cache::{Cache, Item, Record, fingerprint},
     clock::Clock,
     git_state::{self, Part},
-    marks::{Marks, Want},
+    marks::Marks,
     place::{CROWD_MEMORY, Place},
     repo::Index,
 };
+use crate::policy::{self, Decision, Marker, Naming, Sort};
 
 /// A directory with work left in it or below it.
 #[derive(Debug, Default)]
@@ -51,9 +51,12 @@ pub struct Visit {
 pub enum Todo {
     #[default]
     Nothing,
-    /// Its content is known, but it counts against a budget.
-    Weigh(Want),
-    Read(Want),
+    /// It is to be read, or its content is known but counts against a budget.
+    File {
+        want: Naming,
+        is_guess: bool,
+        needs_reading: bool,
+    },
     Finish(Box<Visit>),
 }
 
@@ -75,6 +78,8 @@ pub struct Walker<'a> {
     pub now: u64,
     /// The repositories found so far.
     pub meta: Mutex<Meta>,
+    /// The project's secrets found so far.
+    pub secrets: Mutex<Vec<Name>>,
     /// Some directory was not reached in time.
     pub cut_short: AtomicBool,
 }
@@ -90,7 +95,7 @@ impl<'a> Walker<'a> {
         old: Option<&Item>,
     ) -> Result<Walked, Reason> {
         let zone = if route { Zone::Outside } else { Zone::Source };
-        let want = if route { Want::Ordinary } else { marks.want };
+        let want = if route { Naming::Unnamed } else { marks.want };
         let place = Place {
             key: top.into(),
             depth: 0,
@@ -103,6 +108,8 @@ impl<'a> Walker<'a> {
             want,
             route,
             crowd: None,
+            generated: None,
+            marker: None,
         };
         let stat = dir.own_stat().map_err(|_| Reason::Unreadable)?;
         let mut item =
@@ -129,8 +136,10 @@ impl<'a> Walker<'a> {
             self.enter(&mut place, &dir, &names)?;
         }
 
-        let (rules, index) =
-            (fingerprint((place.rules_print, place.zone)), place.index.as_ref().map_or(0, |i| i.fingerprint));
+        let (rules, index) = (
+            fingerprint((place.rules_print, place.zone, place.marker)),
+            place.index.as_ref().map_or(0, |i| i.fingerprint),
+        );
         let is_git_dir = place.zone == Zone::Git && names.binary_search_by(|name| name[..].cmp(b"HEAD")).is_ok();
         let mut olds = old_record.map_or(&[][..], |old| &old.items).iter().peekable();
         let (mut items, mut todo, mut subdirs) =
@@ -217,7 +226,7 @@ impl<'a> Walker<'a> {
         let names: Vec<Name> = match unchanged {
             Some(record) => record.items.iter().map(|item| item.name.clone()).collect(),
             None => {
-                let most = place.crowd.as_ref().map_or(usize::MAX, |(_, most)| most + 1);
+                let most = place.crowd.as_ref().map_or(usize::MAX, |crowd| crowd.most + 1);
                 let mut names = dir.names(most).map_err(|_| Reason::Unreadable)?;
                 if names.len() < most {
                     let transient = |name: &Name| place.zone == Zone::Git && git_state::is_transient(name, place.part);
@@ -227,8 +236,8 @@ impl<'a> Walker<'a> {
                 names
             }
         };
-        if let Some((seen, _)) = &place.crowd {
-            seen.fetch_add(names.len(), Relaxed);
+        if let Some(crowd) = &place.crowd {
+            crowd.seen.fetch_add(names.len(), Relaxed);
         }
         if place.is_crowded() { Err(Reason::TooMany) } else { Ok(names) }
     }
@@ -237,7 +246,8 @@ impl<'a> Walker<'a> {
     fn judge(&self, place: &Place, item: &mut Item, old: Option<&Item>) {
         // What is inside a directory can be the reason to leave it out.
         let holds = |old: &&Item| {
-            old.stamp.kind == item.stamp.kind && (old.verdict.class.is_ok() || old.trusted && old.stamp == item.stamp)
+            let is_lasting = old.verdict.class.is_ok() && !may_be_marked(old);
+            old.stamp.kind == item.stamp.kind && (is_lasting || old.trusted && old.stamp == item.stamp)
         };
         if let Some(old) = old.filter(holds).filter(|_| !self.options.rehash) {
             (item.verdict, item.asked_index) = (old.verdict, old.asked_index);
@@ -249,23 +259,39 @@ impl<'a> Walker<'a> {
             place.tracks(&key)
         };
         item.verdict = classes::classify(place.zone, &place.rules, &key, item.stamp.kind, tracked);
+        let has = |marker: &[u8]| key::to_path(&key::join(&key, marker), self.root).is_file();
+        let is_beside_marker =
+            item.verdict.class == Ok(Class::Local) && place.marker.is_some_and(|marker| marker.covers(&item.name));
+        if is_beside_marker || may_be_marked(item) && Marker::find(has).is_some() {
+            let class = item.verdict.class.ok().filter(|class| *class == Class::Source);
+            item.verdict = Verdict { class: class.ok_or(Reason::Regenerable), zone: Zone::Regenerable };
+        }
     }
 
     /// Decides about anything but a directory.
     fn file(&self, place: &Place, item: &mut Item, old: Option<&Item>) -> Todo {
         let (options, settings) = (self.options, self.options.settings);
         let marked = place.marks.and_then(|marks| marks.below.get(&item.name)).map(|marks| marks.want);
-        let want = place.want.max(marked.unwrap_or_default());
-        let within_reach = if item.verdict.zone == Zone::Ignored { Sweep::Everything } else { Sweep::Unignored };
-        let threatened = options.sweep >= within_reach || want != Want::Ordinary;
-        let class = match (place.verdict_when(want, item).class, settings.secrets) {
-            (Err(Reason::Regenerable), _) if want == Want::Doomed => Ok(Class::Local),
-            (Ok(Class::Secret), Secrets::Never) => Err(Reason::Secret),
-            (Ok(Class::Secret), Secrets::Threatened) if !threatened => Err(Reason::Secret),
-            (class, _) => class,
+        let mut want = place.want.max(marked.unwrap_or_default());
+        let sort = place.sort_of(item);
+        if sort == Sort::Secret && !key::is_outside(&place.key) {
+            self.secrets.lock().unwrap_or_else(PoisonError::into_inner).push(key::join(&place.key, &item.name));
+            let within_reach = if item.verdict.zone == Zone::Ignored { Sweep::Everything } else { Sweep::Unignored };
+            if options.sweep >= within_reach {
+                want = want.max(Naming::Named);
+            }
+        }
+        let decision = policy::decide(sort, want, settings.secrets);
+        let class = match decision {
+            Decision::Save(class) => Ok(class),
+            Decision::SaveIfSmall => Ok(Class::Local),
+            Decision::Hold(_) => Err(Reason::Secret),
+            Decision::LeaveOut(reason) => Err(reason),
         };
+        let is_guess = decision == Decision::SaveIfSmall;
         match class.and_then(|class| {
-            if class != Class::Git && item.stamp.size > settings.max_file { Err(Reason::TooLarge) } else { Ok(class) }
+            let is_too_large = class != Class::Git && !is_guess && item.stamp.size > settings.max_file;
+            if is_too_large { Err(Reason::TooLarge) } else { Ok(class) }
         }) {
             Ok(class) => item.class = class,
             Err(reason) => {
@@ -280,13 +306,17 @@ impl<'a> Walker<'a> {
         match old.filter(same).filter(|_| !options.rehash).map(|old| old.body) {
             Some(body @ (Body::File(_) | Body::Link(_))) => {
                 item.body = body;
-                if item.class == Class::Local { Todo::Weigh(want) } else { Todo::Nothing }
+                if item.class == Class::Local {
+                    Todo::File { want, is_guess, needs_reading: false }
+                } else {
+                    Todo::Nothing
+                }
             }
-            Some(body @ Body::Skipped(Reason::Deadline)) if options.leave_backlog && want == Want::Ordinary => {
+            Some(body @ Body::Skipped(Reason::Deadline)) if options.leave_backlog && want == Naming::Unnamed => {
                 item.body = body;
                 Todo::Nothing
             }
-            _ => Todo::Read(want),
+            _ => Todo::File { want, is_guess, needs_reading: true },
         }
     }
 
@@ -313,7 +343,7 @@ impl<'a> Walker<'a> {
             .and_then(|place| self.descend(place, above, parent, stat, item, old));
         result.unwrap_or_else(|reason| {
             item.body = Body::Skipped(reason);
-            if item.verdict.class.is_ok() && matches!(reason, Reason::Regenerable | Reason::Worktree) {
+            if item.verdict.class.is_ok() && reason == Reason::Worktree {
                 (item.verdict, item.asked_index) = (Verdict { class: Err(reason), zone: Zone::Regenerable }, true);
             }
             Todo::Nothing
@@ -344,10 +374,18 @@ impl<'a> Walker<'a> {
             Err(_) => return Err(Reason::Unreadable),
         };
         let result = self.visit(place.clone(), Arc::clone(&dir), stat, item, old);
-        if !place.is_crowded() || above.is_crowded() {
+        let Some(crowd) = place.crowd.as_ref().filter(|_| place.is_crowded() && !above.is_crowded()) else {
             return result;
-        }
+        };
+        let reason = crowd.reason;
         item.memo = self.now + CROWD_MEMORY;
-        self.visit(place.into_route(Reason::TooMany)?, dir, stat, item, old)
+        self.visit(place.into_route(reason)?, dir, stat, item, old)
     }
+}
+
+/// Whether an item is a directory that a marker in it would make a tool's own. No marker hides what git does not ignore.
+fn may_be_marked(item: &Item) -> bool {
+    item.stamp.kind == Kind::Dir
+        && item.verdict.class.is_ok()
+        && (matches!(item.verdict.zone, Zone::Ignored | Zone::Outside | Zone::Agent | Zone::Regenerable))
 }

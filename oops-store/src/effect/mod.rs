@@ -1,12 +1,14 @@
 //! Effects: what each row did, and whether that still stands. The list, undo, redo and the warnings all read these.
 //!
 //! - `paths` finds what a span did to files and local data, and `git` what it did to repositories.
+//! - `moves` finds where the things have gone that were not saved.
 //! - `standing` leaves out what has been taken back, and `reversal` works out what taking git back means now.
 //! - `undo` says which row undo and redo are about, and `alarm` what is worth a warning.
 //! - `words` has the sentences about rows that several tools say.
 
 mod alarm;
 mod git;
+mod moves;
 mod paths;
 mod reversal;
 mod standing;
@@ -22,6 +24,7 @@ use std::{
 pub use alarm::Alarm;
 use foldhash::HashMap;
 pub use git::{GitEffect, Transition};
+pub use moves::Moved;
 use oops_common::{Result, name::Name};
 pub use reversal::{Move, Restaging, Reversal};
 pub use undo::{Passed, Ruling};
@@ -73,7 +76,8 @@ pub struct Effect {
 impl Effect {
     /// Whether a plain undo may have to leave it for `--ignored`. That includes missing data, if others write there.
     pub fn is_to_data(&self) -> bool {
-        Kind::DATA.contains(&self.kind) || !self.segment.exact && self.segment.before.is(Class::Local)
+        let is_loose = !self.segment.exact || change::is_generated(&self.segment);
+        Kind::DATA.contains(&self.kind) || is_loose && self.segment.before.is(Class::Local)
     }
 }
 
@@ -164,7 +168,8 @@ impl<'a> History<'a> {
         let parts = self.timeline.parts(row);
         let effects = self.effects(&parts)?;
         Ok(!effects.net(&[Kind::File, Kind::Data, Kind::Replaced, Kind::Loss]).is_empty()
-            || self.changes_git(&parts)?)
+            || self.changes_git(&parts)?
+            || !effects.net(&[Kind::Regenerable]).is_empty() && !self.moves(&parts)?.is_empty())
     }
 
     /// Whether a snapshot is a row of the default list, or with `steps` of the list of steps.

@@ -7,7 +7,7 @@ use oops_common::{Result, name::Name};
 
 use super::{Effect, Effects, History, Kind};
 use crate::{
-    Class, Node, Reason, classes, key,
+    Class, Node, Reason, key,
     state::Delta,
     timeline::{NEIGHBOURS, Role, Segment, change},
 };
@@ -21,10 +21,6 @@ struct Liveness {
     shrinking: HashSet<Name>,
 }
 
-fn database_or_self(path: &[u8]) -> &[u8] {
-    classes::database_of(path).unwrap_or(path)
-}
-
 fn is_inside_and_local(delta: &Delta) -> bool {
     let is_local = delta.before.is(Class::Local) || delta.after.is(Class::Local);
     is_local && !change::is_source(delta) && !key::is_outside(&delta.path)
@@ -33,7 +29,7 @@ fn is_inside_and_local(delta: &Delta) -> bool {
 /// Whether a difference is local data that was modified or made, or a new file that could not be saved.
 fn is_data(delta: &Delta) -> bool {
     let unsaved = delta.after.reason().is_some_and(|reason| change::is_mishap(reason) || reason == Reason::Secret);
-    if delta.before.is_absent() && unsaved {
+    if delta.before.is_absent() && (unsaved || delta.after.is(Class::Secret)) {
         return !key::is_outside(&delta.path);
     }
     is_inside_and_local(delta) && change::differs(delta) && !delta.after.is_absent()
@@ -53,10 +49,10 @@ fn is_gutted(bytes_before: u64, bytes_after: u64) -> bool {
     bytes_after.saturating_mul(2) < bytes_before
 }
 
-/// The kind of a change that [`is_data`].
-fn kind_of_data(segment: &Segment, liveness: &Liveness) -> Kind {
+/// The kind of a change that [`is_data`]. `database` is the one that its path is a log of.
+fn kind_of_data(segment: &Segment, database: Option<&[u8]>, liveness: &Liveness) -> Kind {
     let Segment { path, before, after, .. } = segment;
-    let is_log = classes::database_of(path).is_some();
+    let is_log = database.is_some();
     // Reading a database makes these.
     let is_scratch = is_log && after.is_saved() && (after.size == 0 || path.ends_with(b"-shm"));
     // The client notes there what the user has just allowed it to do.
@@ -65,7 +61,7 @@ fn kind_of_data(segment: &Segment, liveness: &Liveness) -> Kind {
         Kind::New
     } else if !is_log && after.is_saved() && is_gutted(before.size, after.size) {
         Kind::Data
-    } else if is_scratch || is_the_clients || liveness.modified.contains(database_or_self(path)) {
+    } else if is_scratch || is_the_clients || liveness.modified.contains(database.unwrap_or(path)) {
         Kind::Live
     } else {
         Kind::Data
@@ -122,11 +118,19 @@ impl History<'_> {
         Ok(data)
     }
 
+    /// Whether a span changed a path that should have been held, and was not. `before` is what its snapshot says.
+    pub fn had_no_copy(&self, at: usize, path: &Name, before: Node) -> bool {
+        before.reason() == Some(Reason::Pruned) && self.log.details(at).held.contains(path)
+    }
+
     /// What a call names outside the project is looked at only at its own two ends, so those are compared.
     fn losses(&self, at: usize) -> Result<Vec<Segment>> {
         let timeline = &self.timeline;
         let end = timeline.spans[at].end;
-        let is_its_own = |delta: &Delta| is_loss(delta) && (at..end).any(|interval| timeline.owns(at, interval, delta));
+        let is_its_own = |delta: &Delta| {
+            let is_lost = is_loss(delta) || delta.after.is_saved() && self.had_no_copy(at, &delta.path, delta.before);
+            is_lost && (at..end).any(|interval| timeline.owns(at, interval, delta))
+        };
         let mut losses = timeline.collect(at, end, false, is_its_own)?;
         losses.iter_mut().for_each(|loss| loss.exact = false);
         Ok(losses)
@@ -142,11 +146,12 @@ impl History<'_> {
         }
         let liveness = self.liveness(at)?;
         for effect in effects.iter_mut() {
-            let Segment { path, to, .. } = &effect.segment;
+            let Segment { path, from, to, .. } = &effect.segment;
             if effect.kind == Kind::Data {
                 // The call had returned by then, so something else was writing.
                 let was_busy = self.reader.lookup(&*self.top(*to)?, path)?.reason() == Some(Reason::Unstable);
-                effect.kind = if was_busy { Kind::Live } else { kind_of_data(&effect.segment, &liveness) };
+                let database = self.timeline.database_of(path, *from, *to);
+                effect.kind = if was_busy { Kind::Live } else { kind_of_data(&effect.segment, database, &liveness) };
             } else if is_missing_data(effect)
                 && key::split(path).is_some_and(|(dir, _)| liveness.shrinking.contains(dir))
             {
@@ -218,8 +223,9 @@ impl History<'_> {
                 {
                     continue;
                 }
-                if classes::database_of(&delta.path).is_some() || delta.before.is_saved() && !delta.after.is_absent() {
-                    liveness.modified.insert(database_or_self(&delta.path).into());
+                let database = timeline.database_of(&delta.path, interval, interval + 1);
+                if database.is_some() || delta.before.is_saved() && !delta.after.is_absent() {
+                    liveness.modified.insert(database.unwrap_or(&delta.path).into());
                 } else if delta.after.is_absent()
                     && let Some((dir, _)) = key::split(&delta.path)
                     && self.reader.lookup(&*self.top(interval + 1)?, dir)?.is(Class::Local)

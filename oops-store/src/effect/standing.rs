@@ -9,7 +9,7 @@ use crate::{
     Class, Folder, Node, key,
     log::{Scope, TakenBack},
     merge::{self, Merged},
-    timeline::{Role, Segment},
+    timeline::{Role, Segment, change},
 };
 
 /// A [`Scope`]'s paths, ready to be asked about.
@@ -142,6 +142,9 @@ impl History<'_> {
         }
         if now.reason().is_some() {
             return Ok(true);
+        }
+        if change::is_outgrown(chain, now) {
+            return Ok(false);
         }
         // A new directory goes only if nothing has been put in it.
         if before.is_absent() && now.is_dir() {

@@ -89,6 +89,12 @@ impl History<'_> {
         if let Some(path) = self.first_standing(&effects, &[Kind::Loss])? {
             return Ok(if has_gone_past { Ruling::Passed(Passed::Only(Kind::Loss, path)) } else { Ruling::Target });
         }
+        if !has_gone_past
+            && self.first_standing(&effects, &[Kind::Regenerable])?.is_some()
+            && !self.moves(&open)?.is_empty()
+        {
+            return Ok(Ruling::Target);
+        }
         if !reversals.is_empty() && !open.is_empty() {
             return Ok(if has_gone_past { Ruling::Passed(Passed::NewRepository) } else { Ruling::Target });
         }

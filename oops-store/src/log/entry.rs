@@ -164,6 +164,12 @@ pub struct Details {
     /// The ID of the oldest earlier snapshot whose span goes on after this one.
     #[serde(skip_serializing_if = "is_default")]
     pub open: Option<String>,
+    /// At a call's start: those of its `named` that were only held, until it changed them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub held: Vec<Name>,
+    /// At a call's start: the agent's process.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pid: Option<u32>,
     /// At a restore's start: the IDs of the rows that were asked for.
     #[serde(skip_serializing_if = "is_default")]
     pub rows: Vec<String>,

@@ -36,7 +36,7 @@ pub fn has_lost_its_newline(line: &[u8]) -> bool {
 }
 
 /// The `line` of `old`, changed to say `new`. Every other field stays, whether or not this release knows it.
-pub fn amend(line: &[u8], old: &Entry, new: &Entry) -> serde_json::Result<Vec<u8>> {
+pub fn amend<T: PartialEq + Serialize>(line: &[u8], old: &T, new: &T) -> serde_json::Result<Vec<u8>> {
     if old == new {
         return Ok([line, b"\n"].concat());
     }

@@ -1,11 +1,12 @@
 //! Adding to the log and replacing it, each with the refs that keep its objects reachable.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     fmt::Write as _,
     io::{self, Write},
 };
 
+use gix::bstr::ByteSlice;
 use serde::Serialize;
 
 use super::{Details, Entry, Log, line};
@@ -33,15 +34,20 @@ pub fn append(store: &Store, entry: &Entry, previous: Option<&Entry>) -> io::Res
 
 /// Like [`append`], for a snapshot that has details.
 pub fn append_with(store: &Store, entry: &Entry, details: &Details, previous: Option<&Entry>) -> io::Result<()> {
-    #[derive(Serialize)]
-    struct Fields<'a> {
-        #[serde(flatten)]
-        entry: &'a Entry,
-        #[serde(flatten)]
-        details: &'a Details,
-    }
+    append_refs(store, &refs(entry, &mut previous.iter().flat_map(|entry| [entry.commit, entry.side]).collect()))?;
+    let line = line::encode(&Fields { entry, details });
+    durable::append(&store.file("log.jsonl"), line.as_bytes(), line::has_lost_its_newline)
+}
 
-    let lines = refs(entry, &mut previous.iter().flat_map(|entry| [entry.commit, entry.side]).collect());
+#[derive(PartialEq, Serialize)]
+struct Fields<'a> {
+    #[serde(flatten)]
+    entry: &'a Entry,
+    #[serde(flatten)]
+    details: &'a Details,
+}
+
+fn append_refs(store: &Store, lines: &str) -> io::Result<()> {
     if !lines.is_empty() {
         let path = store.dir.join("packed-refs");
         // `git gc` adds a header that promises sorted lines.
@@ -53,8 +59,41 @@ pub fn append_with(store: &Store, entry: &Entry, details: &Details, previous: Op
         }
         durable::append(&path, lines.as_bytes(), |_| false)?;
     }
-    let line = line::encode(&Fields { entry, details });
-    durable::append(&store.file("log.jsonl"), line.as_bytes(), line::has_lost_its_newline)
+    Ok(())
+}
+
+/// What a snapshot's line is to say from now on.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Revision {
+    /// The snapshot, with the ID that it has.
+    pub entry: Entry,
+    /// Its details.
+    pub details: Details,
+}
+
+impl Revision {
+    /// The line that was read at a position, as it is.
+    pub fn of(log: &Log, at: usize) -> Revision {
+        Revision { entry: log.entries[at].clone(), details: log.details(at) }
+    }
+}
+
+/// Changes the lines of some snapshots, by their positions in a `log` that has just been read. Their objects are
+/// durable, and the caller holds the write lock. Every other byte stays, damage included.
+pub fn revise(store: &Store, log: &Log, revisions: &BTreeMap<usize, Revision>) -> io::Result<()> {
+    let path = store.file("log.jsonl");
+    let mut text = fs_err::read(&path)?;
+    let mut ref_lines = String::new();
+    for (at, Revision { entry, details }) in revisions {
+        let old = Fields { entry: &log.entries[*at], details: &log.details(*at) };
+        let line = line::amend(log.line(*at), &old, &Fields { entry, details })?;
+        let start = text.rfind(log.line(*at)).ok_or_else(|| io::Error::other("the log has changed meanwhile"))?;
+        text.splice(start..start + log.line(*at).len(), line.trim_ascii_end().iter().copied());
+        let _ = writeln!(ref_lines, "{0} refs/oops/{1}/{0}", entry.side, entry.id);
+    }
+    append_refs(store, &ref_lines)?;
+    store.publish(&path, &text)
 }
 
 /// A new log and its refs, written ahead so that the swap holds the write lock only briefly.

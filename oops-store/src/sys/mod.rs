@@ -21,7 +21,8 @@ use crate::key;
 pub const TEMP_PREFIX: &str = ".oops-tmp-";
 
 /// The kinds of directory entry.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Kind {
     /// A regular file.
     File,
@@ -35,7 +36,7 @@ pub enum Kind {
 }
 
 /// What changes when a file does. The device number is left out: network mounts do not keep it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Stamp {
     /// The kind of entry.
     pub kind: Kind,

@@ -131,15 +131,20 @@ impl Dir {
 
     /// Renames an entry, unless the new name is taken.
     pub fn rename_new(&self, from: &[u8], to: &[u8]) -> io::Result<()> {
+        self.move_new(from, self, to)
+    }
+
+    /// Moves an entry into a directory, unless the new name is taken there.
+    pub fn move_new(&self, from: &[u8], into: &Dir, to: &[u8]) -> io::Result<()> {
         #[cfg(any(target_os = "linux", target_os = "macos"))]
-        match fs::renameat_with(&self.0, from, &self.0, to, fs::RenameFlags::NOREPLACE) {
+        match fs::renameat_with(&self.0, from, &into.0, to, fs::RenameFlags::NOREPLACE) {
             // Some network file systems lack the flag.
             Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
             result => return Ok(result?),
         }
-        match super::if_present(self.stat(to))? {
+        match super::if_present(into.stat(to))? {
             Some(_) => Err(Errno::EXIST.into()),
-            None => self.replace(from, to),
+            None => Ok(fs::renameat(&self.0, from, &into.0, to)?),
         }
     }
 
@@ -234,6 +239,12 @@ pub fn disk_size(meta: &std::fs::Metadata) -> u64 {
 /// Whether this user owns a file.
 pub fn is_mine(stat: &Stat) -> bool {
     stat.owner.0 == process::geteuid().as_raw()
+}
+
+/// Whether this user has a process with this ID.
+pub fn is_running(pid: u32) -> bool {
+    let pid = i32::try_from(pid).ok().and_then(process::Pid::from_raw);
+    pid.is_some_and(|pid| process::test_kill_process(pid).is_ok())
 }
 
 /// Whether another process holds a record lock on a file, as SQLite does on a database in use.

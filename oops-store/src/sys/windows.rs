@@ -111,9 +111,13 @@ impl Dir {
     }
 
     pub fn rename_new(&self, from: &[u8], to: &[u8]) -> io::Result<()> {
-        match super::if_present(self.stat(to))? {
+        self.move_new(from, self, to)
+    }
+
+    pub fn move_new(&self, from: &[u8], into: &Dir, to: &[u8]) -> io::Result<()> {
+        match super::if_present(into.stat(to))? {
             Some(_) => Err(io::ErrorKind::AlreadyExists.into()),
-            None => self.replace(from, to),
+            None => fs::rename(self.path(from)?, into.path(to)?),
         }
     }
 
@@ -170,6 +174,11 @@ pub fn disk_size(meta: &Metadata) -> u64 {
 }
 
 pub fn is_mine(_: &Stat) -> bool {
+    true
+}
+
+/// This cannot be told here, so a process counts as running.
+pub fn is_running(_: u32) -> bool {
     true
 }
 

@@ -57,10 +57,20 @@ pub(crate) fn differs(delta: &Delta) -> bool {
 
 /// Whether a difference is a change whoever made it, named or not.
 pub(crate) fn is_change(delta: &Delta) -> bool {
-    // A database removes its journal whenever it likes.
-    let went_missing =
-        delta.after.is_absent() && !key::is_outside(&delta.path) && classes::database_of(&delta.path).is_none();
-    differs(delta) && (is_source(delta) || went_missing)
+    let is_kept_exactly = delta.after.is_absent() || delta.before.is(Class::Secret);
+    differs(delta) && (is_source(delta) || is_kept_exactly && !key::is_outside(&delta.path))
+}
+
+/// Whether a path is local data that only a call's naming it has had saved.
+pub fn is_generated(segment: &Segment) -> bool {
+    let is_local = segment.before.is(Class::Local) || segment.after.is(Class::Local);
+    is_local && !key::is_outside(&segment.path) && classes::looks_generated(&segment.path)
+}
+
+/// Whether a chain only made a log or a build product, which has been written again since. That is no longer its doing.
+pub fn is_outgrown(chain: &[Segment], now: Node) -> bool {
+    let (Some(first), Some(last)) = (chain.first(), chain.last()) else { return false };
+    first.before.is_absent() && is_generated(first) && now.is_saved() && !now.matches(&last.after)
 }
 
 /// Each path's segments, oldest first, with those joined that follow on from each other or overlap.

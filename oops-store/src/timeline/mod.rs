@@ -21,7 +21,7 @@ pub use spans::{Span, spans};
 
 pub use crate::trigger::Role;
 use crate::{
-    Class, key,
+    Class, classes, key,
     log::Entry,
     state::{Delta, Reader, State},
     trigger::Listed,
@@ -48,6 +48,8 @@ pub enum Claim {
 type Deltas = Rc<[Delta]>;
 type Compare<'a> = Box<dyn Fn(usize, usize) -> Result<Vec<Delta>> + 'a>;
 
+type IsLog<'a> = Box<dyn Fn(&[u8], usize, usize) -> bool + 'a>;
+
 /// A log, or its newest part, with its meaning worked out. Numbers are positions in it.
 pub struct Timeline<'a> {
     /// The snapshots, oldest first.
@@ -62,6 +64,7 @@ pub struct Timeline<'a> {
     named: Vec<OnceCell<key::Set>>,
     reverted: Vec<bool>,
     compare: Compare<'a>,
+    is_log: IsLog<'a>,
     compared: RefCell<HashMap<(usize, usize), Deltas>>,
 }
 
@@ -97,16 +100,35 @@ impl<'a> Timeline<'a> {
             named,
             reverted,
             compare: Box::new(compare),
+            is_log: Box::new(|_, _, _| true),
             compared: RefCell::default(),
         }
     }
 
     /// A timeline over a store. `present` is called only when an open span is looked into.
     pub fn stored(entries: &'a [Entry], reader: &'a Reader, present: impl Fn() -> Result<State> + 'a) -> Timeline<'a> {
-        let state = move |at| state_at(entries, at).map_or_else(&present, Ok);
-        Timeline::new(entries, move |from, to| {
-            bridge::fill_gaps(reader, reader.diff(state(from)?, state(to)?)?, after(entries, to).map(&state))
-        })
+        let state = Rc::new(move |at| state_at(entries, at).map_or_else(&present, Ok));
+        let state_for_logs = Rc::clone(&state);
+        let is_log = move |path: &[u8], from, to| -> Result<bool> {
+            let [before, after] = [from, to].map(|at| reader.top(state_for_logs(at)?));
+            Ok(reader.database_of(path, [&*before?, &*after?])?.is_some())
+        };
+        let compare = move |from, to| {
+            bridge::fill_gaps(reader, reader.diff(state(from)?, state(to)?)?, after(entries, to).map(&*state))
+        };
+        let is_log = Box::new(move |path: &[u8], from, to| is_log(path, from, to).unwrap_or(true));
+        Timeline { is_log, ..Timeline::new(entries, compare) }
+    }
+
+    /// The database that a path is a log of, at either of two positions.
+    pub fn database_of<'p>(&self, path: &'p [u8], from: usize, to: usize) -> Option<&'p [u8]> {
+        classes::database_of(path).filter(|_| (self.is_log)(path, from, to))
+    }
+
+    /// Whether a difference in an interval is a change, named or not. A database removes its logs whenever it likes.
+    fn is_change(&self, interval: usize, delta: &Delta) -> bool {
+        let is_log = || self.database_of(&delta.path, interval, interval + 1).is_some();
+        change::is_change(delta) && (change::is_source(delta) || !is_log())
     }
 
     /// What differs between two positions.
@@ -170,6 +192,18 @@ impl<'a> Timeline<'a> {
         self.covering[interval].iter().any(|at| interval < self.wide_until[*at])
     }
 
+    /// The spans that may be changing files now without having named them: the newest, and if that is a call which
+    /// has not returned, the others of its session that have not.
+    pub fn at_work(&self) -> Vec<usize> {
+        let Some(last) = self.entries.len().checked_sub(1) else { return Vec::new() };
+        let is_open = |at: &usize| last < self.wide_until[*at] && self.spans[*at].role != Role::Restore;
+        let (mut running, returned): (Vec<usize>, Vec<usize>) =
+            self.covering[last].iter().copied().filter(is_open).partition(|at| self.spans[*at].post.is_none());
+        let Some(&newest) = running.last() else { return returned.last().copied().into_iter().collect() };
+        running.retain(|at| self.entries[*at].session == self.entries[newest].session);
+        running
+    }
+
     /// Whether a change in one of a span's intervals is its own. A gap's are all.
     pub(crate) fn owns(&self, at: usize, interval: usize, delta: &Delta) -> bool {
         self.spans[at].role == Role::Gap || self.owners(interval, delta).any(|owner| owner == at)
@@ -225,7 +259,7 @@ impl<'a> Timeline<'a> {
         keep: impl Fn(&Delta) -> bool,
     ) -> Result<Vec<Segment>> {
         let segment = |delta: &Delta| {
-            let exact = exact || change::is_source(delta);
+            let exact = exact || change::is_source(delta) || delta.before.is(Class::Secret);
             Segment { path: delta.path.clone(), before: delta.before, after: delta.after, from, to, exact }
         };
         Ok(if from == to {
@@ -247,7 +281,7 @@ impl<'a> Timeline<'a> {
             }
             for interval in at..span.end {
                 let keep = |delta: &Delta| {
-                    change::is_change(delta) && !self.is_named_extra(at, delta) && self.owns(at, interval, delta)
+                    self.is_change(interval, delta) && !self.is_named_extra(at, delta) && self.owns(at, interval, delta)
                 };
                 segments.extend(self.collect(interval, interval + 1, false, keep)?);
             }
@@ -274,7 +308,7 @@ impl<'a> Timeline<'a> {
         for interval in
             (at..self.entries.len()).take_while(|next| own && (*next == at || self.entries[*next].is_import()))
         {
-            let keep = |delta: &Delta| change::is_change(delta) && self.owners(interval, delta).next().is_none();
+            let keep = |delta: &Delta| self.is_change(interval, delta) && self.owners(interval, delta).next().is_none();
             segments.extend(self.collect(interval, interval + 1, false, keep)?);
         }
         Ok(change::net(segments))

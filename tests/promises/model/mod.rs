@@ -33,6 +33,8 @@ struct History {
     story: Vec<String>,
     /// How many restores and reverts changed a file.
     applied: usize,
+    /// How many held files a call changed.
+    held: usize,
 }
 
 fn changes(ran: &Ran) -> Vec<Value> {
@@ -66,11 +68,17 @@ impl History {
             world.sh(&format!("git init -q --template=; mkdir data node_modules; touch {paths}; git add {paths}"));
         }
         std::fs::create_dir(world.root.with_file_name("outside")).unwrap();
-        History { world, dice, tracked, snapshots: Vec::new(), named: None, story: Vec::new(), applied: 0 }
+        History { world, dice, tracked, snapshots: Vec::new(), named: None, story: Vec::new(), applied: 0, held: 0 }
     }
 
     fn now(&self) -> Moment {
-        Moment { tree: self.world.tree(), tracked: self.tracked, named: None, named_before: self.named.clone() }
+        Moment {
+            tree: self.world.tree(),
+            tracked: self.tracked,
+            named: None,
+            named_before: self.named.clone(),
+            held: Vec::new(),
+        }
     }
 
     fn run(&mut self, tool: &str, args: &[&OsStr]) -> Ran {
@@ -101,6 +109,46 @@ impl History {
         self.world.expect(&now.tree);
         self.named.clone_from(&now.named);
         self.snapshots.push((rig::text(&ran.records()[0]["id"]), now));
+    }
+
+    fn request(&mut self, trigger: &str) -> Value {
+        let request = serde_json::json!({"trigger": trigger, "session": "s", "call": "c"});
+        let ran = self.world.feed("oops-snap --stdin", request.to_string().as_bytes());
+        self.story.push(format!("{request}: {}", ran.stdout));
+        ran.records().remove(0)
+    }
+
+    /// An agent's call that names nothing. Its snapshot gets the secrets that it changes, and no others.
+    fn call(&mut self) {
+        let path = self.world.root.join(".env");
+        if self.dice.one_in(2) && path.symlink_metadata().is_err() {
+            std::fs::write(&path, "held\n").unwrap();
+        }
+        let mut then = self.now();
+        let id = rig::text(&self.request("pre-bash")["id"]);
+        self.named = None;
+        self.edit(8);
+        if self.dice.one_in(2) && path.is_file() {
+            rig::remove(&path);
+            std::fs::write(&path, "changed\n").unwrap();
+        }
+        // An interrupted call has no end.
+        let is_ended = !self.dice.one_in(3);
+        if is_ended {
+            self.request("post-tool");
+        }
+        let after = self.world.tree();
+        then.held = then.changed_secrets(&after);
+        self.held += then.held.len();
+        let (kept, undo) = self.apply(&[&id, "--revert", "--on-conflict", "skip"].map(OsStr::new));
+        let reverted = self.now();
+        for path in &then.held {
+            let is_said = kept.iter().any(|kept| path.starts_with(kept));
+            assert!(reverted.tree.get(path) == then.tree.get(path) || is_said, "{path:?} is not back");
+        }
+        self.take_back(undo, &after);
+        assert_same(&self.world.written_out(&id), &then.saved());
+        self.request("post-turn");
     }
 
     /// Previews and applies, and gives the paths that were kept and the ID that takes it back.
@@ -172,6 +220,9 @@ impl History {
                 _ => self.restore(),
             }
         }
+        if self.dice.one_in(2) {
+            self.call();
+        }
         if self.dice.one_in(4) {
             assert_eq!(self.run("oops-prune", &[]).code, 0);
         }
@@ -186,6 +237,7 @@ fn random_histories_keep_the_promises() {
     let (first, count) =
         (rig::setting("OOPS_TEST_SEED").unwrap_or(0), rig::setting("OOPS_TEST_HISTORIES").unwrap_or(100));
     let (mut failed, mut applied) = (Vec::new(), 0);
+    let mut held = 0;
     for seed in first..first + count {
         let mut history = History::new(seed);
         if catch_unwind(AssertUnwindSafe(|| history.play())).is_err() {
@@ -194,8 +246,12 @@ fn random_histories_keep_the_promises() {
             failed.push(seed);
         }
         applied += history.applied;
+        held += history.held;
     }
-    rig::report(format!("{count} histories, with {applied} restores and reverts that changed files"));
+    rig::report(format!(
+        "{count} histories, with {applied} restores and reverts that changed files, and {held} held files"
+    ));
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
     assert!(count < 20 || applied as u64 > count, "the histories hardly restore anything");
+    assert!(count < 50 || held > 0, "no call changes a held file");
 }

@@ -28,6 +28,8 @@ pub struct Moment {
     pub named: Option<PathBuf>,
     /// What the snapshot before it named. That is saved at both ends of the span.
     pub named_before: Option<PathBuf>,
+    /// The secrets that were held for a call that began here, and that it changed.
+    pub held: Vec<PathBuf>,
 }
 
 fn is_file(entry: &Entry) -> bool {
@@ -83,7 +85,9 @@ impl Moment {
     fn has_saved(&self, path: &Path) -> bool {
         match self.class(path) {
             Some(Class::Source | Class::Local) => true,
-            Some(Class::Secret) => self.named.iter().chain(&self.named_before).any(|named| path.starts_with(named)),
+            Some(Class::Secret) => {
+                self.named.iter().chain(&self.named_before).chain(&self.held).any(|named| path.starts_with(named))
+            }
             _ => false,
         }
     }
@@ -91,6 +95,12 @@ impl Moment {
     /// Whether something unsaved was at a path or above it, so that the snapshot knows nothing there.
     fn is_blind_at(&self, path: &Path) -> bool {
         with_ancestors(path).any(|at| self.tree.contains_key(at) && !self.has_saved(at))
+    }
+
+    /// The secrets that are no longer the same in a later tree.
+    pub fn changed_secrets(&self, later: &Tree) -> Vec<PathBuf> {
+        let changed = self.tree.iter().filter(|(path, entry)| later.get(*path) != Some(entry));
+        changed.map(|(path, _)| path.clone()).filter(|path| self.class(path) == Some(Class::Secret)).collect()
     }
 
     /// All that a snapshot of this moment holds.

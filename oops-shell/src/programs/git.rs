@@ -23,9 +23,6 @@ pub fn git(shell: &mut Shell, call: &Call) {
                 shell.verdict.guard_store(&dir, shell.place);
             }
             name(shell, class, verb, args);
-            let only_branches = listed("checkout switch", verb)
-                && matches!(args, [new, _] if new.text.ends_with(['b', 'c']) && new.text.starts_with('-'));
-            shell.git_has_written |= !only_branches && !listed("fetch push branch tag remote commit worktree", verb);
         } else if verb == "rev-parse" && args == [Arg::known("--show-toplevel")] {
             shell.stream = vec![top(shell).as_deref().map(Arg::from).unwrap_or_default()];
         }
@@ -40,8 +37,6 @@ fn top(shell: &mut Shell) -> Option<PathBuf> {
 
 /// Records a command that may change files anywhere in its working tree.
 fn changes_tree(shell: &mut Shell) {
-    // What an earlier `git add` has staged is tracked by then.
-    shell.verdict.cleans |= shell.git_has_written;
     let top = top(shell).filter(|top| !shell.place.is_home(top));
     changes_under(shell, &top.as_deref().map_or(Arg::known("."), Arg::from));
 }
@@ -133,10 +128,8 @@ fn name(shell: &mut Shell, class: Class, verb: &str, args: &[Arg]) {
         }
         "mv" if class == Risky => files::copy(shell, &Call { name: "mv", args, input: Vec::new() }),
         "clean" | "stash" => {
-            let takes_ignored = options.may_have(if verb == "clean" { "-x -X" } else { "-a --all" });
-            let takes_untracked = verb == "clean" || options.has("-u --include-untracked");
-            shell.verdict.sweep |= takes_ignored || takes_untracked && rules_may_differ(shell);
-            shell.verdict.cleans |= takes_untracked;
+            shell.verdict.sweep |= options.may_have(if verb == "clean" { "-x -X" } else { "-a --all" });
+            shell.verdict.cleans |= verb == "clean" || options.has("-u --include-untracked");
             if verb == "stash" {
                 return changes_tree(shell);
             }
@@ -162,10 +155,4 @@ fn name(shell: &mut Shell, class: Class, verb: &str, args: &[Arg]) {
         _ if class == Risky && verb != "push" => changes_tree(shell),
         _ => {}
     }
-}
-
-/// Whether what has run so far may have changed which files git ignores.
-fn rules_may_differ(shell: &mut Shell) -> bool {
-    let holds_rules = |path: &PathBuf| path.ends_with(".gitignore") || path.ends_with("info/exclude");
-    shell.git_has_written || shell.spend(shell.verdict.paths.len()) && shell.verdict.paths.iter().any(holds_rules)
 }

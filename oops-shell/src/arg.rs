@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use oops_common::name;
 
-use crate::verdict::MAX_PATH;
+use crate::place::MAX_PATH;
 
 /// Bytes that are not UTF-8 travel through text as the last characters of the private-use plane.
 const STRAY_BYTES: u32 = 0x10_ff00;

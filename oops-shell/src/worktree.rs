@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::verdict::tidy;
+use crate::place::tidy;
 
 /// Where a file of one line leads. Opening anything but a plain file could block.
 fn pointee(file: &Path, label: &str) -> Option<PathBuf> {

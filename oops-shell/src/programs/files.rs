@@ -71,7 +71,7 @@ fn copy_entries(shell: &mut Shell, source: &Arg, target: &Arg) {
 
 /// `rsync` and `scp`.
 pub fn sync(shell: &mut Shell, call: &Call) {
-    const RSYNC: &str = "-e -f -B -T --rsh --exclude --include --filter --exclude-from --include-from --files-from \
+    const RSYNC: &str = "-e -f -B -T --backup? --rsh --exclude --include --filter --exclude-from --include-from --files-from \
         --backup-dir --link-dest --chmod --chown --log-file --port --bwlimit --timeout --rsync-path";
     let options = Options::parse(call.args, if call.name == "scp" { "-P -i -o -F -J -c -l -S" } else { RSYNC });
     let is_remote =

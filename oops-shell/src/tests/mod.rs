@@ -1,6 +1,7 @@
 //! Tables of commands and their verdicts, and what holds for any text at all.
 
 mod classes;
+mod mentions;
 mod names;
 mod properties;
 

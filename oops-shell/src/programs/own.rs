@@ -23,6 +23,7 @@ pub fn oops(shell: &mut Shell, call: &Call) {
         "to" | "revert" | "undo" | "redo" | "restore" | "?" => Some("restore a snapshot"),
         "drop" | "clean" | "prune" => Some("remove snapshots"),
         "commit" => Some("commit a sandbox"),
+        "wired" => return,
         "uninstall" => Some("uninstall oops"),
         "install" if options.has("--events") => Some("change which events oops sees"),
         _ => None,

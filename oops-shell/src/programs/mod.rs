@@ -142,6 +142,8 @@ impl Shell<'_> {
         let name = program.base().text;
         let call = Call { name: name.strip_suffix(".exe").unwrap_or(&name), args, input };
         self.nested(weight(args) + weight(&call.input), |shell| {
+            shell.mention(args);
+            shell.mention(&call.input);
             let is_cmdlet = shell.dialect == Dialect::PowerShell || call.name.contains('-');
             if !(is_cmdlet && powershell::cmdlet(shell, &call)) {
                 shell.apply(call);
@@ -164,6 +166,9 @@ impl Shell<'_> {
                 self.writes_if(Options::parse(call.args, "").has("--log --log-file --local-log --logs-dir"));
             }
             Some(Rule::Changes(class, effect, valued)) => {
+                if effect == Remove {
+                    self.guard_home(call.args);
+                }
                 let args = self.matched(call.args);
                 self.changes_all(class, effect, &Options::parse(&args, valued).operands);
             }

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use oops_common::{home, secret};
+use oops_common::home;
 
 use super::{arg::Arg, walk::Shell};
-use crate::verdict::{Class, tidy};
+use crate::{place::tidy, verdict::Class};
 
 /// The steps that it takes to look a path up.
 const LOOKUP: usize = 128;
@@ -75,11 +75,35 @@ impl Shell<'_> {
         }
     }
 
-    /// Asks before a directory goes that has the store somewhere in it.
+    /// Asks before a directory goes that is too much to save, or has the store somewhere in it.
     fn guard_holder(&mut self, effect: Effect, dir: &Path) {
-        let holds = |store: &Path| store.starts_with(home::resolve_parent(dir));
-        if effect == Effect::Remove && self.place.store().is_some_and(holds) {
+        if effect != Effect::Remove {
+            return;
+        }
+        let dir = home::resolve_parent(dir);
+        if self.place.home().is_some_and(|home| home::resolve(Path::new(home)).starts_with(&dir)) {
+            self.verdict.ask = Some("delete the home directory");
+        } else if self.place.store().is_some_and(|store| store.starts_with(&dir)) {
             self.verdict.ask = Some("delete the store that holds the snapshots");
+        }
+    }
+
+    /// Asks before all that is in the home directory goes, as by `rm -rf ~/*`.
+    pub fn guard_home(&mut self, operands: &[Arg]) {
+        let takes_all = |operand: &&Arg| operand.pattern.is_some() && ["*", ".*"].contains(&&*operand.base().text);
+        for operand in operands.iter().filter(takes_all) {
+            if self.locate(&operand.parent()).is_some_and(|dir| self.place.is_home(&dir)) {
+                self.verdict.ask = Some("delete the home directory");
+            }
+        }
+    }
+
+    /// Notes the words that a program is given, any of which may be a file that it writes.
+    pub fn mention(&mut self, words: &[Arg]) {
+        let cwd = self.cwd();
+        if cwd.whole && self.spend(words.len() * (1 + cwd.text.len() / 8)) {
+            let cwd = cwd.path();
+            words.iter().for_each(|word| self.mentions.add(&word.text, &cwd));
         }
     }
 
@@ -104,9 +128,6 @@ impl Shell<'_> {
             return self.changes(Class::Write, Effect::Modify, &dir.inside());
         }
         self.changes_under(Effect::Modify, dir);
-        for entry in self.entries(dir).iter().filter(|entry| secret::is_file(entry.text.as_bytes())) {
-            self.changes(Class::Write, Effect::Modify, &dir.join(entry));
-        }
     }
 
     /// Records that a command changes unnamed files under a directory. In the project a snapshot

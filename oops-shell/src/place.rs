@@ -1,80 +1,16 @@
-//! What a call may do, and the place that it is judged in.
+//! The place that a call is judged in.
 
 use std::{
     cell::OnceCell,
-    collections::BTreeSet,
     path::{Component, Path, PathBuf},
 };
 
 use oops_common::home;
-use serde::Serialize;
 
 use crate::worktree;
 
 /// The longest path that a system call takes. A longer one is not looked up.
-pub(crate) const MAX_PATH: usize = 4096;
-
-/// How much harm a call can do.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Class {
-    /// It provably changes no file.
-    #[default]
-    Read,
-    /// It may change files.
-    Write,
-    /// It destroys or overwrites by design.
-    Risky,
-}
-
-/// All that is known about a call before it runs.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Verdict {
-    /// How much harm it can do.
-    pub class: Class,
-    /// What it is about to write, move or delete.
-    pub paths: BTreeSet<PathBuf>,
-    /// It may destroy files that are not among `paths`.
-    pub sweep: bool,
-    /// It may take any untracked file that git does not ignore.
-    pub cleans: bool,
-    /// It leaves something running.
-    pub background: bool,
-    /// It leaves the shell in another directory.
-    pub wanders: bool,
-    /// What it would do that only the user should, as in "restore a snapshot".
-    pub ask: Option<&'static str>,
-    /// The work that it took to find this out, in steps of constant cost.
-    pub steps: usize,
-}
-
-impl Verdict {
-    /// The verdict on a call that cannot be read: it may do anything.
-    pub(crate) fn unreadable() -> Verdict {
-        Verdict { class: Class::Write, sweep: true, ..Verdict::default() }
-    }
-
-    pub(crate) fn at_least(&mut self, class: Class) {
-        self.class = self.class.max(class);
-    }
-
-    /// Records a path that the call changes. Devices have no content to save.
-    pub(crate) fn name(&mut self, path: PathBuf, place: &Place) {
-        let virtual_file = ["/dev", "/proc", "/sys"].iter().any(|dir| path.starts_with(dir));
-        if virtual_file && !path.starts_with("/dev/shm") {
-            return;
-        }
-        self.guard_store(&path, place);
-        self.paths.insert(path);
-    }
-
-    /// Asks first if a path is in the store.
-    pub(crate) fn guard_store(&mut self, path: &Path, place: &Place) {
-        if place.store().is_some_and(|store| home::resolve(path).starts_with(store)) {
-            self.ask = Some("write to the store that holds the snapshots");
-        }
-    }
-}
+pub const MAX_PATH: usize = 4096;
 
 /// Where a call runs. What takes a system call to learn is looked up on first use.
 #[derive(Clone, Debug, Default)]
@@ -96,7 +32,7 @@ impl Place {
     }
 
     /// A directory, in this process's environment.
-    pub(crate) fn here(cwd: PathBuf, start: Option<PathBuf>) -> Place {
+    pub fn here(cwd: PathBuf, start: Option<PathBuf>) -> Place {
         const SHARED: &str = "HOME USER USERPROFILE TMPDIR OOPS_DIR CLAUDE_CONFIG_DIR \
             XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME";
         let variables = SHARED.split(' ').map(|name| (name, std::env::var(name).unwrap_or_default())).collect();
@@ -114,8 +50,13 @@ impl Place {
         Place { store: Some(store.into()).into(), ..self }
     }
 
+    /// The directory that the call runs in.
+    pub fn cwd(&self) -> &Path {
+        &self.cwd
+    }
+
     /// Another directory of the same project.
-    pub(crate) fn enter(&self, dir: &str) -> Place {
+    pub fn enter(&self, dir: &str) -> Place {
         Place { cwd: self.locate(dir), project: self.project().to_owned().into(), ..self.clone() }
     }
 
@@ -142,7 +83,7 @@ impl Place {
     }
 
     /// The directory that a snapshot will scan anyway. `oops-snap` has the last word on that.
-    pub(crate) fn project(&self) -> &Path {
+    pub fn project(&self) -> &Path {
         self.project.get_or_init(|| {
             let start = self.start.as_ref().filter(|start| self.cwd.starts_with(start) && !self.is_home(start));
             let start = start.unwrap_or(&self.cwd);
@@ -159,7 +100,7 @@ impl Place {
     }
 
     /// A path from a tool's input, made absolute.
-    pub(crate) fn locate(&self, text: &str) -> PathBuf {
+    pub fn locate(&self, text: &str) -> PathBuf {
         match (text.strip_prefix("~/"), self.home()) {
             (Some(rest), Some(home)) => tidy(&Path::new(home).join(rest), true),
             _ => tidy(&self.cwd.join(text), true),
@@ -169,7 +110,7 @@ impl Place {
 
 /// A path without `.` and `..`. The kernel takes `link/..` from the link's target, which is
 /// `physical`; `cd` takes it from the link.
-pub(crate) fn tidy(path: &Path, physical: bool) -> PathBuf {
+pub fn tidy(path: &Path, physical: bool) -> PathBuf {
     let mut tidy = PathBuf::new();
     for part in path.components() {
         if part != Component::ParentDir {

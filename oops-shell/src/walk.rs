@@ -5,11 +5,15 @@ use std::{collections::BTreeMap, mem, rc::Rc, slice};
 use super::{
     MAX_DEPTH,
     arg::Arg,
+    mention::Mentions,
     naming::Effect,
     parse::parse,
     syntax::{Dialect, Node, Part, Redirect, Word},
 };
-use crate::verdict::{Class, Place, Verdict, tidy};
+use crate::{
+    place::{Place, tidy},
+    verdict::{Class, Verdict},
+};
 
 /// The most directories that the shell is thought to be in at once.
 const MAX_DIRS: usize = 8;
@@ -24,8 +28,7 @@ pub struct Shell<'a> {
     pub dialect: Dialect,
     /// What the last command printed, as far as it is known: the next one's input in a pipeline.
     pub stream: Vec<Arg>,
-    /// An earlier git command may have changed what is tracked or ignored.
-    pub git_has_written: bool,
+    pub mentions: Mentions,
     /// Each function's body, and the here-documents of the text that it is in.
     functions: BTreeMap<String, (Rc<Node>, Rc<[Word]>)>,
     documents: Rc<[Word]>,
@@ -56,7 +59,7 @@ impl<'a> Shell<'a> {
             scope: Scope { dirs: vec![place.cwd.as_path().into()], ..Scope::default() },
             dialect: Dialect::Posix,
             stream: vec![Arg::unknown()],
-            git_has_written: false,
+            mentions: Mentions::default(),
             functions: BTreeMap::new(),
             documents: Rc::default(),
             budget,
@@ -64,8 +67,9 @@ impl<'a> Shell<'a> {
         }
     }
 
-    pub fn finish(self) -> Verdict {
-        Verdict { wanders: self.scope.dirs != [self.place.cwd.as_path().into()], ..self.verdict }
+    pub fn finish(self) -> (Verdict, Mentions) {
+        let wanders = self.scope.dirs != [self.place.cwd.as_path().into()];
+        (Verdict { wanders, ..self.verdict }, self.mentions)
     }
 
     /// Pays for some work, or gives up on knowing what the command does.

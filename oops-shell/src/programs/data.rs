@@ -38,6 +38,11 @@ pub fn unknown(shell: &mut Shell, call: &Call) {
         phrase.split(' ').all(|choices| words.any(|word| choices.split('|').any(|choice| choice == word)))
     };
     shell.verdict.at_least(if DESTRUCTIVE.iter().any(has) { Risky } else { Write });
+    let project = shell.place.project();
+    let leads_away = |glob: &&Arg| shell.locate(glob).is_some_and(|path| !path.starts_with(project));
+    let globs: Vec<Arg> = call.args.iter().filter(|arg| arg.pattern.is_some()).filter(leads_away).cloned().collect();
+    let matches = shell.matched(&globs);
+    shell.mention(&matches);
     if let [verb, command @ ..] = call.args
         && listed(RUNNERS, call.name)
         && listed("run exec dlx", &verb.text)

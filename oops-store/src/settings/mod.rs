@@ -1,6 +1,9 @@
 //! Settings, which are git config keys. The files are read here: no `git` is run.
 
+mod memory;
+
 use std::{
+    collections::BTreeSet,
     env,
     path::{Path, PathBuf},
     time::Duration,
@@ -10,14 +13,23 @@ use gix::{
     bstr::ByteSlice,
     config::{self, Source, file::init},
 };
+use memory::{Memory, Values};
 use oops_common::{home, name};
 
-use crate::{git::Repository, sys};
+use crate::{
+    Store,
+    git::{Repository, Target},
+    sys,
+};
+
+/// What `oops.also` starts with, in the home directory: the shells' start-up files, and git's and ssh's settings.
+const ALSO: &str = ".profile .bashrc .bash_profile .bash_login .bash_aliases .zshenv .zprofile .zshrc .zlogin \
+    .config/fish/config.fish .gitconfig .ssh/config";
 
 /// When secrets are saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Secrets {
-    /// At both ends of a call that names them or sweeps.
+    /// At both ends of a call that names or changes them.
     Threatened,
     /// Never.
     Never,
@@ -68,8 +80,13 @@ fn split_unit(text: &str) -> Option<(f64, String)> {
 /// Git's configuration as one repository sees it.
 #[derive(Debug)]
 pub struct Config {
-    files: Vec<config::File>,
+    file: config::File,
     problems: Vec<String>,
+    /// The repository's own file is there, and valid.
+    has_own_file: bool,
+    memory: Memory,
+    /// The store has not been told of `memory` yet.
+    is_news: bool,
 }
 
 fn xdg_file(name: &str) -> Option<PathBuf> {
@@ -88,39 +105,115 @@ impl Config {
             sources.push((Source::Local, repository.common.join("config")));
             sources.push((Source::Worktree, repository.own.join("config.worktree")));
         }
+        let mut config = Config {
+            file: config::File::default(),
+            problems: Vec::new(),
+            has_own_file: false,
+            memory: Memory::default(),
+            is_news: false,
+        };
+        for (source, path) in sources {
+            let Some(mut bytes) = sys::read_small(&path) else { continue };
+            let meta = config::file::Metadata::from(source).at(&path);
+            let file = config::File::from_bytes_owned(&mut bytes, meta, Default::default());
+            if file.is_ok_and(|file| config.file.append(file).is_ok()) {
+                config.has_own_file |= source == Source::Local;
+            } else {
+                config.problems.push(format!("{} is not valid git config, so oops ignores it", path.display()));
+            }
+        }
+        config.follow_includes(repository);
+        config
+    }
+
+    /// A condition in one file can be about the remotes in another, so this comes when all have been read.
+    fn follow_includes(&mut self, repository: Option<&Repository>) {
+        let has = |section| self.file.sections_by_name(section).is_some_and(|mut found| found.next().is_some());
+        let head = repository.filter(|_| has("includeIf")).and_then(|repository| repository.refs().head());
+        let branch = match head {
+            Some(Target::Ref(name)) => gix::refs::FullName::try_from(name.as_bstr()).ok(),
+            _ => None,
+        };
         let home = home::home_dir();
-        let includes = config::file::includes::Options::follow(
+        let mut includes = config::file::includes::Options::follow(
             config::path::interpolate::Context { home_dir: home.as_deref(), ..Default::default() },
             config::file::includes::conditional::Context {
-                git_dir: repository.map(|r| r.own.as_path()),
-                branch_name: None,
+                git_dir: repository.map(|repository| repository.own.as_path()),
+                branch_name: branch.as_ref().map(AsRef::as_ref),
             },
         );
-        let includes = config::file::includes::Options {
-            err_on_interpolation_failure: false,
-            err_on_missing_config_path: false,
-            ..includes
-        };
-        let mut config = Config { files: Vec::new(), problems: Vec::new() };
-        for (source, path) in sources {
-            let Some(bytes) = sys::read_small(&path) else { continue };
-            let meta = config::file::Metadata::from(source).at(&path);
-            let parse = |options| config::File::from_bytes_owned(&mut bytes.clone(), meta.clone(), options);
-            // An include that cannot be followed does not take the rest of the file with it.
-            match parse(init::Options { includes, ..Default::default() }).or_else(|_| parse(Default::default())) {
-                Ok(file) => config.files.push(file),
-                Err(_) => {
-                    config.problems.push(format!("{} is not valid git config, so oops ignores it", path.display()))
+        includes.err_on_interpolation_failure = false;
+        includes.err_on_missing_config_path = false;
+        if let Err(error) = self.file.resolve_includes(init::Options { includes, ..Default::default() }) {
+            self.problems.push(format!("oops ignores some of what your git config includes: {error}"));
+        }
+    }
+
+    /// A project's configuration, with the `oops.*` keys that its store remembers from a `.git` that has gone.
+    pub fn of(store: &Store, repository: Option<&Repository>) -> Config {
+        let mut config = Config::load(repository);
+        let known = Memory::read(store);
+        let identity = repository.filter(|_| config.has_own_file).and_then(memory::identity);
+        // Only the user's own files apply as well without the repository.
+        let own = config.values(|meta| meta.level > 0 || matches!(meta.source, Source::Local | Source::Worktree));
+        config.memory = known.updated(identity, own);
+        config.is_news = config.memory != known;
+        config
+    }
+
+    /// Has a store remember the project's own `oops.*` keys.
+    pub fn remember(&self, store: &Store) -> std::io::Result<()> {
+        if self.is_news { self.memory.write(store) } else { Ok(()) }
+    }
+
+    /// Each key that only the store remembers, as `key = value`.
+    pub fn remembered(&self) -> Vec<String> {
+        self.memory.inherited.iter().map(|(key, values)| format!("{key} = {}", values.join(", "))).collect()
+    }
+
+    /// The `oops.*` keys in some of the files.
+    fn values(&self, is_wanted: impl Fn(&config::file::Metadata) -> bool) -> Values {
+        let mut values = Values::new();
+        for section in self.file.sections_by_name("oops").into_iter().flatten() {
+            if !is_wanted(section.meta()) || section.header().subsection_name().is_some() {
+                continue;
+            }
+            let names: BTreeSet<String> = section.value_names().map(|name| name.to_ascii_lowercase()).collect();
+            for name in names {
+                let all = values.entry(format!("oops.{name}")).or_default();
+                match section.value_implicit(&name) {
+                    Some(None) => all.push("true".into()),
+                    _ => all.extend(section.values(&name).iter().map(|value| value.to_str_lossy().into_owned())),
                 }
             }
         }
-        config
+        values
     }
 
     /// A key's last value. A key with no `=` is `true`.
     pub fn get(&self, key: &str) -> Option<String> {
-        let value = self.files.iter().rev().find_map(|file| file.string_implicit(key))?;
+        if let Some(values) = self.memory.inherited.get(&key.to_ascii_lowercase()) {
+            return values.last().cloned();
+        }
+        let value = self.file.string_implicit(key)?;
         Some(value.map_or("true".into(), |value| value.to_str_lossy().into_owned()))
+    }
+
+    /// The paths of `oops.also`, for the project at `root`. Each value adds one, and an empty one clears the list.
+    pub fn also(&self, root: &Path) -> Vec<PathBuf> {
+        let home = home::home_dir();
+        let at_home = |rest: &str| home.as_ref().map(|home| home.join(rest));
+        let mut paths: Vec<PathBuf> = ALSO.split(' ').filter_map(at_home).collect();
+        for values in [&self.values(|_| true), &self.memory.inherited] {
+            for value in values.get("oops.also").into_iter().flatten() {
+                match value.strip_prefix("~/") {
+                    Some(rest) => paths.extend(at_home(rest)),
+                    None if value.is_empty() => paths.clear(),
+                    None => paths.push(root.join(value)),
+                }
+            }
+        }
+        paths
     }
 
     /// Whether a key is set to true.
@@ -165,6 +258,11 @@ impl Settings {
     /// The settings of the project at `root`, or with no root the user's own.
     pub fn load(root: Option<&Path>) -> Settings {
         Config::load(root.and_then(Repository::at).as_ref()).settings()
+    }
+
+    /// The settings of a store's project, also when that or its `.git` is gone.
+    pub fn of(store: &Store) -> Settings {
+        Config::of(store, Repository::at(&store.root).as_ref()).settings()
     }
 }
 

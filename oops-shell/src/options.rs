@@ -30,7 +30,9 @@ impl Options {
             if arg.text.starts_with("--") {
                 options.given.push(match arg.text.split_once('=') {
                     Some((name, value)) => (name.into(), Some(arg.with(value))),
-                    None => (arg.text.clone(), listed(valued, &arg.text).then(|| args.next().cloned()).flatten()),
+                    None => {
+                        (arg.text.clone(), takes_a_value(valued, &arg.text).then(|| args.next().cloned()).flatten())
+                    }
                 });
             } else if arg.text.len() > 1 && arg.text.starts_with('-') {
                 options.cluster(arg, valued, &mut args);
@@ -59,10 +61,8 @@ impl Options {
     }
 
     fn matching<'a>(&'a self, names: &'a str) -> impl Iterator<Item = &'a Option<Arg>> {
-        // GNU programs and git take any beginning of a long option.
-        let means =
-            move |given: &str| names.split(' ').any(|name| name == given || given.len() > 3 && name.starts_with(given));
-        self.given.iter().filter(move |(given, _)| means(given)).map(|(_, value)| value)
+        let is_meant = move |given: &str| names.split(' ').any(|name| means(given, name));
+        self.given.iter().filter(move |(given, _)| is_meant(given)).map(|(_, value)| value)
     }
 
     pub fn has(&self, names: &str) -> bool {
@@ -104,6 +104,16 @@ impl Options {
     pub fn after(&self, skipped: usize) -> &[Arg] {
         self.operands.get(skipped..).unwrap_or_default()
     }
+}
+
+/// GNU programs and git take any beginning of a long option.
+fn means(given: &str, name: &str) -> bool {
+    name == given || given.len() > 2 && given.starts_with("--") && name.starts_with(given)
+}
+
+/// Whether the word after a long option is its value.
+fn takes_a_value(valued: &str, given: &str) -> bool {
+    !listed(valued, &format!("{given}?")) && valued.split_ascii_whitespace().any(|name| means(given, name))
 }
 
 /// Whether a word is in a list of words.

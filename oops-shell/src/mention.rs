@@ -1,0 +1,90 @@
+//! The files outside the project that some text mentions. This needs no grammar, so it reads any language.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::{Path, PathBuf},
+};
+
+use oops_common::home;
+
+use crate::{
+    arg::Arg,
+    place::{MAX_PATH, Place, tidy},
+};
+
+/// So many words of one call are looked up.
+const MOST_LOOKUPS: usize = 2000;
+
+const QUOTES: [char; 3] = ['\'', '"', '`'];
+
+/// The texts of one call.
+#[derive(Debug, Default)]
+pub struct Mentions(Vec<Text>);
+
+#[derive(Debug)]
+struct Text {
+    text: String,
+    /// Where a relative path in it starts.
+    dir: PathBuf,
+}
+
+fn ends_a_word(c: char) -> bool {
+    c.is_whitespace() || QUOTES.contains(&c) || "=,;()[]{}<>|&@".contains(c) || c == ':' && !cfg!(windows)
+}
+
+/// All that could be a path: the whole text, what stands between quotes, and each word.
+fn candidates(text: &str) -> impl Iterator<Item = &str> {
+    let quoted = QUOTES.into_iter().flat_map(|quote| text.split(quote));
+    // An escaped quote leaves its backslash behind.
+    let pieces = quoted.chain(text.split(ends_a_word)).map(|piece| piece.trim_end_matches('\\'));
+    // After a URL's scheme comes a host, which Windows would ask for the file.
+    let has_host = |piece: &str| piece.starts_with(r"\\") || piece.starts_with("//") && !piece.starts_with("///");
+    let is_path = move |piece: &&str| (1..MAX_PATH).contains(&piece.len()) && !piece.contains('\n') && !has_host(piece);
+    std::iter::once(text).chain(pieces).filter(is_path)
+}
+
+fn leads_away(word: &str) -> bool {
+    Path::new(word).has_root() || word.starts_with("~/") || word.contains("../")
+}
+
+impl Mentions {
+    /// Adds a text whose relative paths start in `dir`.
+    pub fn add(&mut self, text: &str, dir: &Path) {
+        self.0.push(Text { text: text.replace("${HOME}/", "~/").replace("$HOME/", "~/"), dir: dir.into() });
+    }
+
+    /// The files that exist, and that no scan of the project would see.
+    pub fn files(&self, place: &Place) -> BTreeSet<PathBuf> {
+        let project = home::resolve(place.project());
+        let is_scanned = |path: &Path| {
+            !place.is_home(place.project()) && (path.starts_with(&project) || path.starts_with(place.project()))
+        };
+        let mut likely = Vec::new();
+        // A word of its own can still lead out through a symlink.
+        let mut unlikely = Vec::new();
+        for Text { text, dir } in &self.0 {
+            let is_elsewhere = !is_scanned(dir);
+            for word in candidates(text) {
+                if leads_away(word) {
+                    likely.push((word, dir));
+                } else if is_elsewhere || word.len() == text.len() {
+                    unlikely.push((word, dir));
+                }
+            }
+        }
+
+        let mut seen = HashSet::new();
+        let mut files = BTreeSet::new();
+        for (word, dir) in likely.into_iter().chain(unlikely).filter(|one| seen.insert(*one)).take(MOST_LOOKUPS) {
+            let path = if word.starts_with("~/") {
+                place.locate(word)
+            } else {
+                tidy(&dir.join(Arg::known(word).path()), true)
+            };
+            if path.is_file() && !is_scanned(&home::resolve(&path)) {
+                files.insert(path);
+            }
+        }
+        files
+    }
+}

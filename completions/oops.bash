@@ -10,7 +10,7 @@ _oops_ids() {
 }
 
 _oops() {
-    local verbs='list undo redo revert to show diff snap status drop clean run commit install uninstall doctor help'
+    local verbs='list undo redo revert to show diff snap status adopt drop clean run commit install uninstall doctor help'
     local tool=${1##*/} current=$2 verb='' previous='' operands=0 place=(-C .) word words
 
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
@@ -29,14 +29,14 @@ _oops() {
     case $verb in
     list | status) tool=oops-list ;;
     undo | redo | revert | to | show | diff) tool=oops-restore ;;
-    snap) tool=oops-snap ;;
+    snap | adopt) tool=oops-snap ;;
     drop | clean) tool=oops-prune ;;
     run | commit) tool=oops-run ;;
     install | uninstall | doctor) tool=oops-hook ;;
     esac
 
     case $previous,$current in
-    -C,* | --into,* | --also,* | --forget,* | --except,*) return ;;
+    -C,* | --into,* | --also,* | --adopt,* | --forget,* | --except,*) return ;;
     --color,*) words='auto always never' ;;
     --agent,*) words='claude codex gemini cursor' ;;
     --backend,*) words='overlay clone' ;;
@@ -56,7 +56,7 @@ _oops() {
             --on-conflict --undo --redo --all --except --defaults --prefer-session --patch --overwrite' ;;
         oops-run) words='--backend --diff --porcelain -z --patch --commit --discard -n --dry-run --overwrite
             -f --force --yes --status --all --clean -q --quiet' ;;
-        oops-snap) words='-m --message --trigger --if-changed --also --rehash --peek --stdin --import --catch-up
+        oops-snap) words='-m --message --trigger --if-changed --also --rehash --peek --stdin --import --adopt --catch-up
             -q --quiet' ;;
         esac
         words="$words -C --json --text --color -h --help -V --version"

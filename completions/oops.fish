@@ -58,6 +58,7 @@ __oops_verb show 'Say what going back would do'
 __oops_verb diff 'Show what would be taken back, as a patch'
 __oops_verb snap 'Save the project now'
 __oops_verb status 'Say what is saved, and what is not covered'
+__oops_verb adopt 'Take over the snapshots from before a move'
 __oops_verb drop 'Remove a snapshot'
 __oops_verb clean 'Remove old snapshots'
 __oops_verb run 'Try a command in a sandbox'
@@ -88,7 +89,7 @@ function __oops_flag -a tool
         case run
             set verbs run commit
         case snap
-            set verbs snap
+            set verbs snap adopt
     end
     complete -c oops-$tool $argv[2..]
     complete -c oops -n "__oops_verb_is $verbs" $argv[2..]
@@ -173,6 +174,7 @@ __oops_flag snap -l rehash -d 'Read every file'
 __oops_flag snap -l peek -d 'Describe the present without recording it'
 __oops_flag snap -l stdin -d 'Take requests as JSON lines'
 __oops_flag snap -l import -d "Copy in other tools' snapshots"
+__oops_flag snap -l adopt -rF -d 'Take over the snapshots from before a move'
 __oops_flag snap -l catch-up -d 'Save what a hook had no time for'
 __oops_flag snap -s q -l quiet -d 'Do not print the snapshot'
 

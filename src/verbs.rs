@@ -36,6 +36,7 @@ pub const VERBS: &[Verb] = &[
     verb("diff", "[ID]", &["oops-restore", "--diff"], "show what `undo` or `to` would take back, as a patch"),
     verb("snap", "", &["oops-snap"], "save the project now"),
     verb("status", "", &["oops-list", "--status"], "say what is saved, where, and what is not covered"),
+    verb("adopt", "OLD", &["oops-snap", "--adopt"], "take over the snapshots from before a move to another disk"),
     verb("drop", "ID", &["oops-prune", "--drop"], "remove a snapshot"),
     verb("clean", "", &["oops-prune"], "remove old snapshots, and give the space back"),
     verb("run", "COMMAND", &["oops-run"], "try a command in a sandbox; then `diff`, and `undo` or `commit`"),
@@ -153,8 +154,22 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
         // Only a sandbox has such a listing. With none pending, it is empty.
         "diff" if has("--porcelain") => pass_on(&["oops-run", "--diff"], &[], &words),
         "diff" if !starts_with_id(&words) => pass_on(verb.runs, &["--undo"], &words),
+        "adopt" => pass_on(&verb.runs[..1], &[], &as_value_of("--adopt", words)?),
         _ => pass_on(verb.runs, &[], &words),
     }
+}
+
+/// The words for `oops-snap`, with the one operand made the value of a flag.
+fn as_value_of(flag: &str, mut words: Vec<OsString>) -> Result<Vec<OsString>> {
+    let args = oops_snap::TOOL.parse(words.clone())?;
+    let operands: Vec<&OsString> = args.operands.iter().chain(&args.rest).collect();
+    let [operand] = operands[..] else {
+        return Err(Error::usage("name the one path that the project had before; `oops list --projects` shows them"));
+    };
+    words.retain(|word| word != "--");
+    let at = words.iter().rposition(|word| word == operand).unwrap_or_default();
+    words.insert(at, flag.into());
+    Ok(words)
 }
 
 /// Whether the first operand of `oops diff` is an ID, and not a file.

@@ -8,6 +8,7 @@ pub mod jsonl;
 pub mod mask;
 pub mod name;
 pub mod record;
+pub mod root;
 pub mod secret;
 pub mod sibling;
 pub mod term;

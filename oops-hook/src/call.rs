@@ -113,7 +113,10 @@ impl Call {
             Action::Unreadable(_) => verdict = Verdict::unreadable(),
             Action::Shell { command, dialect, dir: None } => return oops_shell::read(command, *dialect, place),
             Action::Shell { command, dialect, dir: Some(dir) } => {
-                return oops_shell::read(command, *dialect, &place.enter(dir));
+                let place = place.enter(dir);
+                let (verdict, mut mentions) = oops_shell::read(command, *dialect, &place);
+                mentions.enter(place.cwd());
+                return (verdict, mentions);
             }
             Action::RemoveWorktree => {
                 verdict.at_least(Class::Risky);

@@ -2,6 +2,7 @@
 
 use std::{
     io::{BufRead, BufReader, Write},
+    path::PathBuf,
     process::Stdio,
     sync::mpsc,
     thread,
@@ -12,7 +13,7 @@ use jiff::Timestamp;
 use oops_common::{
     Context, Error, Result, jsonl, mask,
     name::Name,
-    record::{CallRequest, Damage, Failure, Record, Request, Restored, Skip, Snapshot, trigger},
+    record::{CallRequest, Damage, Failure, Record, Request, Restored, Served, Skip, Snapshot, trigger},
     sibling, term,
 };
 use oops_shell::Class;
@@ -35,14 +36,29 @@ pub fn record(event: &Event) -> Reply {
     let Some((mut call, ask)) = request(event) else { return Reply::default() };
     let session = Notes::of_session(event);
     call.request.project_dir = start_of(event, &session);
+    // Hooks run side by side, so each of the turn's other projects has a note of its own.
+    let reached = session.below("reached");
+    call.turn_roots = session.get("turn-root").into_iter().chain(reached.all()).collect();
     let request = &call.request;
     if matches!(event.kind, Kind::Start | Kind::Prompt(_)) && session.get::<Name>("root").is_none() {
         state::expire_sessions();
     }
     let mut reply = Reply { ask, ..Reply::default() };
-    match snap(&call) {
+    let served = snap(&call).map(|served| {
+        for root in served.roots.iter().filter(|root| !call.turn_roots.contains(root)) {
+            let _ = reached.set(&state::digest(root), root);
+        }
+        served.record
+    });
+    match served {
         Ok(Record::Skipped { reason: Skip::Disabled }) => return Reply::default(),
-        Ok(Record::Snapshot(snapshot)) => follow_up(event, &session, *snapshot, &mut reply),
+        Ok(Record::Snapshot(snapshot)) => {
+            if snapshot.trigger == trigger::PROMPT {
+                reached.clear();
+                let _ = session.set("turn-root", &snapshot.root());
+            }
+            follow_up(event, &session, *snapshot, &mut reply);
+        }
         Ok(_) => {}
         Err(Error { message, .. }) => {
             let text = term::one_line(&message);
@@ -106,7 +122,7 @@ fn request(event: &Event) -> Option<(CallRequest, Option<&'static str>)> {
             }
             // After a `cd`, the host reports where the command ended, and its paths would be misread.
             if before || !verdict.wanders {
-                request.paths = verdict.paths.iter().map(|path| path.as_path().into()).collect();
+                request.paths = names(&verdict.paths);
             }
             request.message = call.message(&verdict, &place);
             request.call = Some(call.id.clone());
@@ -116,7 +132,13 @@ fn request(event: &Event) -> Option<(CallRequest, Option<&'static str>)> {
             if before {
                 // An agent that runs inside Claude Code inherits this.
                 whole.pid = std::env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse().ok());
-                whole.mentions = mentions.files(&place).iter().map(|path| path.as_path().into()).collect();
+                let found = mentions.find(&place);
+                whole.mentions = names(&found.files);
+                whole.entered = names(&found.entered);
+                // What an edit writes into a file does not run.
+                if call.trigger() != trigger::PRE_EDIT {
+                    whole.pointed = names(found.dirs.union(&found.files));
+                }
             }
             ask = verdict.ask.filter(|_| before);
             if before { call.trigger() } else { trigger::POST_TOOL }
@@ -124,6 +146,10 @@ fn request(event: &Event) -> Option<(CallRequest, Option<&'static str>)> {
     };
     whole.request = Request { trigger: trigger.into(), ..request };
     Some((whole, ask))
+}
+
+fn names<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<Name> {
+    paths.into_iter().map(|path| path.as_path().into()).collect()
 }
 
 /// A prompt, or the gist of one that the host wrote when a background task ended.
@@ -143,7 +169,7 @@ fn start_of(event: &Event, session: &Notes) -> Option<Name> {
 }
 
 /// Sends a request, and waits for the answer but not for the process, which may have more to save.
-fn snap(request: &CallRequest) -> Result<Record> {
+fn snap(request: &CallRequest) -> Result<Served> {
     let mut command = sibling::command("oops-snap");
     let spawned = command.arg("--stdin").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
     let mut child = spawned.context(|| sibling::cannot_run(&command))?;
@@ -156,8 +182,8 @@ fn snap(request: &CallRequest) -> Result<Record> {
         let _ = sender.send(serde_json::from_str(&line).map_err(ended));
     })?;
     match receiver.recv_timeout(TIMEOUT - Duration::from_secs(5)) {
-        Ok(Ok(Record::Error { message })) => Err(Error::new(message)),
-        Ok(Ok(record @ (Record::Snapshot(_) | Record::Skipped { .. }))) => Ok(record),
+        Ok(Ok(Served { record: Record::Error { message }, .. })) => Err(Error::new(message)),
+        Ok(Ok(served @ Served { record: Record::Snapshot(_) | Record::Skipped { .. }, .. })) => Ok(served),
         Ok(Ok(_)) => Err(Error::new("oops-snap gave an answer that is no snapshot; install all the oops tools anew")),
         Ok(Err(status)) => Err(Error::new(format!("oops-snap gave no answer ({status})"))),
         Err(_) => Err(Error::new("oops-snap did not answer in time")),

@@ -45,6 +45,21 @@ impl Notes {
         Notes::on(Path::new("sessions").join(digest(session.as_bytes())))
     }
 
+    /// The notes on a part of this subject.
+    pub fn below(&self, part: &str) -> Notes {
+        Notes::on(self.within.join(part))
+    }
+
+    /// Every note, in no order.
+    pub fn all<T: DeserializeOwned>(&self) -> Vec<T> {
+        let entries = self.dir().ok().and_then(|dir| fs::read_dir(dir).ok()).into_iter().flatten().flatten();
+        entries.filter_map(|entry| self.get(entry.file_name().to_str()?)).collect()
+    }
+
+    pub fn clear(&self) {
+        let _ = self.dir().map(fs::remove_dir_all);
+    }
+
     fn dir(&self) -> Result<PathBuf> {
         Ok(home::state_dir()?.join("hook").join(&self.within))
     }

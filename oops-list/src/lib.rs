@@ -1,5 +1,6 @@
 //! `oops-list`: reads the timeline.
 
+mod nested;
 mod read;
 mod row;
 mod select;
@@ -21,7 +22,7 @@ use oops_common::{
     record::Record,
     term::{self, Style},
 };
-use oops_store::{Store, log::Scope, root};
+use oops_store::{Store, identity, linked, log::Scope, root};
 use select::{Query, View};
 
 /// The command's interface.
@@ -68,16 +69,12 @@ fn run(args: &Args) -> Result<Exit> {
     }
     let dir = args.dir()?;
     let root = root::for_user(&state_dir, &dir)?;
-    let store = Store::open(&state_dir, &root)?;
+    let own = Store::open(&state_dir, &root)?.filter(|_| root::has_timeline(&state_dir, &root));
+    let stores: Vec<Store> = own.into_iter().chain(linked::around(&state_dir, &root)?).collect();
     if mode == Some("--status") {
-        let store = store.unwrap_or_else(|| Store::locate(&state_dir, &root));
-        let status = status::of(&store, true)?;
-        let text = || status::render(&status, Timestamp::now(), args.paint());
-        term::print(if args.text() { text() } else { jsonl::line(&Record::Status(status.clone().into())) })?;
-        root::warn_if_unwired(&store);
-        return Ok(Exit::Done);
+        return show_status(args, &stores, Store::locate(&state_dir, &root));
     }
-    let Some(store) = store.filter(|_| root::has_timeline(&state_dir, &root)) else {
+    let Some(store) = stores.first() else {
         term::say(root::explain_empty(&state_dir, &root));
         return Ok(Exit::Done);
     };
@@ -89,7 +86,7 @@ fn run(args: &Args) -> Result<Exit> {
         )));
     }
     query.scope.only = args.rest.iter().map(|path| root::key_of(path, &dir, &root)).collect();
-    let (rows, remarks) = read::list(&store, &query, args.has("--files"))?;
+    let (rows, remarks) = nested::list(&stores, &root, &query, args.has("--files"))?;
     if !args.text() {
         term::print(rows.iter().map(|row| jsonl::line(&row.record)).collect::<String>())?;
     } else if !rows.is_empty() {
@@ -108,8 +105,26 @@ fn run(args: &Args) -> Result<Exit> {
     }
     remarks.iter().for_each(term::say);
     if args.text() {
-        root::warn_if_unwired(&store);
+        root::warn_if_unwired(store);
     }
+    Ok(Exit::Done)
+}
+
+/// `stores` are those that hold the files of the project whose `own` store need not exist.
+fn show_status(args: &Args, stores: &[Store], own: Store) -> Result<Exit> {
+    let store = stores.first().unwrap_or(&own);
+    let mut status = status::of(store, true)?;
+    status
+        .uncovered
+        .retain(|gap| store.root == own.root || store.root.join(gap.path().to_path()).starts_with(&own.root));
+    if args.text() {
+        let around = stores.iter().skip(1).map(|store| status::of(store, false)).collect::<Result<Vec<_>>>()?;
+        term::print(status::render(&status, &around, Timestamp::now(), args.paint()))?;
+    } else {
+        jsonl::print(&Record::Status(status.into()))?;
+    }
+    identity::suggest_adoption(&own.home, &own.root).inspect(|sentence| term::say(sentence));
+    root::warn_if_unwired(store);
     Ok(Exit::Done)
 }
 
@@ -137,6 +152,7 @@ fn query(args: &Args) -> Result<Query> {
         since: args.parsed("--since", when, |text| since::parse(text, &ZonedDateTime::now()))?,
         grep: args.string("--grep").map(|text| text.to_lowercase()),
         scope,
+        within: None,
     })
 }
 

@@ -24,8 +24,15 @@ use crate::{
 /// About how long a line of the log is.
 const LINE: u64 = 512;
 
-/// The rows, and what to say beside them.
-pub fn list(store: &Store, query: &Query, with_files: bool) -> Result<(Vec<Shown>, Vec<String>)> {
+/// One store's answer.
+pub struct Listing {
+    pub rows: Vec<Shown>,
+    /// What to say beside them.
+    pub remarks: Vec<String>,
+    pub why_empty: Option<String>,
+}
+
+pub fn list(store: &Store, query: &Query, with_files: bool) -> Result<Listing> {
     let _reading = store.lock_reading();
     // The look at the present meets any error again.
     let _ = held::settle(store, false);
@@ -57,7 +64,7 @@ pub fn list(store: &Store, query: &Query, with_files: bool) -> Result<(Vec<Shown
             // `select` meets any error again.
             let _ = history.timeline.diff(at - 1, at);
         }
-        let selection = query.select(&history)?;
+        let selection = query.select(store, &history)?;
         let lacks_subject =
             |row: &Selected| log.cut && log.details(row.at).rows.len() == 1 && history.subject_of(row.at).is_none();
         let Some(selection) = selection.filter(|selection| !selection.rows.iter().any(lacks_subject)) else {
@@ -79,10 +86,8 @@ pub fn list(store: &Store, query: &Query, with_files: bool) -> Result<(Vec<Shown
         troubles.extend(LazyCell::get(&present).and_then(|present| present.clone().err()));
         let mut remarks: Vec<String> = troubles.iter().map(|error| format!("{}: {error}", TOOL.name)).collect();
         remarks.extend(history.explain_passed(&selection.passed));
-        if rows.is_empty() && query.limit > 0 {
-            remarks.push(explain_empty(query, &log.entries));
-        }
-        return Ok((rows, remarks));
+        let why_empty = (rows.is_empty() && query.limit > 0).then(|| explain_empty(query, &log.entries));
+        return Ok(Listing { rows, remarks, why_empty });
     }
 }
 
@@ -94,6 +99,7 @@ fn explain_empty(query: &Query, entries: &[Entry]) -> String {
         _ if !query.scope.only.is_empty() => {
             "No listed change touches that path. `oops status` says whether it is covered.".into()
         }
+        _ if query.within.is_some() => "No listed change of the project around this one touches it.".into(),
         _ if hidden > 0 => format!(
             "Nothing to list: the {} that match changed nothing or are not listed by default. Add --all to see them.",
             term::count(hidden, "snapshot")

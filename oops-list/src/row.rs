@@ -35,6 +35,10 @@ pub struct Shown {
     pub turn: Option<String>,
     /// Its files are back, and something else that it did is not.
     pub is_partly_undone: bool,
+    /// The keys of its changes.
+    pub changed: Vec<Name>,
+    /// When its span ended, if it has.
+    pub end: Option<jiff::Timestamp>,
     /// The paths of its other effects, each with what happened to it.
     pub other_paths: Vec<(Name, &'static str)>,
 }
@@ -43,6 +47,9 @@ pub fn show(store: &Store, history: &History, query: &Query, row: &Selected, wit
     let entry = &history.log.entries[row.at];
     let is_lossy = row.paths.iter().any(|path| path.hex_if_lossy().is_some());
     let mut shown = Shown { is_the_users: row.is_the_users, ..Shown::default() };
+    shown.changed = row.changes.iter().map(|change| change.path.clone()).collect();
+    shown.end = history.log.entries.get(history.timeline.spans[row.at].end).map(|end| end.time);
+    shown.record.others.clone_from(&row.others);
     shown.record.undoable = query.view.walks();
     shown.record.snapshot = Snapshot {
         changes: change::counts(&row.changes),
@@ -63,6 +70,11 @@ pub fn show(store: &Store, history: &History, query: &Query, row: &Selected, wit
         history.noun(row.at).into()
     };
     shown.text = text(history, row, &shown);
+    if !row.others.is_empty() {
+        let also = if row.changes.is_empty() { "" } else { "also " };
+        let names = row.others.iter().map(|root| Name::from(oops_store::key::base(root)));
+        shown.text = format!("[{also}in {}] {}", term::some_of(names, 2), shown.text);
+    }
     shown.turn = history.timeline.spans[row.at].turn.map(|turn| history.log.entries[turn].id.clone());
     Ok(shown)
 }
@@ -83,7 +95,8 @@ fn add_effects(shown: &mut Shown, history: &History, row: &Selected) -> Result<(
     let standing = timeline.standing(row.at);
     if row.changes.is_empty() {
         let has_effects = record.effects != Default::default();
-        record.snapshot.reverted = has_effects && standing.is_empty();
+        let is_undone_elsewhere = !row.others.is_empty() && history.attempts_on(row.at).next().is_some();
+        record.snapshot.reverted = (has_effects || is_undone_elsewhere) && standing.is_empty();
         record.snapshot.lost_refs =
             record.snapshot.risky && history.git_effects(&parts)?.iter().any(|it| it.has_lost_refs());
     } else {

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use oops_common::{Error, Result, name::Name};
 use oops_store::{
-    Class,
+    Class, Store,
     effect::{History, Kind, Passed, Ruling},
-    key,
+    key, linked,
     log::{Entry, Scope},
     state::Delta,
     timeline::Role,
@@ -41,6 +41,8 @@ pub struct Query {
     pub grep: Option<String>,
     /// The paths, and what an undo would be about.
     pub scope: Scope,
+    /// The key of the project inside this one that the user is in.
+    pub within: Option<Name>,
 }
 
 /// A snapshot to show.
@@ -53,6 +55,8 @@ pub struct Selected {
     pub is_the_users: bool,
     /// Those of the query's paths that it changed.
     pub paths: Vec<Name>,
+    /// The roots of the other projects in which it did something.
+    pub others: Vec<Name>,
     /// Why its changes could not be worked out.
     pub trouble: Option<Error>,
 }
@@ -87,7 +91,7 @@ impl Query {
     }
 
     /// The rows. If the log is cut and its older part could matter, there is no answer.
-    pub fn select(&self, history: &History) -> Result<Option<Selection>> {
+    pub fn select(&self, store: &Store, history: &History) -> Result<Option<Selection>> {
         let mut selection = Selection::default();
         for (at, entry) in history.log.entries.iter().enumerate().rev() {
             if selection.rows.len() >= self.limit {
@@ -95,15 +99,26 @@ impl Query {
             } else if !history.is_in_view(at) {
                 return Ok(None);
             }
-            let ruling = match self.view {
+            if self.view != View::All
+                && let Some(dir) = &self.within
+                && !linked::touches(history, at, dir).unwrap_or(true)
+            {
+                continue;
+            }
+            let mut ruling = match self.view {
                 View::Redoable => history.rule_on_redo(at, &self.scope)?,
                 View::Undoable if self.admits(entry) => history.rule_on_undo(at, &self.scope)?,
                 _ => Ruling::Target,
             };
+            if !matches!(ruling, Ruling::Target | Ruling::Stop)
+                && linked::has_work_elsewhere(store, history, at, &self.scope, self.view == View::Redoable)?
+            {
+                ruling = Ruling::Target;
+            }
             match ruling {
                 Ruling::Stop => return Ok(Some(selection)),
                 Ruling::Passed(why) if selection.rows.is_empty() => selection.passed.push((at, why)),
-                Ruling::Target if self.admits(entry) => match self.row(history, at) {
+                Ruling::Target if self.admits(entry) => match self.row(store, history, at) {
                     // One damaged snapshot must not hide the others, but undo must not skip over it.
                     Err(error) if !self.view.walks() => {
                         let paths = self.scope.only.clone();
@@ -117,18 +132,26 @@ impl Query {
         Ok((!history.log.cut || selection.rows.len() >= self.limit).then_some(selection))
     }
 
-    fn row(&self, history: &History, at: usize) -> Result<Option<Selected>> {
+    fn row(&self, store: &Store, history: &History, at: usize) -> Result<Option<Selected>> {
         let timeline = &history.timeline;
         let entry = &history.log.entries[at];
         let has_paths = !self.scope.only.is_empty();
         // Any snapshot may be the last to have seen a path that no agent touched.
         let is_quiet = matches!(self.view, View::Quiet | View::Steps) && !has_paths;
-        if is_quiet && !history.is_listed(at, self.view == View::Steps || self.grep.is_some())? {
+        let mut others = Vec::new();
+        if timeline.spans[at].role.is_turn() {
+            for part in linked::parts(store, history, at).unwrap_or_default() {
+                if part.ask(|history| history.has_effects(part.row)).unwrap_or(true) {
+                    others.push(part.store.root.as_path().into());
+                }
+            }
+        }
+        if is_quiet && others.is_empty() && !history.is_listed(at, self.view == View::Steps || self.grep.is_some())? {
             return Ok(None);
         }
         let changes = timeline.changes(at)?;
         let is_the_users = entry.is_automatic() && !changes.is_empty();
-        let mut row = Selected { at, changes, is_the_users, ..Selected::default() };
+        let mut row = Selected { at, changes, is_the_users, others, ..Selected::default() };
         if !has_paths {
             return Ok(Some(row));
         }

@@ -99,8 +99,8 @@ fn sandboxes(store: &Store) -> Vec<Sandbox> {
         .collect()
 }
 
-/// One project's status as text.
-pub fn render(status: &Status, now: Timestamp, paint: Paint) -> String {
+/// One project's status as text. Its files are in the snapshots of the projects `around` it too.
+pub fn render(status: &Status, around: &[Status], now: Timestamp, paint: Paint) -> String {
     const SHOWN: usize = 8;
     let mut text = String::new();
     let mut line = |label: &str, value: String| text += &format!("{label:11} {value}\n");
@@ -118,6 +118,18 @@ pub fn render(status: &Status, now: Timestamp, paint: Paint) -> String {
             None => paint.with(Color::Red, "none, so nothing is protected yet; see `oops install` and `oops doctor`"),
         },
     );
+    for outer in around {
+        let latest = outer.latest.as_ref().map(|latest| format!(", the latest {}", term::age(latest.time, now)));
+        line(
+            "Also in",
+            format!(
+                "the {} of {}{}",
+                term::count(outer.snapshots, "snapshot"),
+                outer.root(),
+                latest.unwrap_or_default()
+            ),
+        );
+    }
     if !status.enabled {
         line("Hooks", paint.with(Color::Red, "switched off here by oops.enabled"));
     }

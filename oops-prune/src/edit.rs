@@ -82,8 +82,10 @@ pub fn purge(state_dir: &Path) -> Result<()> {
         }
     }
     let _ = std::fs::remove_dir(projects);
-    sys::if_present(fs_err::remove_dir_all(state_dir.join("removing")))?;
-    for name in ["usage.json", "prune.lock"] {
+    for name in ["removing", "absorbed"] {
+        sys::if_present(fs_err::remove_dir_all(state_dir.join(name)))?;
+    }
+    for name in ["usage.json", "prune.lock", "moving.lock"] {
         sys::if_present(fs_err::remove_file(state_dir.join(name)))?;
     }
     Ok(())

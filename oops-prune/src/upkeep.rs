@@ -10,6 +10,7 @@ use oops_store::{
     held::{self, Held},
     log::{Entry, Log},
     settings::{Config, Settings},
+    state::Reader,
     sys, usage,
 };
 use serde::{Deserialize, Serialize};
@@ -93,23 +94,28 @@ impl Tally {
     }
 }
 
-/// Whether a project has been gone for long enough, and has no pin.
+/// Whether a project has been gone for long enough since a prune first missed it, and has no pin.
 fn is_long_gone(store: &Store, now: Timestamp, dry_run: bool) -> Result<bool> {
     let note = store.file("gone.json");
     if !store.root.symlink_metadata().is_err_and(|error| sys::is_missing(&error)) {
         let _ = (!dry_run).then(|| std::fs::remove_file(note));
         return Ok(false);
     }
-    // Removing it changed the directory above, which may have changed again since.
-    let above = store.root.ancestors().find_map(|dir| sys::stat_path(dir).ok());
-    let at_latest = above
-        .and_then(|stat| Timestamp::from_nanosecond(stat.stamp.mtime.max(stat.stamp.ctime).into()).ok())
-        .unwrap_or(now);
     let noted: Option<Timestamp> = sys::read_small(&note).and_then(|text| serde_json::from_slice(&text).ok());
     if noted.is_none() && !dry_run {
         fs_err::write(&note, jsonl::line(&now))?;
     }
-    if now.duration_since(noted.unwrap_or(now).min(at_latest)) < GONE {
+    // A snapshot that has seen the project since shows that it was back in between.
+    let objects = store.objects();
+    let last =
+        Log::recent(store, |_| true)?.last().cloned().filter(|last| noted.is_some_and(|noted| last.time > noted));
+    if last.is_some_and(|last| Reader::new(&objects).top(last.state()).is_ok_and(|top| top.meta.mode.is_some())) {
+        if !dry_run {
+            fs_err::write(&note, jsonl::line(&now))?;
+        }
+        return Ok(false);
+    }
+    if now.duration_since(noted.unwrap_or(now)) < GONE {
         return Ok(false);
     }
     Ok(Log::read(store)?.entries.iter().all(|entry| !entry.pinned && now.duration_since(entry.time) >= GONE))

@@ -18,16 +18,18 @@ use crate::{
     order::Order,
     page::Page,
     plan::Weight,
-    preview::{self, Moment},
+    preview::{self, Moment, Share},
 };
 
 /// A preview of more lines than this has its heading again above the questions.
 const TALL: usize = 18;
 
+const GIT: Answers = Answers { git: true, data: false };
+const DATA: Answers = Answers { git: false, data: true };
+
 /// A draft, and what each set of answers would make of it. All are planned first, so that what is done is what was shown.
 pub struct Proposal {
     pub draft: Draft,
-    /// The widest is last.
     wider: Vec<(Answers, Draft)>,
 }
 
@@ -46,58 +48,71 @@ impl Proposal {
         Ok(Proposal { draft, wider })
     }
 
-    fn with(&self, answers: Answers) -> Option<&Draft> {
-        self.wider.iter().find(|(given, _)| *given == answers).map(|(_, draft)| draft)
+    /// One with nothing to ask.
+    pub fn only(draft: Draft) -> Proposal {
+        Proposal { draft, wider: Vec::new() }
+    }
+
+    fn offers(&self, answers: Answers) -> bool {
+        self.wider.iter().any(|(given, _)| *given == answers)
+    }
+
+    /// The draft for those of some answers that are to its own questions.
+    fn with(&self, answers: Answers) -> &Draft {
+        let own = Answers { git: answers.git && self.offers(GIT), data: answers.data && self.offers(DATA) };
+        self.wider.iter().find(|(given, _)| *given == own).map_or(&self.draft, |(_, draft)| draft)
     }
 
     /// Whether some answer would have something changed.
     pub fn has_questions(&self) -> bool {
         !self.draft.is_blocked() && (self.draft.changes_anything() || !self.wider.is_empty())
     }
+}
 
-    /// Previews and asks on the controlling terminal, since standard input may be a pipe. Gives the draft to carry out.
-    pub fn ask(&self, args: &Args, order: &Order) -> io::Result<Option<&Draft>> {
-        let (input, output) = sys::terminal()?;
-        let paint = if io::stdout().is_terminal() { args.paint() } else { Paint(false) };
-        let widest = self.wider.last().map_or(&self.draft, |(_, draft)| draft);
-        let mut heading = Page::new(paint);
-        preview::heading(&mut heading, order, &self.draft);
-        let mut dialogue =
-            Dialogue { input: BufReader::new(input), output, paint, order, widest, heading: heading.text };
+/// Previews each project's proposal and asks, on the controlling terminal, since standard input may be a pipe. Gives the
+/// drafts to carry out.
+pub fn ask<'a>(args: &Args, orders: &[Order], proposals: &'a [Proposal]) -> io::Result<Option<Vec<&'a Draft>>> {
+    let (input, output) = sys::terminal()?;
+    let paint = if io::stdout().is_terminal() { args.paint() } else { Paint(false) };
+    let with = |answers| -> Vec<&Draft> { proposals.iter().map(|proposal| proposal.with(answers)).collect() };
+    let plain = with(Answers::default());
+    let shares: Vec<Share> = orders.iter().zip(plain.clone()).collect();
+    let mut heading = Page::new(paint);
+    preview::heading(&mut heading, &shares);
+    let widest = orders.iter().zip(with(Answers { git: true, data: true })).collect();
+    let mut dialogue = Dialogue { input: BufReader::new(input), output, paint, widest, heading: heading.text };
 
-        let mut page = Page::new(paint);
-        preview::preview(&mut page, order, &self.draft, Moment::Asking);
-        preview::safety_net(&mut page, order, &self.draft);
-        if page.text.lines().count() > TALL {
-            preview::heading(&mut page, order, &self.draft);
-        }
-        dialogue.output.write_all(page.text.as_bytes())?;
-
-        let has_files = self.draft.changes_anything();
-        if has_files && !dialogue.asks("Go ahead?", false)? {
-            return Ok(None);
-        }
-        let suggested = Answers::suggested_for(&self.draft);
-        let mut answers = Answers::default();
-        if self.with(Answers { git: true, data: false }).is_some() {
-            let too = if has_files { " too" } else { "" };
-            answers.git = dialogue.asks(&format!("Take back what it did in git{too}?"), suggested.git)?;
-        }
-        if self.with(Answers { git: false, data: true }).is_some() {
-            let too = if has_files || answers.git { " too" } else { "" };
-            answers.data = dialogue.asks(&format!("Roll the local data back{too}?"), suggested.data)?;
-        }
-        Ok(self.with(answers).or(has_files.then_some(&self.draft)))
+    let mut page = Page::new(paint);
+    preview::preview(&mut page, &shares, Moment::Asking);
+    preview::safety_net(&mut page, &shares);
+    if page.text.lines().count() > TALL {
+        preview::heading(&mut page, &shares);
     }
+    dialogue.output.write_all(page.text.as_bytes())?;
+
+    let has_files = plain.iter().any(|draft| draft.changes_anything());
+    if has_files && !dialogue.asks("Go ahead?", false)? {
+        return Ok(None);
+    }
+    let suggested = Answers::suggested_for(&plain);
+    let mut answers = Answers::default();
+    if proposals.iter().any(|proposal| proposal.offers(GIT)) {
+        let too = if has_files { " too" } else { "" };
+        answers.git = dialogue.asks(&format!("Take back what it did in git{too}?"), suggested.git)?;
+    }
+    if proposals.iter().any(|proposal| proposal.offers(DATA)) {
+        let too = if has_files || answers.git { " too" } else { "" };
+        answers.data = dialogue.asks(&format!("Roll the local data back{too}?"), suggested.data)?;
+    }
+    Ok((has_files || answers != Answers::default()).then(|| with(answers)))
 }
 
 struct Dialogue<'a> {
     input: BufReader<File>,
     output: File,
     paint: Paint,
-    order: &'a Order,
-    /// The draft whose diff is shown.
-    widest: &'a Draft,
+    /// The drafts whose diff is shown.
+    widest: Vec<Share<'a>>,
     heading: String,
 }
 
@@ -120,11 +135,7 @@ impl Dialogue<'_> {
     }
 
     fn show_diff(&mut self) -> io::Result<()> {
-        let store = &self.order.store;
-        let reading = store.lock_reading();
-        let rendered =
-            diff::render(self.widest, &store.objects(), patch::Options { paint: self.paint, binary: false }, true);
-        drop(reading);
+        let rendered = diff::render(&self.widest, patch::Options { paint: self.paint, binary: false }, true);
         let (text, remarks) = rendered.unwrap_or_else(|error| (Vec::new(), vec![error.message]));
         let text = if self.paint.0 { text } else { patch::for_terminal(&text) };
         if !io::stdout().is_terminal() || term::page(&text).is_err() {

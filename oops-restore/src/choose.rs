@@ -4,7 +4,7 @@ use oops_common::{Error, Result, name::Name, term};
 use oops_store::{
     Store,
     effect::{History, Passed, Ruling},
-    log, root,
+    identity, key, linked, log, root,
 };
 
 use crate::{
@@ -20,20 +20,28 @@ pub enum Choice {
     Nothing(String),
 }
 
+impl Choice {
+    pub fn fingerprint(&self) -> Option<String> {
+        if let Choice::Draft(draft) = self { draft.fingerprint() } else { None }
+    }
+}
+
+/// The positions of some IDs, in order.
+pub fn find(history: &History, ids: &[String]) -> Result<Vec<usize>> {
+    let mut rows = ids.iter().map(|id| log::find(&history.log.entries, id)).collect::<Result<Vec<_>>>()?;
+    rows.sort_unstable();
+    rows.dedup();
+    Ok(rows)
+}
+
 pub fn choose(order: &Order, scene: &Scene, history: &History) -> Result<Choice> {
     let drafter = Drafter { order, scene, history };
-    let find = |ids: &[String]| -> Result<Vec<usize>> {
-        let mut rows = ids.iter().map(|id| log::find(&history.log.entries, id)).collect::<Result<Vec<_>>>()?;
-        rows.sort_unstable();
-        rows.dedup();
-        Ok(rows)
-    };
     let rows = match &order.rows {
         Rows::Undo { session } => return walk(&drafter, session.as_deref()),
         Rows::Redo => return walk(&drafter, None),
-        Rows::Named(ids) => find(ids)?,
+        Rows::Named(ids) | Rows::Shared { ids, .. } => find(history, ids)?,
         Rows::Filtered(ids) => {
-            let mut rows = find(ids)?;
+            let mut rows = find(history, ids)?;
             let spans = &history.timeline.spans;
             rows.retain(|row| spans[*row].role.is_turn() || spans[*row].role.is_step());
             if rows.is_empty() {
@@ -61,11 +69,20 @@ fn walk(drafter: &Drafter, session: Option<&str>) -> Result<Choice> {
     let mut passed = Vec::new();
     // The newest target of another session, and how many rows had been passed by then.
     let mut foreign: Option<(usize, usize)> = None;
+    let inner = key::of(&order.here, &order.store.root);
     for at in (0..history.present()).rev() {
         if foreign.is_some() && at < oldest_own {
             break;
         }
-        match if is_redo { history.rule_on_redo(at, scope)? } else { history.rule_on_undo(at, scope)? } {
+        let mut ruling = if is_redo { history.rule_on_redo(at, scope)? } else { history.rule_on_undo(at, scope)? };
+        let has_work_elsewhere = || linked::has_work_elsewhere(&order.store, history, at, scope, is_redo);
+        if !matches!(ruling, Ruling::Target | Ruling::Stop) && has_work_elsewhere()? {
+            ruling = Ruling::Target;
+        }
+        if ruling != Ruling::Nothing && !inner.is_empty() && !linked::touches(history, at, &inner)? {
+            continue;
+        }
+        match ruling {
             Ruling::Target if is_foreign(at) => {
                 foreign = foreign.or(Some((at, passed.len())));
                 passed.push((at, Passed::OtherSession));
@@ -74,11 +91,14 @@ fn walk(drafter: &Drafter, session: Option<&str>) -> Result<Choice> {
             Ruling::Target => {
                 let mut draft = drafter.draft(&[at])?;
                 // Only a plan can tell for sure that a row has nothing to take back.
-                if draft.is_idle() && scope.except.is_empty() {
+                if draft.is_idle() && scope.except.is_empty() && !has_work_elsewhere()? {
                     passed.push((at, Passed::AlreadyBack));
                     continue;
                 }
                 draft.passed = history.explain_passed(&passed);
+                if let Some(old) = identity::moved_since(&order.store, history.log.entries[at].time) {
+                    draft.passed.push(format!("The project has moved here from {old} since, and stays here."));
+                }
                 return Ok(Choice::Draft(Box::new(draft)));
             }
             Ruling::Passed(why) => passed.push((at, why)),
@@ -129,6 +149,7 @@ fn explain_nothing(order: &Order, is_empty: bool) -> Result<Vec<String>> {
         "There is nothing to undo: no turn, command or restore has changes that still stand.".into(),
         "`oops list --all` shows every snapshot, and `oops to ID` goes back to one.".into(),
     ];
+    lines.extend(identity::suggest_adoption(&store.home, &store.root));
     if !root::is_off_limits(&store.root) {
         let is_inside = |other: &Store| other.root != store.root && other.root.starts_with(&store.root);
         for inner in Store::all(&store.home)?.into_iter().flatten().filter(is_inside).take(5) {

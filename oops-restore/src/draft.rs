@@ -14,7 +14,7 @@ use oops_common::{
 use oops_store::{
     effect::{Effects, History, Kind},
     key,
-    log::{Entry, Purpose, Restore, TakenBack},
+    log::{self, Entry, Purpose, Restore, TakenBack},
     timeline::Role,
 };
 
@@ -22,7 +22,7 @@ use crate::{
     apply::check,
     context::Context,
     git::{self, GitPlan},
-    order::{Order, Rows},
+    order::{Ceded, Order, Rows},
     plan::{OnConflict, Options, Plan, Planner, Weight, revert, rewind},
     scene::{Present, Scene},
 };
@@ -39,6 +39,8 @@ pub struct Draft {
     /// What the end of the restore records, if it gets there.
     pub restore: Restore,
     pub taken_back: Option<TakenBack>,
+    /// It has nothing to do, and is recorded only because other projects have.
+    pub is_only_noted: bool,
     pub context: Context,
     /// What to say about the newer rows that undo has passed over.
     pub passed: Vec<String>,
@@ -83,6 +85,21 @@ impl Draft {
         self.fingerprint().is_none() && !self.leaves_more() && !has_news && self.context.other_branch.is_none()
     }
 
+    /// Whether it changes anything, or finishes what an earlier run has begun.
+    pub fn has_work(&self) -> bool {
+        self.fingerprint().is_some() && !self.is_only_noted
+    }
+
+    /// The fingerprint of some projects' drafts together.
+    pub fn fingerprint_of(drafts: &[&Draft]) -> Option<String> {
+        if let [only] = drafts {
+            return only.fingerprint();
+        }
+        let mut hasher = DefaultHasher::new();
+        drafts.iter().for_each(|draft| draft.fingerprint().hash(&mut hasher));
+        drafts.iter().any(|draft| draft.has_work()).then(|| format!("{:016x}", hasher.finish()))
+    }
+
     /// The same for two plans if and only if they do the same to the same files.
     pub fn fingerprint(&self) -> Option<String> {
         let mut hasher = DefaultHasher::new();
@@ -108,12 +125,13 @@ pub struct Answers {
 }
 
 impl Answers {
-    /// What to suggest for a draft: git where that is safe, and modified data only if there is nothing else.
-    pub fn suggested_for(draft: &Draft) -> Answers {
-        let has_data = draft.plan.kept_as(Weight::Data).next().is_some();
+    /// What to suggest for the drafts of one row: git where that is safe, and modified data only if there is nothing else.
+    pub fn suggested_for(drafts: &[&Draft]) -> Answers {
+        let any = |test: fn(&Draft) -> bool| drafts.iter().any(|draft| test(draft));
+        let has_data = any(|draft| draft.plan.kept_as(Weight::Data).next().is_some());
         Answers {
-            git: draft.git.can_be_offered() && !draft.git.has_pushed(),
-            data: has_data && !draft.changes_anything() && draft.git.left().next().is_none(),
+            git: any(|draft| draft.git.can_be_offered()) && !any(|draft| draft.git.has_pushed()),
+            data: has_data && !any(|draft| draft.changes_anything() || draft.git.left().next().is_some()),
         }
     }
 }
@@ -138,7 +156,7 @@ impl Drafter<'_> {
     /// Plans to restore some rows as the order says.
     pub fn draft(&self, rows: &[usize]) -> Result<Draft> {
         let draft = self.draft_with(rows, self.order.options.clone())?;
-        let answers = Answers::suggested_for(&draft);
+        let answers = Answers::suggested_for(&[&draft]);
         if self.order.defaults && self.order.revert && answers != Answers::default() {
             return self.widen(&draft, answers);
         }
@@ -148,12 +166,20 @@ impl Drafter<'_> {
     /// Plans the same rows with more of their effects.
     pub fn widen(&self, draft: &Draft, answers: Answers) -> Result<Draft> {
         let mut options = draft.options.clone();
-        options.scope.git |= answers.git;
+        options.scope.git |= answers.git && draft.git.can_be_offered();
         if answers.data && !options.scope.data {
             options.scope.data = true;
             options.only_damaged_data = true;
         }
         Ok(Draft { passed: draft.passed.clone(), ..self.draft_with(&draft.rows, options)? })
+    }
+
+    /// Plans the rows of an earlier draft in the same way, whatever has become the last turn.
+    pub fn again(&self, earlier: &Draft) -> Result<Draft> {
+        let subjects = earlier.context.subjects.iter().rev();
+        let rows: Vec<usize> =
+            subjects.map(|subject| log::find(&self.history.log.entries, &subject.entry.id)).collect::<Result<_>>()?;
+        Ok(Draft { passed: earlier.passed.clone(), ..self.draft_with(&rows, earlier.options.clone())? })
     }
 
     pub fn draft_with(&self, rows: &[usize], options: Options) -> Result<Draft> {
@@ -180,6 +206,7 @@ impl Drafter<'_> {
             git,
             restore: Restore { purpose: self.purpose(&work.parts), ..Restore::default() },
             taken_back: None,
+            is_only_noted: false,
             context: Context::default(),
             passed: Vec::new(),
             present,
@@ -206,6 +233,13 @@ impl Drafter<'_> {
         let by_name = !options.scope.only.is_empty();
         let effects = history.unreverted(&parts)?;
         let effects = effects.keeping(|effect| by_name || !timeline.is_reverted(effect.span) || effect.is_to_data());
+        let effects = effects.keeping(|effect| {
+            let call = history.log.entries[effect.span].call.as_ref();
+            let has_it = |other: &Ceded| {
+                key::within(&effect.segment.path, &other.dir) && call.is_some_and(|call| other.calls.contains(call))
+            };
+            !self.order.ceded.iter().any(has_it)
+        });
         let in_git = history.unreverted_in_git(&parts);
         let is_named = matches!(self.order.rows, Rows::Named(_) | Rows::Filtered(_));
         let is_finishing =
@@ -281,7 +315,9 @@ impl Drafter<'_> {
             is_attempted || is_undo || history.was_cut_short(*row)
         };
         let does_something = draft.changes_anything() || !open.is_empty() && draft.rows.iter().any(resumes);
-        if !does_something || !draft.plan.is_final(draft.changes_anything()) {
+        draft.is_only_noted = !does_something;
+        let is_noted_anyway = matches!(self.order.rows, Rows::Shared { is_noted_anyway: true, .. });
+        if !(does_something || is_noted_anyway) || !draft.plan.is_final(draft.changes_anything()) {
             return Ok(());
         }
         let id = |part: &usize| history.log.entries[*part].id.clone();

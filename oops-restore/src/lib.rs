@@ -2,6 +2,7 @@
 //!
 //! An `order` and a `scene` go in. `choose` finds the rows, and `draft` plans them with `plan` for files and `git`
 //! for repositories. `preview` and `ask` get the user's consent, `restore` does the work, and `report` says how it went.
+//! `group` does all that for a turn that is in several projects.
 
 mod apply;
 mod ask;
@@ -10,6 +11,7 @@ mod context;
 mod diff;
 mod draft;
 mod git;
+mod group;
 mod order;
 mod page;
 mod plan;
@@ -36,9 +38,9 @@ use oops_common::{
     record::Outcome,
     term,
 };
-use oops_store::{Store, patch, state::Reader};
+use oops_store::patch;
 use order::Order;
-use scene::Scene;
+use preview::Share;
 
 /// The command's interface.
 pub const TOOL: Tool = Tool {
@@ -95,49 +97,78 @@ fn run(args: &Args) -> Result<Exit> {
     if is_bare_undo {
         oops_store::root::warn_if_unwired(&order.store);
     }
-    let agreed = args.string("--plan");
-    let only_looks = args.has("--dry-run") || args.has("--diff");
     if let Some(dir) = args.values("--into").last() {
         let dir = home::resolve(&order.dir.join(dir));
         let (plan, outcome) = restore::write_into(&order, &dir, args.has("--dry-run"))?;
         return report::copy(args, &plan, outcome, &dir);
     }
+    let orders = group::gather(order)?;
+    let agreed = args.string("--plan");
+    let only_looks = args.has("--dry-run") || args.has("--diff");
     if args.has("--force") && !only_looks {
-        return match restore::carry_out(&order, None, agreed.as_deref())? {
-            (Choice::Draft(draft), outcome) => report::restore(args, &order, &draft, outcome, true),
-            (Choice::Nothing(why), _) => Ok(nothing_to_do(&why)),
-        };
+        return carry_out(args, &orders, None, agreed.as_deref(), true);
+    }
+    // Otherwise the preview would show what a killed restore has left, and the plan would then differ from it.
+    for order in orders.iter().filter(|order| !only_looks && Scaffold::is_up(&order.store)) {
+        restore::lock(&order.store)?;
     }
 
-    // Otherwise the preview would show what a killed restore has left, and the plan would then differ from it.
-    if !only_looks && Scaffold::is_up(&order.store) {
-        let _writing = order.store.lock_writing(Store::PATIENCE)?;
-        Scaffold::clear_after_crash(&order.store);
-    }
-    let reading = order.store.lock_reading();
-    let objects = order.store.objects();
-    let reader = Reader::new(&objects);
-    let scene = Scene::open(&order, false)?;
-    let history = scene.history(&reader);
-    let drafter = Drafter { order: &order, scene: &scene, history: &history };
-    let choice = choose::choose(&order, &scene, &history)?;
-    restore::hold_to(&choice, agreed.as_deref())?;
-    let draft = match choice {
-        Choice::Draft(draft) => *draft,
-        Choice::Nothing(why) => return Ok(nothing_to_do(&why)),
-    };
-    if args.has("--diff") {
+    let propose = |draft: Draft, drafter: &Drafter| {
         // Where data is all that there is, that is what the user wants to see.
-        let data = order.revert && Answers::suggested_for(&draft).data;
-        let draft = if data { drafter.widen(&draft, Answers { git: false, data })? } else { draft };
-        return show_diff(args, &order, &draft, reading);
+        if args.has("--diff") && drafter.order.revert && Answers::suggested_for(&[&draft]).data {
+            return Ok(Proposal::only(drafter.widen(&draft, Answers { git: false, data: true })?));
+        }
+        if only_looks { Ok(Proposal::only(draft)) } else { Proposal::of(draft, drafter) }
+    };
+    let proposals = if let [order] = &orders[..]
+        && !order.is_shared()
+    {
+        let chosen = group::with_drafter(order, false, |drafter| {
+            let choice = choose::choose(order, drafter.scene, drafter.history)?;
+            restore::hold_to(choice.fingerprint(), agreed.as_deref())?;
+            match choice {
+                Choice::Draft(draft) => propose(*draft, drafter).map(Ok),
+                Choice::Nothing(why) => Ok(Err(why)),
+            }
+        })?;
+        match chosen {
+            Ok(proposal) => vec![proposal],
+            Err(why) => return Ok(nothing_to_do(&why)),
+        }
+    } else {
+        let proposals = group::plan(&orders, false, propose)?;
+        let drafts: Vec<&Draft> = proposals.iter().map(|proposal| &proposal.draft).collect();
+        restore::hold_to(Draft::fingerprint_of(&drafts), agreed.as_deref())?;
+        proposals
+    };
+    let shares: Vec<Share> = orders.iter().zip(proposals.iter().map(|proposal| &proposal.draft)).collect();
+    if args.has("--diff") {
+        show_diff(args, &shares)
+    } else if args.has("--dry-run") {
+        report::restore(args, &shares, Vec::new(), true)
+    } else {
+        ask_and_restore(args, &orders, &proposals)
     }
-    if args.has("--dry-run") {
-        return report::restore(args, &order, &draft, Outcome::default(), true);
-    }
-    let proposal = Proposal::of(draft, &drafter)?;
-    drop(reading);
-    ask_and_restore(args, &order, &proposal)
+}
+
+/// Plans under the write locks, does the work, and says how it went. See [`restore::carry_out`] and [`report::restore`].
+fn carry_out(
+    args: &Args,
+    orders: &[Order],
+    shown: Option<&[&Draft]>,
+    agreed: Option<&str>,
+    is_new: bool,
+) -> Result<Exit> {
+    let done = if orders[0].is_shared() {
+        group::carry_out(orders, shown, agreed)?
+    } else {
+        match restore::carry_out(&orders[0], shown.map(|shown| shown[0]), agreed)? {
+            (Choice::Draft(draft), outcome) => vec![(*draft, outcome)],
+            (Choice::Nothing(why), _) => return Ok(nothing_to_do(&why)),
+        }
+    };
+    let (drafts, outcomes): (Vec<Draft>, Vec<Outcome>) = done.into_iter().unzip();
+    report::restore(args, &orders.iter().zip(&drafts).collect::<Vec<_>>(), outcomes, is_new)
 }
 
 fn nothing_to_do(why: &str) -> Exit {
@@ -145,31 +176,34 @@ fn nothing_to_do(why: &str) -> Exit {
     Exit::Done
 }
 
-fn show_diff(args: &Args, order: &Order, draft: &Draft, reading: Option<oops_store::Lock>) -> Result<Exit> {
+fn show_diff(args: &Args, shares: &[Share]) -> Result<Exit> {
     let for_reading = io::stdout().is_terminal();
     let options = patch::Options { paint: args.paint(), binary: args.has("--binary") };
-    let (text, remarks) = diff::render(draft, &order.store.objects(), options, for_reading)?;
-    drop(reading);
+    let (text, remarks) = diff::render(shares, options, for_reading)?;
     term::page(&if for_reading && !options.paint.0 { patch::for_terminal(&text) } else { text })?;
-    remarks.iter().chain(&draft.passed).for_each(term::say);
-    Ok(if draft.is_blocked() { Exit::Refused } else { Exit::Done })
+    remarks.iter().chain(&shares[0].1.passed).for_each(term::say);
+    Ok(if shares.iter().any(|(_, draft)| draft.is_blocked()) { Exit::Refused } else { Exit::Done })
 }
 
-fn ask_and_restore(args: &Args, order: &Order, proposal: &Proposal) -> Result<Exit> {
-    let mut draft = &proposal.draft;
-    let asks = proposal.has_questions();
+fn ask_and_restore(args: &Args, orders: &[Order], proposals: &[Proposal]) -> Result<Exit> {
+    let mut drafts: Vec<&Draft> = proposals.iter().map(|proposal| &proposal.draft).collect();
+    let show = |drafts: &[&Draft], is_new| {
+        report::restore(args, &orders.iter().zip(drafts.iter().copied()).collect::<Vec<_>>(), Vec::new(), is_new)
+    };
+    let is_blocked = drafts.iter().any(|draft| draft.is_blocked());
+    let asks = !is_blocked && proposals.iter().any(Proposal::has_questions);
     // A revert that an earlier run has all but finished changes no file, and needs no consent to be noted.
-    if !asks && (draft.is_blocked() || draft.fingerprint().is_none()) {
-        return report::restore(args, order, draft, Outcome::default(), true);
+    if !asks && (is_blocked || Draft::fingerprint_of(&drafts).is_none()) {
+        return show(&drafts, true);
     }
     if asks {
-        match proposal.ask(args, order) {
-            Ok(Some(agreed)) => draft = agreed,
+        match ask::ask(args, orders, proposals) {
+            Ok(Some(agreed)) => drafts = agreed,
             answer => {
                 if answer.is_err() || !args.text() {
-                    report::restore(args, order, draft, Outcome::default(), true)?;
+                    show(&drafts, true)?;
                 }
-                let why = if answer.is_ok() || !draft.changes_anything() {
+                let why = if answer.is_ok() || !drafts.iter().any(|draft| draft.changes_anything()) {
                     ""
                 } else {
                     ": there is no terminal to ask on; add -f to go ahead"
@@ -178,13 +212,7 @@ fn ask_and_restore(args: &Args, order: &Order, proposal: &Proposal) -> Result<Ex
             }
         }
     }
-    if draft.fingerprint().is_none() {
-        return report::restore(args, order, draft, Outcome::default(), !io::stdout().is_terminal());
-    }
-    match restore::carry_out(order, Some(draft), draft.fingerprint().as_deref())? {
-        (Choice::Draft(done), outcome) => {
-            report::restore(args, order, &done, outcome, !asks || !io::stdout().is_terminal())
-        }
-        (Choice::Nothing(why), _) => Ok(nothing_to_do(&why)),
-    }
+    let is_on_terminal = io::stdout().is_terminal();
+    let Some(agreed) = Draft::fingerprint_of(&drafts) else { return show(&drafts, !is_on_terminal) };
+    carry_out(args, orders, Some(&drafts), Some(&agreed), !asks || !is_on_terminal)
 }

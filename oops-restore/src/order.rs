@@ -1,6 +1,7 @@
 //! What the user asked for, from the arguments and from records on standard input.
 
 use std::{
+    collections::BTreeSet,
     ffi::OsString,
     io::{self, IsTerminal},
     path::{Path, PathBuf},
@@ -15,8 +16,8 @@ use oops_common::{
     term,
 };
 use oops_store::{
-    Store, key,
-    log::{Entry, Log, Scope},
+    Store, identity, key, linked,
+    log::{self, Entry, Log, Scope},
     root,
 };
 use serde::Deserialize;
@@ -27,20 +28,34 @@ use crate::plan::{OnConflict, Options};
 const EXCLUSIONS: [&str; 3] = [":!", ":^", ":(exclude)"];
 
 /// Which rows a restore is about.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Rows {
     /// Those whose IDs start so. Only a revert has more than one.
     Named(Vec<String>),
     /// The turns and steps among these. A filter has picked them, so the rest may be the user's own work.
     Filtered(Vec<String>),
+    /// This project's share of rows that are in several.
+    Shared {
+        ids: Vec<String>,
+        /// The revert is recorded even if it has nothing to do here.
+        is_noted_anyway: bool,
+    },
     /// The last turn, and of this session if that has one.
     Undo { session: Option<String> },
     /// The last undo.
     Redo,
 }
 
+/// The files of another project, which takes back itself what some calls did to them.
+#[derive(Clone, Debug)]
+pub struct Ceded {
+    /// The key of its root.
+    pub dir: Name,
+    pub calls: BTreeSet<String>,
+}
+
 /// A restore, resolved against the environment.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Order {
     pub store: Store,
     pub rows: Rows,
@@ -54,6 +69,11 @@ pub struct Order {
     pub place: String,
     /// A word that was taken for a path, though no such file is there.
     pub doubtful_word: Option<String>,
+    /// The root of the project that the user is in, which may lie inside the store's.
+    pub here: PathBuf,
+    pub ceded: Vec<Ceded>,
+    /// What was found to say when its rows were chosen.
+    pub remarks: Vec<String>,
 }
 
 /// A record on standard input.
@@ -86,14 +106,15 @@ impl Order {
                 return Ok(Err("No snapshot was given, so there is nothing to restore.".into()));
             }
         }
-        let root = match records.first() {
-            Some(first) if !first.root.is_empty() => first.root().to_path(),
+        let here = match records.first() {
+            Some(first) if !first.root.is_empty() => identity::current(&state_dir, &first.root().to_path())?,
             _ => root::for_user(&state_dir, &dir)?,
         };
-        let Some(store) = Store::open(&state_dir, &root)? else {
-            let why = root::explain_empty(&state_dir, &root);
+        let Some(store) = store_for(&state_dir, &here, args.operands.first())? else {
+            let why = root::explain_empty(&state_dir, &here);
             return if walk.is_some() { Ok(Err(why)) } else { Err(Error::new(why)) };
         };
+        let root = store.root.clone();
 
         let (ids, bare_paths) = args.operands.split_at(count_ids(args, &store, walk.is_some(), revert)?);
         let mut ids: Vec<String> = ids.iter().map(|id| id.to_string_lossy().into_owned()).collect();
@@ -119,11 +140,11 @@ impl Order {
 
         let last_git = !scope.git && !args.has("--into");
         let is_elsewhere =
-            home::working_dir().map_or(true, |cwd| root::find(&state_dir, &home::resolve(&cwd), None) != root);
+            home::working_dir().map_or(true, |cwd| root::find(&state_dir, &home::resolve(&cwd), None) != here);
         let is_missing = |word: &&OsString| dir.join(word).symlink_metadata().is_err() && excluded(word).is_none();
         Ok(Ok(Order {
             place: if is_elsewhere {
-                format!(" -C {}", term::quote(&Name::from(root.as_path())))
+                format!(" -C {}", term::quote(&Name::from(here.as_path())))
             } else {
                 String::new()
             },
@@ -134,8 +155,55 @@ impl Order {
             options: Options { scope, only_damaged_data: false, last_git, on_conflict },
             defaults: args.has("--defaults"),
             dir,
+            here,
+            ceded: Vec::new(),
+            remarks: Vec::new(),
         }))
     }
+
+    pub fn is_shared(&self) -> bool {
+        matches!(self.rows, Rows::Shared { .. })
+    }
+
+    /// The same order in another project, unless its paths all lie elsewhere.
+    pub fn moved_to(&self, store: Store) -> Option<Order> {
+        let mut order = self.clone();
+        if store.root != self.store.root {
+            order.options.scope = linked::scope_in(&self.options.scope, &self.store.root, &store.root)?;
+            order.place = format!(" -C {}", term::quote(&Name::from(store.root.as_path())));
+            order.store = store;
+        }
+        Some(order)
+    }
+
+    /// For undo and redo: the same order in each project around this one.
+    pub fn around(&self) -> Result<Vec<Order>> {
+        if !matches!(self.rows, Rows::Undo { .. } | Rows::Redo) {
+            return Ok(Vec::new());
+        }
+        let stores = linked::around(&self.store.home, &self.store.root)?.into_iter();
+        Ok(stores
+            .filter_map(|store| self.moved_to(store))
+            .map(|order| Order { place: self.place.clone(), ..order })
+            .collect())
+    }
+}
+
+/// The project's own store, or that of one around it if only that has snapshots, or has the one that `word` names.
+fn store_for(state_dir: &Path, root: &Path, word: Option<&OsString>) -> Result<Option<Store>> {
+    let own = Store::open(state_dir, root)?;
+    let around = linked::around(state_dir, root)?;
+    if around.is_empty() {
+        return Ok(own);
+    }
+    let mut stores: Vec<Store> =
+        own.into_iter().filter(|_| root::has_timeline(state_dir, root)).chain(around).collect();
+    let has_it = |store: &Store| {
+        word.is_some_and(|word| {
+            Log::read(store).is_ok_and(|log| log::find(&log.entries, &word.to_string_lossy()).is_ok())
+        })
+    };
+    Ok(Some(stores.swap_remove(stores.iter().position(has_it).unwrap_or(0))))
 }
 
 /// The snapshots on standard input, and whether a person or the order of undo has chosen them.

@@ -44,6 +44,17 @@ impl Page {
         self.text += &(self.paint.with(style, term::wrap(words, "", self.width).trim_end()) + "\n");
     }
 
+    /// A title above what `fill` writes, unless that is nothing.
+    pub fn section(&mut self, title: &str, fill: impl FnOnce(&mut Page)) {
+        let before = self.text.len();
+        self.paragraph(Style::new().bold().underline(), title);
+        let titled = self.text.len();
+        fill(self);
+        if self.text.len() == titled {
+            self.text.truncate(before);
+        }
+    }
+
     /// A line that is cut where it does not fit.
     pub fn line(&mut self, words: &str) {
         self.text += &(term::cut(words, self.width) + "\n");

@@ -63,7 +63,11 @@ fn when(time: Timestamp) -> String {
     format!("{}, {}", time.to_zoned_datetime(TimeZone::system()).strftime(format), term::age(time, now))
 }
 
-pub fn heading(page: &mut Page, order: &Order, draft: &Draft) {
+/// One project's part of a restore.
+pub type Share<'a> = (&'a Order, &'a Draft);
+
+pub fn heading(page: &mut Page, shares: &[Share]) {
+    let (order, draft) = shares[0];
     let subjects = &draft.context.subjects;
     let title = match &subjects[..] {
         [Subject { role, entry, noun, .. }] => {
@@ -82,7 +86,7 @@ pub fn heading(page: &mut Page, order: &Order, draft: &Draft) {
         let time = if subjects.len() > 1 { format!("{}: ", when(subject.entry.time)) } else { String::new() };
         page.line(&format!("  {time}{}", subject.quote));
     }
-    if order.dir != order.store.root {
+    if order.dir != order.store.root && shares.len() == 1 {
         page.text += &format!("in {}\n", Name::from(order.store.root.as_path()));
     }
 }
@@ -157,8 +161,19 @@ fn offers(page: &mut Page, order: &Order, draft: &Draft, moment: Moment) {
 }
 
 /// All that there is to say about a plan, but for how it ended.
-pub fn preview(page: &mut Page, order: &Order, draft: &Draft, moment: Moment) {
-    heading(page, order, draft);
+pub fn preview(page: &mut Page, shares: &[Share], moment: Moment) {
+    heading(page, shares);
+    for (order, draft) in shares {
+        if shares.len() == 1 {
+            one_project(page, order, draft, moment);
+        } else {
+            let title = format!("In {}", Name::from(order.store.root.as_path()));
+            page.section(&title, |page| one_project(page, order, draft, moment));
+        }
+    }
+}
+
+fn one_project(page: &mut Page, order: &Order, draft: &Draft, moment: Moment) {
     changed_paths(page, &draft.plan, moment, &|path| during(draft, path));
     git_group(page, moment.say("Will put back in git", "Put back in git"), draft.git.chosen());
     let mended: Vec<Item> = draft.git.mended.iter().map(|dir| Item::new(dir, "")).collect();
@@ -244,8 +259,9 @@ pub fn way_back(order: &Order, draft: &Draft) -> String {
 }
 
 /// The promise under which the user says yes.
-pub fn safety_net(page: &mut Page, order: &Order, draft: &Draft) {
-    if let Some(advice) = install_again(&draft.plan) {
+pub fn safety_net(page: &mut Page, shares: &[Share]) {
+    let (order, draft) = shares[0];
+    if let Some(advice) = shares.iter().find_map(|(_, draft)| install_again(&draft.plan)) {
         page.paragraph(Color::Yellow, &advice);
     }
     let promise = format!("All that this replaces is saved first, and `{}` takes it back.", way_back(order, draft));

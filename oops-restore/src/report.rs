@@ -10,6 +10,7 @@ use oops_common::{
     record::{Change, Outcome, PathNote, Record, RefMove},
     term::{self, Color, Style},
 };
+use oops_store::linked;
 use serde::Serialize;
 
 use crate::{
@@ -19,7 +20,7 @@ use crate::{
     order::Order,
     page::{GROUP, Item, Page},
     plan::{Plan, Weight},
-    preview::{self, Moment},
+    preview::{self, Moment, Share},
     standing::{self, Remedy, Standing},
 };
 
@@ -53,46 +54,96 @@ fn failures(page: &mut Page, errors: &[PathNote]) {
     page.group(Color::Red.normal(), "NOT restored", &items);
 }
 
-/// Prints a plan and how it ended, and gives the exit status. A plan that the user has just seen is not `new`.
-pub fn restore(args: &Args, order: &Order, draft: &Draft, mut outcome: Outcome, is_new: bool) -> Result<Exit> {
+/// The records of every project's share, with paths as the first spells them.
+fn print_shares(shares: &[Share], ending: &Ending) -> Result<()> {
+    let mut changes = Vec::new();
+    let mut moves = Vec::new();
+    for share in shares {
+        for change in share.1.changes() {
+            let path = seen(shares, share, &change.path());
+            changes.push(Change { path: path.lossy(), path_hex: path.hex_if_lossy(), ..change });
+        }
+        moves.extend(
+            share
+                .1
+                .git
+                .moves()
+                .into_iter()
+                .map(|one| RefMove { repository: seen(shares, share, &one.repository), ..one }),
+        );
+    }
+    print_records(changes, moves, ending)
+}
+
+fn seen(shares: &[Share], (order, _): &Share, path: &Name) -> Name {
+    let first = &shares[0].0.store.root;
+    if order.store.root == *first { path.clone() } else { linked::translate(path, &order.store.root, first) }
+}
+
+/// Prints a plan and how it ended, and gives the exit status. There is an outcome for each share, or none if nothing was
+/// done. A plan that the user has just seen is not `new`.
+pub fn restore(args: &Args, shares: &[Share], outcomes: Vec<Outcome>, is_new: bool) -> Result<Exit> {
+    let (order, draft) = shares[0];
+    let drafts: Vec<&Draft> = shares.iter().map(|(_, draft)| *draft).collect();
+    let is_blocked = drafts.iter().any(|draft| draft.is_blocked());
+    let placed = |share, note: &PathNote| PathNote::new(&seen(shares, share, &note.path()), &note.reason);
+    let mut outcome = Outcome {
+        applied: outcomes.iter().any(|outcome| outcome.applied),
+        undo: outcomes.iter().find_map(|outcome| outcome.undo.clone()),
+        head_drift: draft.context.drift.clone(),
+        plan: Draft::fingerprint_of(&drafts),
+        ..Outcome::default()
+    };
+    for (share, done) in shares.iter().zip(&outcomes) {
+        outcome.errors.extend(done.errors.iter().map(|note| placed(share, note)));
+    }
     let failed = outcome.errors.clone();
-    outcome.errors.extend(shortfalls(&draft.plan));
-    outcome.head_drift = draft.context.drift.clone();
-    outcome.plan = draft.fingerprint();
-    let standing = if order.revert { standing::of(draft) } else { Vec::new() };
+    let mut standing = Vec::new();
+    for share in shares {
+        outcome.errors.extend(shortfalls(&share.1.plan).iter().map(|note| placed(share, note)));
+        standing.extend(standing::of(share.1).into_iter().filter(|_| order.revert));
+    }
+
     if args.text() {
         let mut page = Page::new(args.paint());
         if is_new {
-            preview::preview(&mut page, order, draft, if outcome.applied { Moment::After } else { Moment::Before });
+            preview::preview(&mut page, shares, if outcome.applied { Moment::After } else { Moment::Before });
         } else {
             // The data that an answer has added may have met an obstacle.
-            let short = draft.plan.kept_as(Weight::Retry).chain(draft.plan.kept_as(Weight::Shortfall));
-            let items: Vec<_> = short.map(|(path, why)| Item::new(path, why)).collect();
+            let mut items = Vec::new();
+            for share in shares {
+                let short = share.1.plan.kept_as(Weight::Retry).chain(share.1.plan.kept_as(Weight::Shortfall));
+                items.extend(short.map(|(path, why)| Item::new(seen(shares, share, path), why)));
+            }
             page.group(Color::Red.normal(), "NOT taken back", &items);
         }
         failures(&mut page, &failed);
         match &outcome.undo {
-            Some(undo) => after_work(&mut page, order, draft, undo, &outcome.errors, &failed),
-            None if draft.is_blocked() => {}
-            None if draft.changes_anything() => preview::safety_net(&mut page, order, draft),
-            None => without_work(&mut page, order, draft),
+            Some(undo) => after_work(&mut page, shares, undo, &outcome.errors, &failed),
+            None if is_blocked => {}
+            None if drafts.iter().any(|draft| draft.changes_anything()) => preview::safety_net(&mut page, shares),
+            None => {
+                let (order, draft) =
+                    shares.iter().find(|(_, draft)| !draft.is_idle() && is_stuck(draft)).unwrap_or(&shares[0]);
+                without_work(&mut page, order, draft);
+            }
         }
         term::print(page.text)?;
     } else {
-        print_records(draft.changes(), draft.git.moves(), &Ending { outcome: &outcome, standing: &standing })?;
+        print_shares(shares, &Ending { outcome: &outcome, standing: &standing })?;
         for error in outcome.errors.iter().take(GROUP) {
             term::say(format!("{}: {}: {}", TOOL.name, error.path(), error.reason));
         }
         draft.passed.iter().for_each(term::say);
-        if draft.is_blocked() {
+        if is_blocked {
             term::say(
                 "Nothing was changed. Add --on-conflict skip or markers, or have one file back with `oops to ID -- PATH`.",
             );
         } else if order.revert {
-            standing::sentence(order, draft).inspect(|sentence| term::say(sentence));
+            shares.iter().filter_map(|(order, draft)| standing::sentence(order, draft)).for_each(term::say);
         }
     }
-    Ok(if draft.is_blocked() {
+    Ok(if is_blocked {
         Exit::Refused
     } else if args.has("--dry-run") {
         Exit::Done
@@ -105,43 +156,55 @@ pub fn restore(args: &Args, order: &Order, draft: &Draft, mut outcome: Outcome, 
     })
 }
 
-fn after_work(page: &mut Page, order: &Order, draft: &Draft, undo: &str, short: &[PathNote], failed: &[PathNote]) {
-    let left = standing::sentence(order, draft).filter(|_| order.revert);
-    if draft.changes_anything() {
+fn after_work(page: &mut Page, shares: &[Share], undo: &str, short: &[PathNote], failed: &[PathNote]) {
+    let (order, draft) = shares[0];
+    let any = |test: fn(&Draft) -> bool| shares.iter().any(|(_, draft)| test(draft));
+    let left = shares.iter().filter(|_| order.revert).filter_map(|(order, draft)| standing::sentence(order, draft));
+    let left: Vec<String> = left.collect();
+    if any(Draft::changes_anything) {
         let done = if !short.is_empty() {
             "Done in part."
-        } else if left.is_some() && !draft.git.changes_anything() {
+        } else if !left.is_empty() && !any(|draft| draft.git.changes_anything()) {
             "Done with the files."
         } else {
             "Done."
         };
-        let way_back =
-            if failed.is_empty() { format!("`{}`, or ", preview::way_back(order, draft)) } else { String::new() };
-        page.paragraph(
-            Style::new().bold(),
-            &format!("{done} To take this back: {way_back}`oops to {undo}{}`.", order.place),
-        );
+        let mut ways_back = Vec::new();
+        if failed.is_empty() || shares.len() > 1 {
+            ways_back.push(format!("`{}`", preview::way_back(order, draft)));
+        }
+        // Going back is for one project.
+        if shares.len() == 1 {
+            ways_back.push(format!("`oops to {undo}{}`", order.place));
+        }
+        page.paragraph(Style::new().bold(), &format!("{done} To take this back: {}.", ways_back.join(", or ")));
     } else {
         page.paragraph(Style::new(), "No file had to change, and it now counts as taken back.");
     }
-    let mut notes: Vec<String> = preview::install_again(&draft.plan).into_iter().collect();
+    let mut notes: Vec<String> = shares.iter().filter_map(|(_, draft)| preview::install_again(&draft.plan)).collect();
     if std::env::current_dir().is_err() && order.dir.is_dir() {
         notes.push("Your shell is still in the deleted directory: run `cd \"$PWD\"`.".into());
     }
-    if !draft.plan.excepted.is_empty() {
-        notes.push(format!("Left out, as you asked: {}.", term::some_of(&draft.plan.excepted, 3)));
+    if any(|draft| !draft.plan.excepted.is_empty()) {
+        let excepted = shares.iter().flat_map(|(_, draft)| &draft.plan.excepted);
+        notes.push(format!("Left out, as you asked: {}.", term::some_of(excepted, 3)));
     }
-    if order.revert && !draft.options.scope.only.is_empty() && draft.restore.reverted.is_empty() {
+    let is_narrowed = draft.restore.reverted.is_empty() || !order.ceded.is_empty();
+    if order.revert && !draft.options.scope.only.is_empty() && is_narrowed {
         notes.push("What it did to other paths still stands.".into());
     }
-    notes.extend(standing::aside(draft));
+    notes.extend(shares.iter().filter_map(|(_, draft)| standing::aside(draft)));
     notes.extend(left);
     notes.iter().for_each(|note| page.more(Color::Yellow, note));
 }
 
+fn is_stuck(draft: &Draft) -> bool {
+    draft.leaves_more() || !draft.plan.lost.is_empty() || !shortfalls(&draft.plan).is_empty()
+}
+
 /// Says why nothing changes, and where to go from here.
 fn without_work(page: &mut Page, order: &Order, draft: &Draft) {
-    let is_stuck = draft.leaves_more() || !draft.plan.lost.is_empty() || !shortfalls(&draft.plan).is_empty();
+    let is_stuck = is_stuck(draft);
     let why = if let (Some(branch), false) = (&draft.context.other_branch, is_stuck) {
         let branch = git::short_name(branch);
         format!("Nothing to do on this branch. The work was done on {branch}: switch to that, and try again.")

@@ -12,9 +12,9 @@ use oops_common::{
     term,
 };
 use oops_store::{
-    Class, Id, Node, REPAIR, Store,
+    Class, Id, Lock, Node, REPAIR, Store,
     git::Repository,
-    key,
+    identity, key,
     log::{self, Details, Entry, Log, Purpose, Restore},
     objects::{Batch, Kind, Objects},
     state::{self, Reader, Top},
@@ -33,8 +33,7 @@ use crate::{
 };
 
 /// Refuses a plan that is not the one with the fingerprint `agreed`.
-pub fn hold_to(choice: &Choice, agreed: Option<&str>) -> Result<()> {
-    let fingerprint = if let Choice::Draft(draft) = choice { draft.fingerprint() } else { None };
+pub fn hold_to(fingerprint: Option<String>, agreed: Option<&str>) -> Result<()> {
     if agreed.is_some() && agreed != fingerprint.as_deref() {
         return Err(Error::refused(
             "the files have changed since the preview, so nothing was restored; look at it again",
@@ -43,28 +42,27 @@ pub fn hold_to(choice: &Choice, agreed: Option<&str>) -> Result<()> {
     Ok(())
 }
 
+/// Takes a store's locks for a restore, and tidies up after one that was killed.
+pub fn lock(store: &Store) -> Result<(Option<Lock>, Lock)> {
+    let locks = (store.lock_reading(), store.lock_writing(Store::PATIENCE)?);
+    Scaffold::clear_after_crash(store);
+    Ok(locks)
+}
+
 /// Plans an order under the write lock, and carries it out unless there is a conflict or nothing to do.
 /// With a draft that was `shown`, it plans the same rows in the same way, whatever has become the last turn.
 pub fn carry_out(order: &Order, shown: Option<&Draft>, agreed: Option<&str>) -> Result<(Choice, Outcome)> {
     let store = &order.store;
-    let _reading = store.lock_reading();
-    let _writing = store.lock_writing(Store::PATIENCE)?;
-    Scaffold::clear_after_crash(store);
+    let _locks = lock(store)?;
     let objects = store.objects();
     let reader = Reader::new(&objects);
     let scene = Scene::open(order, true)?;
     let history = scene.history(&reader);
     let choice = match shown {
-        Some(shown) => {
-            let subjects = shown.context.subjects.iter().rev();
-            let rows: Vec<usize> =
-                subjects.map(|subject| log::find(&scene.log.entries, &subject.entry.id)).collect::<Result<_>>()?;
-            let draft = Drafter { order, scene: &scene, history: &history }.draft_with(&rows, shown.options.clone())?;
-            Choice::Draft(Box::new(Draft { passed: shown.passed.clone(), ..draft }))
-        }
+        Some(shown) => Choice::Draft(Box::new(Drafter { order, scene: &scene, history: &history }.again(shown)?)),
         None => choose::choose(order, &scene, &history)?,
     };
-    hold_to(&choice, agreed)?;
+    hold_to(choice.fingerprint(), agreed)?;
     let outcome = match &choice {
         Choice::Draft(draft) if !draft.is_blocked() && draft.fingerprint().is_some() => apply(order, draft, &reader)?,
         _ => Outcome::default(),
@@ -72,7 +70,8 @@ pub fn carry_out(order: &Order, shown: Option<&Draft>, agreed: Option<&str>) -> 
     Ok((choice, outcome))
 }
 
-fn apply(order: &Order, draft: &Draft, reader: &Reader) -> Result<Outcome> {
+/// Carries out a draft that was planned under the write lock.
+pub fn apply(order: &Order, draft: &Draft, reader: &Reader) -> Result<Outcome> {
     let store = &order.store;
     let stamps = check::replaced(&store.root, reader.objects, &draft.plan)?;
     if let Some((path, _)) = stamps.iter().find(|(_, stamp)| stamp.is_none()) {
@@ -90,6 +89,8 @@ fn apply(order: &Order, draft: &Draft, reader: &Reader) -> Result<Outcome> {
 
     let result = job.run(&pieces, &draft.git.files, || git::carry_out(&draft.git, reader));
     let recorded = record_end(store, draft, &start, result.as_ref().ok(), reader, &batch);
+    // It may have made the project's directory again. Failing that, the next snapshot sees the likeness.
+    let _ = identity::note(store);
     let _ = Usage::update(&store.home, |usage| usage.added += batch.written());
     let mut errors = result.context(|| "nothing was restored")?.errors;
     if let Err(error) = recorded {

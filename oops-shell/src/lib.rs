@@ -26,7 +26,7 @@ mod walk;
 mod words;
 mod worktree;
 
-pub use mention::Mentions;
+pub use mention::{Found, Mentions};
 pub use place::{MAX_PATH, Place, tidy};
 pub use syntax::Dialect;
 pub use verdict::{Class, Verdict};

@@ -19,7 +19,22 @@ const QUOTES: [char; 3] = ['\'', '"', '`'];
 
 /// The texts of one call.
 #[derive(Debug, Default)]
-pub struct Mentions(Vec<Text>);
+pub struct Mentions {
+    texts: Vec<Text>,
+    entered: BTreeSet<PathBuf>,
+}
+
+/// What a call mentions that exists, and that no scan of the project would see.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Found {
+    /// The files.
+    pub files: BTreeSet<PathBuf>,
+    /// The directories.
+    pub dirs: BTreeSet<PathBuf>,
+    /// The directories that it runs in.
+    pub entered: BTreeSet<PathBuf>,
+}
 
 #[derive(Debug)]
 struct Text {
@@ -44,25 +59,33 @@ fn candidates(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn leads_away(word: &str) -> bool {
-    Path::new(word).has_root() || word.starts_with("~/") || word.contains("../")
+    Path::new(word).has_root() || word.starts_with("~/") || word.contains("../") || word == ".."
 }
 
 impl Mentions {
     /// Adds a text whose relative paths start in `dir`.
     pub fn add(&mut self, text: &str, dir: &Path) {
-        self.0.push(Text { text: text.replace("${HOME}/", "~/").replace("$HOME/", "~/"), dir: dir.into() });
+        self.texts.push(Text { text: text.replace("${HOME}/", "~/").replace("$HOME/", "~/"), dir: dir.into() });
     }
 
-    /// The files that exist, and that no scan of the project would see.
-    pub fn files(&self, place: &Place) -> BTreeSet<PathBuf> {
+    /// Notes a directory that the call runs in.
+    pub fn enter(&mut self, dir: &Path) {
+        if self.entered.len() < MOST_LOOKUPS {
+            self.entered.insert(dir.into());
+        }
+    }
+
+    /// Looks it all up.
+    pub fn find(&self, place: &Place) -> Found {
         let project = home::resolve(place.project());
         let is_scanned = |path: &Path| {
-            !place.is_home(place.project()) && (path.starts_with(&project) || path.starts_with(place.project()))
+            let is_inside = path.starts_with(&project) || path.starts_with(place.project());
+            is_inside && !place.is_home(place.project()) && !place.worktrees().iter().any(|dir| path.starts_with(dir))
         };
         let mut likely = Vec::new();
         // A word of its own can still lead out through a symlink.
         let mut unlikely = Vec::new();
-        for Text { text, dir } in &self.0 {
+        for Text { text, dir } in &self.texts {
             let is_elsewhere = !is_scanned(dir);
             for word in candidates(text) {
                 if leads_away(word) {
@@ -74,17 +97,21 @@ impl Mentions {
         }
 
         let mut seen = HashSet::new();
-        let mut files = BTreeSet::new();
+        let mut found = Found::default();
+        found.entered.extend(self.entered.iter().filter(|dir| !is_scanned(&home::resolve(dir))).cloned());
         for (word, dir) in likely.into_iter().chain(unlikely).filter(|one| seen.insert(*one)).take(MOST_LOOKUPS) {
             let path = if word.starts_with("~/") {
                 place.locate(word)
             } else {
                 tidy(&dir.join(Arg::known(word).path()), true)
             };
-            if path.is_file() && !is_scanned(&home::resolve(&path)) {
-                files.insert(path);
+            match path.metadata() {
+                Ok(_) if is_scanned(&home::resolve(&path)) => {}
+                Ok(meta) if meta.is_file() => drop(found.files.insert(path)),
+                Ok(meta) if meta.is_dir() => drop(found.dirs.insert(path)),
+                _ => {}
             }
         }
-        files
+        found
     }
 }

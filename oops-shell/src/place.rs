@@ -5,7 +5,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use oops_common::home;
+use oops_common::{home, root};
 
 use crate::worktree;
 
@@ -82,15 +82,9 @@ impl Place {
         self.store.get_or_init(|| home::state_dir().ok()).as_deref()
     }
 
-    /// The directory that a snapshot will scan anyway. `oops-snap` has the last word on that.
+    /// The directory that a snapshot will scan anyway. Only `oops-snap` knows which others have timelines.
     pub fn project(&self) -> &Path {
-        self.project.get_or_init(|| {
-            let start = self.start.as_ref().filter(|start| self.cwd.starts_with(start) && !self.is_home(start));
-            let start = start.unwrap_or(&self.cwd);
-            let is_root = |dir: &&Path| dir.parent().is_some() && !self.is_home(dir) && dir.join(".git").exists();
-            let entered = self.cwd.ancestors().take_while(|dir| dir != start).find(|dir| worktree::is_linked(dir));
-            entered.or_else(|| start.ancestors().find(is_root)).unwrap_or(start).to_owned()
-        })
+        self.project.get_or_init(|| root::find(&self.cwd, self.start.as_deref(), |_| false))
     }
 
     /// The linked worktrees of the project's repository, but for the project itself. A snapshot scans none of them.

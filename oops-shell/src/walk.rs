@@ -147,6 +147,7 @@ impl<'a> Shell<'a> {
             if !made && !path.is_dir() && self.scope.stayed.len() < MAX_DIRS {
                 self.scope.stayed.push(from.clone());
             }
+            self.mentions.enter(&path);
             to = path.as_path().into();
         }
         self.spend(to.text.len());

@@ -27,10 +27,6 @@ use crate::policy::{self, Decision, Naming, Sort};
 /// The most files that are held at once.
 const MOST_FILES: usize = 1000;
 
-fn outline(entries: &[Entry]) -> Timeline<'_> {
-    Timeline::new(entries, |_, _| Ok(Vec::new()))
-}
-
 /// What [`enter_changes`] did.
 #[derive(Debug, Default)]
 pub struct Entered {
@@ -103,7 +99,7 @@ fn was_passed_over(node: Node) -> bool {
 
 impl Reviser<'_> {
     fn revise(&mut self, keys: &BTreeSet<Name>) -> Result<BTreeMap<usize, Revision>> {
-        let timeline = outline(&self.log.entries);
+        let timeline = Timeline::outline(&self.log.entries);
         let mut revisions = BTreeMap::new();
         for start in suspects(&timeline) {
             let top = self.reader.top(self.log.entries[start].state())?;
@@ -170,7 +166,7 @@ pub fn follow(store: &Store, entries: &[Entry], wanted: &Wanted) -> std::io::Res
     let role = entry.meaning().role;
     let begins = role.is_step() || role == Role::Turn;
     let is_between_turns = entry.meaning().ends == Ends::Turn || !begins && !is_in_a_turn(entry, entries);
-    if wanted.setting == Secrets::Never || is_between_turns && outline(entries).at_work().is_empty() {
+    if wanted.setting == Secrets::Never || is_between_turns && Timeline::outline(entries).at_work().is_empty() {
         held.release_all();
     }
 
@@ -201,23 +197,21 @@ fn is_in_a_turn(entry: &Entry, entries: &[Entry]) -> bool {
     entry.turn.is_some() && !entries.iter().any(ends_it)
 }
 
-/// Some paths, with each directory replaced by the files in it.
+/// Some paths, and all that is in those that are directories.
 pub fn files_of(mut paths: Vec<PathBuf>) -> Vec<Name> {
     let mut files = Vec::new();
     let mut at = 0;
     while at < paths.len() && files.len() <= MOST_FILES {
         let path: &Path = &paths[at];
         // A link is followed only where the user has named it.
-        match std::fs::read_dir(path) {
-            Ok(entries) => {
-                let is_own = |entry: &std::fs::DirEntry| !entry.path().is_symlink() || !entry.path().is_dir();
-                let room = (4 * MOST_FILES).saturating_sub(paths.len());
-                let mut inside: Vec<PathBuf> =
-                    entries.flatten().filter(is_own).map(|entry| entry.path()).take(room).collect();
-                inside.sort();
-                paths.extend(inside);
-            }
-            Err(_) => files.push(path.into()),
+        files.push(path.into());
+        if let Ok(entries) = std::fs::read_dir(path) {
+            let is_own = |entry: &std::fs::DirEntry| !entry.path().is_symlink() || !entry.path().is_dir();
+            let room = (4 * MOST_FILES).saturating_sub(paths.len());
+            let mut inside: Vec<PathBuf> =
+                entries.flatten().filter(is_own).map(|entry| entry.path()).take(room).collect();
+            inside.sort();
+            paths.extend(inside);
         }
         at += 1;
     }

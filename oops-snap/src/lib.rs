@@ -6,6 +6,7 @@ mod news;
 mod policy;
 pub mod scan;
 mod session;
+mod spread;
 mod take;
 
 use std::{path::Path, process::ExitCode, sync::mpsc, time::Instant};
@@ -13,12 +14,14 @@ use std::{path::Path, process::ExitCode, sync::mpsc, time::Instant};
 use oops_common::{
     Context, Error, Exit, Result,
     cli::{Args, Tool, flag},
-    jsonl,
-    record::{CallRequest, Record, Request, Snapshot},
+    home, jsonl,
+    name::Name,
+    record::{CallRequest, Record, Request, Served, Snapshot},
     term,
 };
-use oops_store::root;
+use oops_store::{identity, log::Log, root};
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use spread::Spread;
 use take::{Answer, Project};
 
 /// The command's interface.
@@ -27,7 +30,7 @@ pub const TOOL: Tool = Tool {
     about: "save the project as it is now",
     usage: &[
         "[-m MSG] [--trigger NAME] [--if-changed] [--also PATH]... [-q]",
-        "--peek | --stdin | --import | --catch-up",
+        "--peek | --stdin | --import | --adopt OLD | --catch-up",
     ],
     flags: &[
         flag(&["-m", "--message"], "MSG", "say what the snapshot is for"),
@@ -38,6 +41,7 @@ pub const TOOL: Tool = Tool {
         flag(&["--peek"], "", "describe the present without recording it"),
         flag(&["--stdin"], "", "take requests as JSON lines, as oops-hook sends them"),
         flag(&["--import"], "", "copy in the snapshots of claude-oops and its kin"),
+        flag(&["--adopt"], "OLD", "take over the snapshots of the project that was at OLD"),
         flag(&["--catch-up"], "", "save what a hook had no time for"),
         flag(&["-q", "--quiet"], "", "do not print the snapshot"),
     ],
@@ -57,7 +61,7 @@ fn run(args: &Args) -> Result<Exit> {
             word.display()
         )));
     }
-    let (mode, dir) = (args.one_of(&["--peek", "--stdin", "--import", "--catch-up"])?, args.dir()?);
+    let (mode, dir) = (args.one_of(&["--peek", "--stdin", "--import", "--adopt", "--catch-up"])?, args.dir()?);
     // The walk recurses, and a thread that waits takes on other directories meanwhile.
     let workers = ThreadPoolBuilder::new().stack_size(64 << 20).build();
     let workers = workers.context(|| "cannot start the threads that scan (RAYON_NUM_THREADS=1 asks for fewer)")?;
@@ -84,6 +88,7 @@ fn obey(args: &Args, mode: Option<&str>, dir: &Path, start: Instant) -> Result<E
     let project = Project::of(&request, dir)?;
     let answer = match mode {
         Some("--import") => return import(args, &project),
+        Some("--adopt") => return adopt(args, &project, dir),
         Some("--catch-up") => project.catch_up()?,
         _ if root::is_off_limits(&project.root) && request.paths.is_empty() => {
             let root = project.root.display();
@@ -91,7 +96,7 @@ fn obey(args: &Args, mode: Option<&str>, dir: &Path, start: Instant) -> Result<E
                 "{root} is never scanned; go into a project, or name what to save with --also"
             )));
         }
-        _ => Some(project.serve(&request.into(), start)?),
+        _ => Some(project.serve(&request.into(), None, start)?),
     };
     match &answer {
         Some(Answer { record: Record::Snapshot(snapshot), .. }) => {
@@ -114,6 +119,21 @@ fn show(args: &Args, verb: &str, snapshot: &Snapshot) -> Result<()> {
     }
 }
 
+fn adopt(args: &Args, project: &Project, dir: &Path) -> Result<Exit> {
+    let old = home::resolve_parent(&dir.join(args.values("--adopt").last().unwrap_or_default()));
+    let store = identity::adopt(&project.state_dir, &old, &project.root)?;
+    let snapshots = Log::read(&store)?.entries.iter().filter(|entry| !entry.dropped).count();
+    let [from, root] = [&old, &store.root].map(|path| Name::from(path.as_path()));
+    if args.has("-q") {
+        return Ok(Exit::Done);
+    } else if args.text() {
+        term::print(format!("{root} has the timeline of {from} now, with {}.\n", term::count(snapshots, "snapshot")))?;
+    } else {
+        jsonl::print(&serde_json::json!({"type": "adopted", "root": root, "from": from, "snapshots": snapshots}))?;
+    }
+    Ok(Exit::Done)
+}
+
 fn import(args: &Args, project: &Project) -> Result<Exit> {
     let (snapshots, failures) = import::import(project)?;
     snapshots.iter().try_for_each(|snapshot| show(args, "Imported a snapshot of", snapshot))?;
@@ -131,18 +151,24 @@ fn answer(call: &CallRequest, dir: &Path, workers: &ThreadPool) -> Result<bool> 
     let start = Instant::now();
     let reply = |result: Result<Answer>| {
         let served = result.is_ok();
-        jsonl::print(&result.map_or_else(|error| Record::Error { message: error.message }, |answer| answer.record))
-            .map(|()| served)
+        let line = match result {
+            Ok(answer) => {
+                let mut line = Served::from(answer.record);
+                line.roots = answer.roots.iter().map(|root| root.as_path().into()).collect();
+                line
+            }
+            Err(error) => Record::Error { message: error.message }.into(),
+        };
+        jsonl::print(&line).map(|()| served)
     };
-    let project = match Project::of(request, dir) {
-        Ok(project) if request.agent.is_some() => project,
-        project => {
-            return reply(project.and_then(|project| workers.install(|| project.serve(call, start))));
-        }
+    let spread = match Spread::of(call, dir) {
+        Ok(spread) if request.agent.is_some() => spread,
+        spread => return reply(spread.and_then(|spread| workers.install(|| spread.serve(start)))),
     };
     workers.in_place_scope(|scope| {
-        let ((sender, receiver), project) = (mpsc::channel(), &project);
-        scope.spawn(move |_| drop(sender.send(project.serve(call, start))));
+        let (sender, receiver) = mpsc::channel();
+        let spread = &spread;
+        scope.spawn(move |_| drop(sender.send(spread.serve(start))));
         let late = || {
             Error::new(
                 "saving took longer than oops.deadline and goes on in the background, so this step is not covered yet",
@@ -150,7 +176,7 @@ fn answer(call: &CallRequest, dir: &Path, workers: &ThreadPool) -> Result<bool> 
         };
         reply(
             receiver
-                .recv_timeout(project.settings.deadline.saturating_sub(start.elapsed()))
+                .recv_timeout(spread.main.settings.deadline.saturating_sub(start.elapsed()))
                 .unwrap_or_else(|_| Err(late())),
         )
     })

@@ -43,7 +43,7 @@ pub enum Naming {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
     Save(Class),
-    /// As local data, within the small budget for guesses.
+    /// As local data, and within a small budget if it is its directory that is named.
     SaveIfSmall,
     /// It enters a snapshot only if a call changes it.
     Hold(Class),

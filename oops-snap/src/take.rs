@@ -18,15 +18,15 @@ use oops_store::{
     effect::History,
     git::Repository,
     held::Held,
-    key,
+    identity, key,
     log::{self, Details, Entry, Log},
     objects::{Batch, LARGE},
     root,
-    settings::{Config, Settings},
+    settings::{Config, Secrets, Settings},
     state::{Delta, Reader, State},
     sys,
     timeline::{self, Role},
-    trigger::Ends,
+    trigger::{Ends, Trigger},
     usage::Usage,
 };
 
@@ -41,11 +41,31 @@ const CATCH_UP_LOCK: &str = "catch-up.lock";
 /// The project that a request is about.
 #[derive(Debug)]
 pub struct Project {
-    state_dir: PathBuf,
+    pub state_dir: PathBuf,
     pub root: PathBuf,
     pub repository: Option<Repository>,
     pub config: Config,
     pub settings: Settings,
+    /// The agent is in another project, which holds the files that are in neither.
+    pub is_bystander: bool,
+}
+
+/// The prompt of a turn that began in another project.
+#[derive(Debug)]
+pub struct Opening {
+    pub origin: PathBuf,
+    pub prompt: Entry,
+    /// The projects that its line lists there.
+    pub linked: Vec<Name>,
+}
+
+impl Opening {
+    /// Its entry for a log that does not have the turn yet.
+    fn entry(&self, log: &[Entry]) -> Option<Entry> {
+        let Entry { message, agent, session, turn, .. } = self.prompt.clone();
+        let is_known = log.iter().any(|entry| entry.session == session && entry.turn == turn);
+        (!is_known).then(|| Entry { message, agent, session, turn, ..Entry::new(trigger::PROMPT) })
+    }
 }
 
 /// The answer to a request.
@@ -54,6 +74,14 @@ pub struct Answer {
     pub record: Record,
     /// Some file could not be read.
     pub partial: bool,
+    /// The projects that were saved, if the turn is in several.
+    pub roots: Vec<PathBuf>,
+}
+
+impl From<Record> for Answer {
+    fn from(record: Record) -> Answer {
+        Answer { record, partial: false, roots: Vec::new() }
+    }
 }
 
 impl Project {
@@ -63,12 +91,15 @@ impl Project {
         let resolve = |path: &Option<Name>| path.as_ref().map(|path| home::resolve(&dir.join(path.to_path())));
         let root = match (resolve(&request.root), resolve(&request.cwd)) {
             (Some(root), _) => root,
-            (None, Some(cwd)) => root::find(&state_dir, &cwd, resolve(&request.project_dir).as_deref()),
+            (None, Some(cwd)) => {
+                let works_on = Trigger::named(&request.trigger).role.is_step();
+                root::settle(&state_dir, &cwd, resolve(&request.project_dir).as_deref(), works_on)?
+            }
             (None, None) => root::for_user(&state_dir, dir)?,
         };
         let repository = Repository::at(&root);
         let config = Config::of(&Store::locate(&state_dir, &root), repository.as_ref());
-        Ok(Project { state_dir, root, repository, settings: config.settings(), config })
+        Ok(Project { state_dir, root, repository, settings: config.settings(), config, is_bystander: false })
     }
 
     pub fn store(&self) -> Result<Store> {
@@ -114,7 +145,7 @@ impl Project {
     }
 
     /// Serves a request that arrived at `start`.
-    pub fn serve(&self, call: &CallRequest, start: Instant) -> Result<Answer> {
+    pub fn serve(&self, call: &CallRequest, opening: Option<&Opening>, start: Instant) -> Result<Answer> {
         let request = &call.request;
         if request.agent.is_some() && !self.settings.enabled {
             // Switching oops off makes no store, and one that is there keeps no copies.
@@ -125,14 +156,14 @@ impl Project {
                 held.release_all();
                 let _ = held.save().and_then(|()| self.config.remember(&store));
             }
-            return Ok(Answer { record: Record::Skipped { reason: Skip::Disabled }, partial: false });
+            return Ok(Record::Skipped { reason: Skip::Disabled }.into());
         }
         let store = self.store()?;
         // The next request tries again, and a store that cannot be written says so itself.
         let _ = self.config.remember(&store);
         match request.peek {
             true => self.peek(&store, request),
-            false => self.record(&store, call, start).inspect_err(|error| store.note_error(error)),
+            false => self.record(&store, call, opening, start).inspect_err(|error| store.note_error(error)),
         }
     }
 
@@ -154,7 +185,7 @@ impl Project {
         self.count_usage(&batch);
         let (tree, side) = (scan.state.tree.to_string(), scan.state.side.to_string());
         let present = Present { root: self.root.as_path().into(), tree, side, head: self.head() };
-        Ok(Answer { record: Record::Present(present), partial: false })
+        Ok(Record::Present(present).into())
     }
 
     fn entry(&self, request: &Request) -> Result<Entry> {
@@ -179,7 +210,7 @@ impl Project {
         })
     }
 
-    fn record(&self, store: &Store, call: &CallRequest, start: Instant) -> Result<Answer> {
+    fn record(&self, store: &Store, call: &CallRequest, opening: Option<&Opening>, start: Instant) -> Result<Answer> {
         let request = &call.request;
         let mut entry = self.entry(request)?;
         let deadline = request.agent.as_ref().map(|_| self.settings.deadline.min(Duration::from_secs(86_400)));
@@ -189,18 +220,24 @@ impl Project {
         let lock = store.lock_writing(deadline.unwrap_or(Store::PATIENCE))?;
         let (mut log, lost) = recent_log(store, |entries| session::is_enough(&entry, entries))?;
         let entries = &mut log.entries;
-        let previous = entries.iter().rfind(|entry| !entry.is_import()).cloned();
+        let mut previous = entries.iter().rfind(|entry| !entry.is_import()).cloned();
         let repeats = session::twin(&entry, entries).map(|twin| (twin.state(), Skip::Duplicate));
         let repeats = repeats
             .or(previous.as_ref().filter(|_| request.if_changed).map(|previous| (previous.state(), Skip::Unchanged)));
+        // The turn's prompt gets the same files as its first call here.
+        let mut prompt = opening.and_then(|opening| opening.entry(entries)).filter(|_| repeats.is_none());
+        let first_new = entries.len();
+        entries.extend(prompt.clone());
         session::place(&mut entry, entries);
-        (entry.time, entry.first) = (Timestamp::now(), previous.is_none() && !log.cut);
+        entry.time = Timestamp::now();
+        prompt.as_mut().unwrap_or(&mut entry).first = previous.is_none() && !log.cut;
         entries.push(entry.clone());
 
         let spans = timeline::spans(entries);
-        let named = session::threatened(entries, &spans, entries.len() - 1);
+        let named = (first_new..entries.len()).flat_map(|at| session::threatened(entries, &spans, at)).collect();
         let mut details = Details::default();
         details.pid = call.pid;
+        details.holds_nothing = self.settings.secrets == Secrets::Never && entry.meaning().role == Role::Call;
         details.open = session::oldest_open(entries, &spans);
         // The rest of the time is for making the snapshot durable.
         let (stop_reading, stop_walking) = (at_share(70), at_share(80));
@@ -220,10 +257,23 @@ impl Project {
             batch.finish().map_err(cannot_write)?;
             if !differs(&reader, state, scan.state).unwrap_or(true) {
                 scan.remember(store);
-                return Ok(Answer { record: Record::Skipped { reason }, partial: false });
+                return Ok(Record::Skipped { reason }.into());
             }
         }
         entry.head = self.head();
+        if let Some((prompt, opening)) = prompt.as_mut().zip(opening) {
+            let mut details = Details::default();
+            details.others = vec![opening.origin.as_path().into()];
+            details.open = session::oldest_open(&entries[..=first_new], &timeline::spans(&entries[..=first_new]));
+            prompt.head.clone_from(&entry.head);
+            prompt.set_state(scan.state, previous.as_ref(), &batch).map_err(cannot_write)?;
+            batch
+                .finish()
+                .and_then(|()| log::append_with(store, prompt, &details, previous.as_ref()))
+                .map_err(cannot_write)?;
+            entries[first_new].clone_from(prompt);
+            previous = Some(prompt.clone());
+        }
         entry.set_state(scan.state, previous.as_ref(), &batch).map_err(cannot_write)?;
         batch.finish().map_err(cannot_write)?;
         log::append_with(store, &entry, &details, previous.as_ref()).map_err(cannot_write)?;
@@ -233,7 +283,11 @@ impl Project {
         entries.push(entry.clone());
         let wanted = hold::Wanted {
             secrets: &scan.secrets,
-            also: &|| self.keys_to_hold(&hold::files_of(self.config.also(&self.root)), store),
+            also: &|| {
+                let mut paths = self.config.also(&self.root);
+                paths.retain(|path| !self.is_bystander || path.starts_with(&self.root));
+                self.keys_to_hold(&hold::files_of(paths), store)
+            },
             mentioned: &self.keys_to_hold(&call.mentions, store),
             setting: self.settings.secrets,
         };
@@ -255,6 +309,7 @@ impl Project {
         Ok(Answer {
             record: Record::Snapshot(Box::new(oops_common::record::Snapshot { news, ..entry.record(store) })),
             partial,
+            roots: Vec::new(),
         })
     }
 
@@ -269,6 +324,11 @@ impl Project {
                 Name::from(self.root.as_path())
             );
             news.notices.push(Notice { key: "off-limits".into(), text });
+        }
+        if entry.first {
+            let likely = identity::suggest_adoption(&self.state_dir, &self.root);
+            let text = likely.or_else(|| root::mention_replaced(&self.state_dir, &self.root));
+            news.notices.extend(text.map(|text| Notice { key: text.clone(), text }));
         }
         let whole =
             entry.named.iter().map(|key| key::to_path(key, &self.root)).filter(|path| root::is_off_limits(path));
@@ -307,7 +367,7 @@ impl Project {
             Ok(())
         };
         fill_cache().inspect_err(|error| store.note_error(error))?;
-        self.serve(&Request { trigger: trigger::CATCH_UP.into(), ..Request::default() }.into(), Instant::now())
+        self.serve(&Request { trigger: trigger::CATCH_UP.into(), ..Request::default() }.into(), None, Instant::now())
             .map(Some)
     }
 }

@@ -42,6 +42,9 @@ struct Copy {
     way: Vec<Option<u16>>,
     /// The checksum of its bytes, if they are held.
     crc: Option<u32>,
+    /// Of a directory, only the names in it are held.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    names: Option<Vec<Name>>,
     #[serde(skip)]
     place: Place,
 }
@@ -144,18 +147,55 @@ impl<'a> Held<'a> {
     /// Takes a new copy of what is at a key now, or notes that nothing is.
     pub fn hold(&mut self, key: &Name, class: Class) {
         let Ok(stamp) = self.stamp_now(key) else { return };
-        if stamp.is_some_and(|stamp| !matches!(stamp.kind, Kind::File | Kind::Link)) {
+        let names = self.names_now(key);
+        if names.is_none() && stamp.is_some_and(|stamp| !matches!(stamp.kind, Kind::File | Kind::Link)) {
             return self.release(key);
         }
         self.copies.remove(key);
         let trusted = is_settled(stamp);
-        let bytes = stamp.filter(|stamp| self.make_room(stamp.size)).and_then(|stamp| self.content_now(key, stamp));
-        let mode = |dir| self.stamp_now(dir).ok().flatten().map(|stamp| stamp.mode);
-        let way = key::ancestors(key).map(mode).collect();
+        let file = stamp.filter(|stamp| names.is_none() && self.make_room(stamp.size));
+        let bytes = file.and_then(|stamp| self.content_now(key, stamp));
         let crc = bytes.as_deref().map(crc32fast::hash);
         let place = Place::Memory(bytes.unwrap_or_default());
-        self.copies.insert(key.clone(), Copy { name: key.clone(), class, stamp, trusted, way, crc, place });
+        self.copies.insert(key.clone(), Copy { stamp, trusted, crc, names, place, ..self.absence(key, class) });
         self.is_unsaved = true;
+    }
+
+    /// A note that nothing is at a key.
+    fn absence(&self, key: &Name, class: Class) -> Copy {
+        let mode = |dir| self.stamp_now(dir).ok().flatten().map(|stamp| stamp.mode);
+        let way = key::ancestors(key).map(mode).collect();
+        Copy {
+            name: key.clone(),
+            class,
+            stamp: None,
+            trusted: true,
+            way,
+            crc: None,
+            names: None,
+            place: Place::default(),
+        }
+    }
+
+    fn names_now(&self, dir: &[u8]) -> Option<Vec<Name>> {
+        let mut names = Dir::at_key(&self.store.root, dir).and_then(|dir| dir.names(usize::MAX)).ok()?;
+        names.sort();
+        Some(names)
+    }
+
+    /// Notes that what is new in a held directory was not there.
+    fn note_new_names(&mut self) {
+        let dirs: Vec<Name> =
+            self.copies.values().filter(|copy| copy.names.is_some()).map(|copy| copy.name.clone()).collect();
+        for dir in dirs {
+            let Some(now) = self.names_now(&dir) else { continue };
+            let then = self.copies.get_mut(&dir).and_then(|copy| copy.names.replace(now.clone())).unwrap_or_default();
+            self.is_unsaved |= then != now;
+            for key in now.iter().filter(|name| then.binary_search(name).is_err()).map(|name| key::join(&dir, name)) {
+                let absence = self.absence(&key, Class::Local);
+                self.copies.entry(key).or_insert(absence);
+            }
+        }
     }
 
     /// Lets go of the bytes of a larger file, if that is what it takes to hold one of this size.
@@ -196,9 +236,10 @@ impl<'a> Held<'a> {
 
     /// The keys at which there is something else now.
     pub fn changed(&mut self) -> Vec<Name> {
+        self.note_new_names();
         let mut changed = Vec::new();
         let mut confirmed = Vec::new();
-        for copy in self.copies.values() {
+        for copy in self.copies.values().filter(|copy| copy.names.is_none()) {
             // Behind a directory that cannot be entered, it may well be as it was.
             let Ok(now) = self.stamp_now(&copy.name) else { continue };
             if now == copy.stamp && (copy.trusted || copy.crc.is_none()) {

@@ -1,6 +1,7 @@
 //! The on-disk format of oops, and the timeline read from it. `docs/format.md` describes the format.
 //!
 //! - [`Store`] is one project's bare git repository, with its locks.
+//! - [`root`] finds a project, [`identity`] keeps its store with it, and [`linked`] joins the timelines of several.
 //! - [`objects`] reads and writes git objects, [`tree`] spells a directory in them, and [`state`]
 //!   looks into and compares whole snapshots.
 //! - [`log`] lists the snapshots, and [`trigger`] says what each one's cause means.
@@ -16,7 +17,10 @@ pub mod effect;
 pub mod git;
 pub mod held;
 mod id;
+pub mod identity;
 pub mod key;
+mod label;
+pub mod linked;
 pub mod log;
 pub mod merge;
 mod node;

@@ -216,6 +216,9 @@ impl Node {
 
     /// Whether a user would call the two the same: kind, mode and content, but not what is inside a directory.
     pub fn matches(&self, other: &Node) -> bool {
+        if self.reason() == Some(Reason::Secret) && self.size != other.size {
+            return false;
+        }
         self.mode == other.mode && (self.body == other.body || self.is_dir() && other.is_dir())
     }
 

@@ -8,15 +8,13 @@ use std::{
 use oops_common::{Error, Result, home, name::Name, sibling, term};
 
 use crate::{
-    Store,
-    git::Repository,
-    key,
+    Store, identity, key,
     log::{Entry, Log},
 };
 
 /// Whether a directory is `/` or the home directory, which are never scanned.
 pub fn is_off_limits(dir: &Path) -> bool {
-    dir.parent().is_none() || home::home_dir().is_some_and(|home| home == dir)
+    oops_common::root::is_off_limits(dir)
 }
 
 /// Whether a directory has a store with any snapshot in it.
@@ -24,34 +22,32 @@ pub fn has_timeline(state_dir: &Path, dir: &Path) -> bool {
     Store::locate(state_dir, dir).file("log.jsonl").metadata().is_ok_and(|meta| meta.len() > 0)
 }
 
-/// The nearest directory from `start` up that has a timeline or a `.git`.
-fn nearest(state_dir: &Path, start: &Path) -> Option<PathBuf> {
-    let is_root = |dir: &&Path| (dir.join(".git").exists() || has_timeline(state_dir, dir)) && !is_off_limits(dir);
-    start.ancestors().find(is_root).map(Path::to_owned)
-}
-
 /// The project root for a working directory.
 ///
 /// A session that began in `project_dir` keeps that root inside a nested repository, but not inside a linked worktree.
 pub fn find(state_dir: &Path, cwd: &Path, project_dir: Option<&Path>) -> PathBuf {
-    let session = project_dir.map(|dir| nearest(state_dir, dir).unwrap_or_else(|| dir.to_owned()));
-    match session {
-        Some(root) if cwd.starts_with(&root) && !is_off_limits(&root) => {
-            let is_worktree = |dir: &&Path| match Repository::at(dir) {
-                Some(repository) => repository.is_linked(),
-                None => !dir.exists() && has_timeline(state_dir, dir),
-            };
-            cwd.ancestors().take_while(|dir| *dir != root).find(is_worktree).map_or(root, Path::to_owned)
-        }
-        _ => nearest(state_dir, cwd).or(session).unwrap_or_else(|| cwd.to_owned()),
+    oops_common::root::find(cwd, project_dir, |dir| has_timeline(state_dir, dir))
+}
+
+/// Like [`find`], once the stores of projects that have moved or been replaced are where they belong. `works_on` says
+/// that an agent is making another call.
+pub fn settle(state_dir: &Path, cwd: &Path, project_dir: Option<&Path>, works_on: bool) -> Result<PathBuf> {
+    let root = find(state_dir, cwd, project_dir);
+    if root.is_dir() {
+        return Ok(if identity::settle(state_dir, &root)? { find(state_dir, cwd, project_dir) } else { root });
     }
+    if cwd.is_dir() {
+        identity::claim(state_dir, cwd)?;
+    }
+    Ok(identity::trace(state_dir, &root, works_on)?.unwrap_or(root))
 }
 
 /// The project root for a directory that the user named, which must exist or belong to a timeline.
 pub fn for_user(state_dir: &Path, dir: &Path) -> Result<PathBuf> {
-    let root = find(state_dir, dir, None);
+    let root = settle(state_dir, dir, None, false)?;
     // A shell may well be left in a directory that the agent has deleted. A mistyped -C is another matter.
-    let was_here = || root == dir || home::working_dir().is_ok_and(|cwd| home::resolve(&cwd) == dir);
+    let was_here =
+        || root == dir || !dir.starts_with(&root) || home::working_dir().is_ok_and(|cwd| home::resolve(&cwd) == dir);
     if dir.is_dir() || has_timeline(state_dir, &root) && was_here() {
         return Ok(root);
     }
@@ -63,6 +59,9 @@ pub fn for_user(state_dir: &Path, dir: &Path) -> Result<PathBuf> {
 
 /// What to say when a project has no snapshot: why that may be, and what to do.
 pub fn explain_empty(state_dir: &Path, root: &Path) -> String {
+    if let Some(likely) = identity::suggest_adoption(state_dir, root) {
+        return format!("There is no snapshot of {} yet.\n{likely}", root.display());
+    }
     let way_out = match root.ancestors().skip(1).find(|dir| has_timeline(state_dir, dir)) {
         Some(outer) => format!("A project around it has some: try again with -C {}", term::quote(&Name::from(outer))),
         None if is_off_limits(root) => "Go into the project's directory, or name it with -C.\n\
@@ -72,11 +71,23 @@ pub fn explain_empty(state_dir: &Path, root: &Path) -> String {
                  `oops list --projects` shows the projects that do have snapshots."
             .into(),
     };
-    format!("There is no snapshot of {} yet.\n{way_out}", root.display())
+    let replaced = mention_replaced(state_dir, root).map(|sentence| format!("\n{sentence}")).unwrap_or_default();
+    format!("There is no snapshot of {} yet.\n{way_out}{replaced}", root.display())
 }
 
-/// Has `oops-hook` say if the agent that last worked in a project no longer runs its hooks.
+/// What to say if another project has been at this path, and its snapshots have made way.
+pub fn mention_replaced(state_dir: &Path, root: &Path) -> Option<String> {
+    let earlier =
+        (1..).map(|number| identity::aside(root, number)).take_while(|dir| has_timeline(state_dir, dir)).last()?;
+    let earlier = term::quote(&Name::from(earlier.as_path()));
+    Some(format!("Another project was at this path before. To see its snapshots: `oops -C {earlier}`."))
+}
+
+/// Says if oops is switched off in a project, or has `oops-hook` say if its last agent no longer runs the hooks.
 pub fn warn_if_unwired(store: &Store) {
+    if !crate::settings::Settings::of(store).enabled {
+        return term::say("oops.enabled is false here, so nothing new is saved.");
+    }
     let has_agent = |entries: &[Entry]| entries.iter().any(|entry| entry.agent.is_some());
     let log = Log::tail_until(store, 256 << 10, has_agent).unwrap_or_default();
     sibling::warn_if_unwired(&store.root, log.entries.iter().rev().find_map(|entry| entry.agent.as_deref()));

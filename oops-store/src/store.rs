@@ -9,19 +9,17 @@ use std::{
 };
 
 use jiff::Timestamp;
-use oops_common::{Context, Error, Result, home, jsonl, name::Name, record::Failure};
-use serde::{Deserialize, Serialize};
+use oops_common::{Error, Result, home, jsonl, name::Name, record::Failure};
 
 use crate::{
     Id,
     durable::Temp,
+    identity::Identity,
+    label::{FORMAT, Label},
     objects::{self, Kind, Objects},
     state::State,
     sys,
 };
-
-/// The version of the format that this release writes. Each earlier one is a part of it.
-const FORMAT: u64 = 2;
 
 /// The way out of any damage to a store.
 pub const REPAIR: &str = "run `oops-prune --check --repair`";
@@ -46,43 +44,6 @@ const CONFIG: &str = "\
 
 /// Makes `git archive` give the bytes that were saved, whatever the project's attributes say.
 const ATTRIBUTES: &str = "* -text -filter -ident -working-tree-encoding -export-ignore -export-subst\n";
-
-#[derive(Serialize, Deserialize)]
-struct Label {
-    format: u64,
-    #[serde(default)]
-    root: Name,
-    /// What a later release has added.
-    #[serde(flatten)]
-    unknown: serde_json::Map<String, serde_json::Value>,
-}
-
-impl Label {
-    /// Reads the label of the store in `dir`, and refuses one that this user or this release must not touch.
-    fn read(home: &Path, dir: &Path) -> Result<Option<Label>> {
-        for path in [home, &home.join("projects"), dir] {
-            if sys::stat_path(path).is_ok_and(|stat| !sys::is_mine(&stat)) {
-                let path = path.display();
-                return Err(Error::new(format!(
-                    "{path} is owned by another user; run oops as that user, or set OOPS_DIR"
-                )));
-            }
-        }
-        let path = dir.join("oops/store.json");
-        let Some(bytes) = sys::if_present(fs_err::read(&path))? else { return Ok(None) };
-        let label: Label = serde_json::from_slice(&bytes).context(|| {
-            format!("{} is damaged (it should be {{\"format\":{FORMAT},\"root\":PATH}})", path.display())
-        })?;
-        if !(1..=FORMAT).contains(&label.format) {
-            return Err(Error::new(format!(
-                "the store {} has format version {}, and this oops knows only those up to {FORMAT}; upgrade oops",
-                dir.display(),
-                label.format
-            )));
-        }
-        Ok(Some(label))
-    }
-}
 
 /// A kernel lock. It ends when it is dropped, or with the process.
 #[derive(Debug)]
@@ -151,9 +112,8 @@ impl Store {
         let store = Store::locate(home, root);
         let prepared = match Label::read(home, &store.dir)? {
             None => store.lay_out(),
-            // The older release would strip what it does not know, so it must refuse the store from now on.
-            Some(label) if label.format < FORMAT => {
-                store.publish(&store.file("store.json"), jsonl::line(&Label { format: FORMAT, ..label }).as_bytes())
+            Some(label) if label.format < FORMAT || label.identity.is_none() && Identity::of(root).is_some() => {
+                Label { identity: Identity::of(root), ..label }.write(&store)
             }
             Some(_) => Ok(()),
         };
@@ -180,8 +140,9 @@ impl Store {
             home::create_private(&self.dir.join(dir))?;
         }
         let _lock = Lock::take(&self.file("layout.lock"), false, Store::PATIENCE)?.ok_or(io::ErrorKind::TimedOut)?;
+        let root = self.root.as_path().into();
         let label =
-            jsonl::line(&Label { format: FORMAT, root: self.root.as_path().into(), unknown: Default::default() });
+            jsonl::line(&Label { format: FORMAT, root, identity: Identity::of(&self.root), ..Label::default() });
         let files = [
             ("HEAD", "ref: refs/heads/none\n"),
             ("config", CONFIG),

@@ -111,6 +111,17 @@ fn claudes_subagent_does_damage_in_a_worktree() {
     assert_eq!(client.world.sh(script), "hours\na\n");
 }
 
+#[test]
+fn a_plain_undo_in_the_main_checkout_takes_back_what_claudes_subagent_did_in_a_worktree() {
+    let Some(client) = Client::claude() else { return };
+    let input = json!({"description": "work", "prompt": "work apart", "isolation": "worktree"});
+    let delegate = json!({"tool": "Agent", "input": input, "steps": [bash("echo junk > junk; rm a")]});
+    client
+        .play(json!([{"prompt": "good", "steps": [bash("touch good")]}, {"prompt": "delegate", "steps": [delegate]}]));
+    let script = "test ! -e .claude/worktrees/*/a; oops undo -f >/dev/null; cat good; cd .claude/worktrees/*; cat a; test ! -e junk";
+    assert_eq!(client.world.sh(script), "a\n");
+}
+
 /// Damage, `/oops`, `/oops undo`, `/oops yes`, and two more turns.
 fn undo_from_inside(client: &Client) {
     let before = client.world.tree();

@@ -103,3 +103,18 @@ fn a_new_file_is_not_taken_for_a_moved_one() {
     world.exits(4, "oops undo -f");
     world.sh("test -e new.iso; test ! -e old.iso");
 }
+
+#[test]
+fn a_small_file_in_a_crowd_and_a_large_one_that_is_named_itself_are_saved() {
+    let world =
+        project("head -c 40000000 /dev/zero > trades.log; seq 2100 | sed 's|.*|build/&.o|' | xargs truncate -s 99");
+    world.agent("s").turn("clean", &["rm -rf build; echo > trades.log"]);
+    assert_eq!(world.sh("oops undo -f >/dev/null; cat build/deploy.sh; wc -c < trades.log"), "mine\n40000000\n");
+}
+
+#[test]
+fn new_output_that_undo_leaves_is_named() {
+    let world = project("rm -r build");
+    world.agent("s").turn("configure", &["mkdir -p build && mkdir build/many && touch build/cache && sh -c 'cd $0; seq 2100 | xargs touch' build/many"]);
+    assert!(world.sh("oops undo -f").contains("build/many"));
+}

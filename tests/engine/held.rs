@@ -150,6 +150,7 @@ fn files_elsewhere_come_back_if_they_were_mentioned_or_are_listed() {
         "rm -r ~/.ssh",
         "git config --global user.name agent",
         "echo x > ~/lists/deep/l",
+        "cd ~/lists; mv deep/l deep/m; mkdir new; touch new/n",
     ] {
         let world = project(set_up);
         let before = home(&world);
@@ -182,4 +183,26 @@ fn nothing_is_held_that_the_user_has_ruled_out() {
         agent.bash(hidden(&world, "echo >> .env; echo >> ~/.zshrc"));
         assert!(!world.store_holds(text), "{setting}");
     }
+}
+
+#[test]
+fn a_secret_that_is_overwritten_with_nothing_held_stops_undo() {
+    let world = project("git config oops.secrets never");
+    let agent = world.agent("s");
+    agent.turn("good work", &["touch good"]);
+    agent.turn("set up", &[hidden(&world, "echo KEY= > .env")]);
+    assert!(world.exits(4, "oops undo -f").stdout.contains("overwritten"));
+    world.sh("test -e good");
+}
+
+#[test]
+fn going_back_names_what_later_calls_did_to_held_files() {
+    let world = project("echo rc > ~/.bashrc");
+    let agent = world.agent("s");
+    agent.turn("do the task", &["echo 1 > a"]);
+    agent.turn("later", &[hidden(&world, "echo KEY= > .env; rm ~/.bashrc")]);
+    let records = world.records(&REWIND.replace("ROOT", "."));
+    assert_eq!(plan(&records), ["overwrite a", "keep .env", &format!("keep {}/.bashrc", world.home.display())]);
+    let way = field(&records, "reason")[0].split('`').nth(1).unwrap().replace("-- PATH", "-f -- .env");
+    assert_eq!(world.sh(&format!("{way} >/dev/null; cat .env")), "KEY=hunter2\n");
 }

@@ -91,5 +91,5 @@ fn a_session_keeps_its_root_in_a_nested_repository_and_follows_into_a_worktree()
     }
     assert_eq!(plan(&world.records("oops undo -f --json")), ["delete lib/new"]);
     assert_eq!(plan(&world.records("oops undo -f --json -C .claude/worktrees/w")), ["delete src/new"]);
-    assert!(world.exits(0, "oops-list -C lib").stderr.contains("A project around it"));
+    assert_eq!(field(&world.records("oops-list -C lib --trigger prompt"), "root"), [world.root.to_str().unwrap()]);
 }

@@ -7,9 +7,11 @@ mod git_state;
 mod git_undo;
 mod guesses;
 mod held;
+mod identity;
 mod ignore_rules;
 mod interleavings;
 mod listing;
+mod projects;
 mod rewind;
 mod settings;
 #[path = "../support/mod.rs"]

@@ -135,7 +135,7 @@ fn forget_takes_the_bytes_out_and_keeps_the_ids() {
 }
 
 #[test]
-fn a_project_goes_thirty_days_after_it_has_gone() {
+fn a_project_goes_thirty_days_after_a_prune_has_missed_it() {
     let world = World::project(
         "oops-snap; mkdir ../pinned; cd ../pinned; oops-prune --pin $(oops-snap | cut -d'\"' -f8); cd ..; rm -rf app pinned",
     );
@@ -144,9 +144,10 @@ fn a_project_goes_thirty_days_after_it_has_gone() {
     }
     let gone =
         |days: u32| world.records(&format!("faketime -f +{days}d oops-prune --all-projects -q; oops-list --projects"));
-    assert_eq!(gone(0).iter().map(|status| status["gone"] == true).collect::<Vec<_>>(), [true, true]);
-    assert_eq!(gone(29).len(), 2);
-    assert!(field(&gone(31), "root").concat().ends_with("/pinned") && gone(31).len() == 1);
+    // Nothing has run for months, as when the disk is seldom plugged in.
+    assert_eq!(gone(100).iter().map(|status| status["gone"] == true).collect::<Vec<_>>(), [true, true]);
+    assert_eq!(gone(129).len(), 2);
+    assert!(field(&gone(131), "root").concat().ends_with("/pinned") && gone(131).len() == 1);
 }
 
 #[test]

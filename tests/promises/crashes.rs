@@ -3,6 +3,7 @@
 use crate::{
     rig,
     scene::{Scene, Verb},
+    support::World,
     trace::{self, Thread, WRITES},
 };
 
@@ -91,4 +92,79 @@ fn an_undo_of_a_turn_that_was_killed_is_finished_by_the_next_undo() {
         world.sh("oops undo -f");
         world.expect(&saved);
     }
+}
+
+/// Kills a command at each of its writing calls in turn, in a new world each time, and has `check` look at what is left.
+fn kill_everywhere(make: impl Fn() -> World, command: &str, check: impl Fn(&World)) {
+    if !trace::works() {
+        return;
+    }
+    let world = make();
+    world.sh(&format!("cd ..; strace -o ~/trace -e trace={WRITES} {command}"));
+    let calls = trace::calls(&world.read(world.home.join("trace")).unwrap(), trace::is_write);
+    assert!(calls.len() >= 5, "{calls:?}");
+    for (name, number) in &calls {
+        println!("{command}: killed at {name} {number}");
+        let world = make();
+        world.exits(
+            137,
+            &format!("cd ..; strace -o /dev/null -e inject={name}:signal=KILL:when={number} {command}; exit $?"),
+        );
+        check(&world);
+    }
+    rig::report(format!("{command}: {} kills", calls.len()));
+}
+
+#[test]
+fn a_move_that_is_killed_anywhere_loses_nothing() {
+    let moved = || {
+        let world = rig::world(
+            "echo mine > notes; echo a > a; mkdir ../shop; echo x > ../shop/x; oops snap -C ../shop; rm -r ../shop",
+        );
+        world.agent("s").turn("rename", &["rm notes", "mv ../app ../shop"]);
+        world
+    };
+    kill_everywhere(moved, "oops-list -C shop --limit 0", |world| {
+        let script = format!(
+            "cd '{}/work/shop'; oops undo -f >/dev/null; oops-prune --check >/dev/null; cat notes",
+            world.top.display()
+        );
+        assert_eq!(world.sh(&script), "mine\n");
+        assert_eq!(world.records("oops-list --projects").len(), 2);
+    });
+}
+
+#[test]
+fn an_adoption_that_is_killed_anywhere_is_finished_by_running_it_again() {
+    let copied = || {
+        let world = rig::world("echo mine > notes; echo a > a");
+        world.agent("s").turn("tidy", &["rm notes"]);
+        world.sh("cd ..; cp -a app shop; rm -r app; echo new > shop/new; oops snap -m own -C shop");
+        world
+    };
+    kill_everywhere(copied, "oops-snap -C shop --adopt ../app", |world| {
+        let script = format!(
+            "cd '{}/work/shop'; {{ oops adopt ../app; oops-prune --check; oops-list --grep own | oops-restore --into ../own; \
+             oops-list --grep tidy | oops-restore --revert -f; }} >/dev/null; cat notes ../own/new",
+            world.top.display()
+        );
+        assert_eq!(world.sh(&script), "mine\nnew\n");
+    });
+}
+
+#[test]
+fn an_undo_in_two_projects_that_is_killed_anywhere_is_finished_by_running_it_again() {
+    let damaged = || {
+        let world = rig::world("mkdir -p ../web/.git; echo a | tee a ../web/a");
+        let agent = world.agent("s");
+        agent.turn("earlier", &["echo good | tee good ../web/good"]);
+        agent.turn("later", &["rm a ../web/a"]);
+        world
+    };
+    kill_everywhere(damaged, "oops-restore -C app --undo -f", |world| {
+        let is_done = world.records("oops-list --undoable")[0]["message"] == "earlier";
+        world.sh(if is_done { "true" } else { "oops undo -f -C ../web" });
+        assert_eq!(world.sh("cat a ../web/a good ../web/good"), "a\na\ngood\ngood\n");
+        world.sh("oops redo -f; test ! -e a -a ! -e ../web/a");
+    });
 }

@@ -85,6 +85,9 @@ pub struct Row {
     /// What it did beside its `changes`.
     #[serde(skip_serializing_if = "is_default")]
     pub effects: OtherEffects,
+    /// The roots of the other projects in which its turn did something.
+    #[serde(skip_serializing_if = "is_default")]
+    pub others: Vec<Name>,
     /// It was listed as a row that undo or redo would take back.
     #[serde(skip_serializing_if = "is_default")]
     pub undoable: bool,

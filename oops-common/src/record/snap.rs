@@ -76,9 +76,36 @@ pub struct CallRequest {
     /// The files outside the project that the call's text mentions. They are held.
     #[serde(skip_serializing_if = "is_default")]
     pub mentions: Vec<Name>,
+    /// The directories outside the project that the call runs in.
+    #[serde(skip_serializing_if = "is_default")]
+    pub entered: Vec<Name>,
+    /// The files and directories there that its arguments point at.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pointed: Vec<Name>,
+    /// The root where the session's last turn began, and then the `roots` that have been answered since.
+    #[serde(skip_serializing_if = "is_default")]
+    pub turn_roots: Vec<Name>,
     /// The agent's process, if it says. While that runs, no prune takes the call's held copies.
     #[serde(skip_serializing_if = "is_default")]
     pub pid: Option<u32>,
+}
+
+/// The answer to a [`CallRequest`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Served {
+    /// What came of it where the agent is.
+    #[serde(flatten)]
+    pub record: super::Record,
+    /// The projects that were saved for a call, unless its turn has been in only one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub roots: Vec<Name>,
+}
+
+impl From<super::Record> for Served {
+    fn from(record: super::Record) -> Served {
+        Served { record, roots: Vec::new() }
+    }
 }
 
 impl From<Request> for CallRequest {

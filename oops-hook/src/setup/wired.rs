@@ -1,6 +1,6 @@
 //! `wired`: whether an agent still runs the hook. The list, the status and undo ask this, so it is quick.
 
-use oops_common::{Exit, Result, cli::Args, jsonl, term};
+use oops_common::{Exit, Result, cli::Args, jsonl, record::Failure, term};
 use serde_json::json;
 
 use super::{
@@ -30,8 +30,16 @@ fn lapse(setup: &Setup) -> Option<String> {
         ));
     } else if !setup.has_plugin() && setup.programs().iter().all(|program| wiring::find_program(program).is_none()) {
         "the program that they run is missing".into()
+    } else if let Some(block) = blocks::switches(setup).into_iter().next() {
+        block.cause
     } else {
-        blocks::switches(setup).into_iter().next()?.cause
+        let notes = Notes::on(setup.host.name());
+        let failure =
+            notes.get::<Failure>("last-failure").filter(|failure| Some(failure.time) > notes.get("last-run"))?;
+        let age = term::age(failure.time, jiff::Timestamp::now());
+        return Some(format!(
+            "oops's last hook in {title} failed {age}, so its last turn may not be saved. Run `oops doctor{flag}`."
+        ));
     };
     Some(format!("{title} does not run oops's hooks, so nothing new is saved: {cause}. Run `oops doctor{flag}`."))
 }

@@ -63,7 +63,9 @@ pub fn plan(mut planner: Planner, history: &History, parts: &[usize], effects: &
         planner.roll_back(&net, data_kinds[path], is_log, &history.top(net.from)?)?;
     }
     for (path, chain) in &losses {
-        if !files.contains_key(path) && !moved.contains(path) && planner.select(path) {
+        // What a turn has moved twice was in between only for a moment.
+        let is_passing = !moved.is_empty() && planner.reader.lookup(&*history.top(parts[0])?, path)?.is_absent();
+        if !files.contains_key(path) && !moved.contains(path) && !is_passing && planner.select(path) {
             planner.mend_loss(history, &chain[0])?;
         }
     }
@@ -160,7 +162,7 @@ impl Planner<'_> {
         let Segment { path, before, after, .. } = loss;
         let Some(reason) = before.reason() else { return Ok(()) };
         let have = self.have(path)?;
-        if after.is_saved() {
+        if !after.is_absent() {
             if have.matches(after) || have.reason().is_some_and(Reason::yields_to_a_restore) {
                 let had_no_copy = history.had_no_copy(loss.from, path, *before);
                 let why = if had_no_copy { "no copy of it was held".into() } else { reason.to_string() };

@@ -114,11 +114,14 @@ pub fn plan(mut planner: Planner, timeline: &Timeline, row: usize) -> Result<Pla
         planner.offer(path, have, *want, from, target.basis(path, &have, want))?;
     }
 
+    name_later_extras(&mut planner, timeline, row, &target)?;
     // Silence about a path that the user asked for would pass for success.
     let extras: key::Set = target.extras.keys().collect();
     for path in given.iter().filter(|path| !extras.contains(path) && !extras.has_below(path)) {
         let (have, want) = (planner.have(path)?, reader.lookup(&target.top, path)?);
-        if let Some(reason) = want.reason() {
+        if let Some(later) = planner.plan.kept.get_mut(path).filter(|kept| kept.why.starts_with(LATER)) {
+            later.weight = Weight::Shortfall;
+        } else if let Some(reason) = want.reason() {
             planner.keep(path, Weight::Shortfall, format!("the snapshot does not have it ({reason})"));
         } else if have.is_absent() && want.is_absent() {
             return Err(Error::new(format!(
@@ -134,6 +137,32 @@ pub fn plan(mut planner: Planner, timeline: &Timeline, row: usize) -> Result<Pla
     }
     planner.plan.root_mode = target.top.node(b"").mode;
     planner.settle(Weight::Shortfall)
+}
+
+const LATER: &str = "a later call changed it";
+
+/// Says which secrets and files elsewhere later calls have changed. The snapshot does not have them, but those calls' do.
+fn name_later_extras(planner: &mut Planner, timeline: &Timeline, row: usize, target: &Target) -> Result<()> {
+    let own = timeline.parts(row);
+    let mut named = BTreeSet::new();
+    for at in
+        (row..timeline.entries.len()).filter(|at| timeline.spans[*at].role.is_step() && !timeline.is_reverted(*at))
+    {
+        let entry = &timeline.entries[at];
+        for path in entry.named.iter().filter(|path| !own.contains(&at) && !target.extras.contains_key(*path)) {
+            if named.contains(path) || planner.reader.lookup(&target.top, path)?.reason().is_none() {
+                continue;
+            }
+            let has_changed = timeline.segments(&[at])?.iter().any(|segment| key::within(&segment.path, path));
+            if has_changed && planner.select(path) && !planner.plan.actions.contains_key(path) {
+                let weight = planner.plan.kept.get(path).map_or(Weight::Remark, |kept| kept.weight);
+                let why = format!("{LATER}, and this snapshot does not have it; `oops to {} -- PATH` does", entry.id);
+                planner.keep(path, weight, why);
+                named.insert(path);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Going back moves no ref, so it must not drop the commits that were made before a `.git` was lost.

@@ -11,6 +11,7 @@ pub fn oops(shell: &mut Shell, call: &Call) {
         "oops-restore" => "to",
         "oops-prune" => "clean",
         "oops-run" => "run",
+        "oops-snap" => "snap",
         _ => options.verb(),
     };
     let only_looks = options.has("-h --help -V --version -n --dry-run --diff --explain")
@@ -22,6 +23,8 @@ pub fn oops(shell: &mut Shell, call: &Call) {
         _ if only_looks => return,
         "to" | "revert" | "undo" | "redo" | "restore" | "?" => Some("restore a snapshot"),
         "drop" | "clean" | "prune" => Some("remove snapshots"),
+        "adopt" => Some("give one project the snapshots of another"),
+        "snap" if options.has("--adopt") => Some("give one project the snapshots of another"),
         "commit" => Some("commit a sandbox"),
         "wired" => return,
         "uninstall" => Some("uninstall oops"),

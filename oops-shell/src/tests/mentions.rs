@@ -24,7 +24,7 @@ fn a_file_is_found_however_the_text_spells_it() {
     check(table, |row| {
         let (command, wanted) = row.split_once(" =>").unwrap();
         let (_, mentions) = read(&command.replace("TOP", disk.top.to_str().unwrap()), Dialect::Posix, &disk.place);
-        let found = disk.names(&Verdict { paths: mentions.files(&disk.place), ..Verdict::default() });
+        let found = disk.names(&Verdict { paths: mentions.find(&disk.place).files, ..Verdict::default() });
         (found != wanted.trim()).then_some(found)
     });
 }

@@ -30,7 +30,7 @@ use crate::policy::{self, Decision, Marker, Naming, Sort};
 const CROWD: usize = 20_000;
 /// The same for a directory that a call names.
 const NAMED_CROWD: usize = 250_000;
-/// The same for a named directory that is probably a tool's own, and for each directory right inside it.
+/// The same for each directory right inside a named one that is probably a tool's own.
 const GUESSED_CROWD: usize = 2_000;
 /// For how many seconds a crowded directory is not looked at again.
 pub const CROWD_MEMORY: u64 = 3600;
@@ -55,7 +55,7 @@ impl Crowd {
     fn of_guess(reason: Reason, above: Option<&Crowd>) -> Crowd {
         let fresh = Crowd { reason, ..Crowd::of_at_most(GUESSED_CROWD) };
         match above.filter(|above| above.reason == reason) {
-            None => Crowd { is_split: true, ..fresh },
+            None => Crowd { is_split: true, most: CROWD, ..fresh },
             Some(above) if above.is_split => fresh,
             Some(above) => above.clone(),
         }

@@ -288,7 +288,8 @@ impl<'a> Walker<'a> {
             Decision::Hold(_) => Err(Reason::Secret),
             Decision::LeaveOut(reason) => Err(reason),
         };
-        let is_guess = decision == Decision::SaveIfSmall;
+        // The budget is for what comes with a directory.
+        let is_guess = decision == Decision::SaveIfSmall && marked != Some(Naming::Named);
         match class.and_then(|class| {
             let is_too_large = class != Class::Git && !is_guess && item.stamp.size > settings.max_file;
             if is_too_large { Err(Reason::TooLarge) } else { Ok(class) }

@@ -111,7 +111,10 @@ impl History<'_> {
         let mut data = Vec::new();
         for interval in at..timeline.spans[at].end {
             let is_its_own = |delta: &Delta| {
-                is_data(delta) && !timeline.is_named_extra(at, delta) && timeline.owns(at, interval, delta)
+                let is_new_output = delta.before.is_absent() && delta.after.reason() == Some(Reason::Regenerable);
+                (is_data(delta) || is_new_output && timeline.names(at, delta))
+                    && !timeline.is_named_extra(at, delta)
+                    && timeline.owns(at, interval, delta)
             };
             data.extend(timeline.collect(interval, interval + 1, false, is_its_own)?);
         }
@@ -128,7 +131,12 @@ impl History<'_> {
         let timeline = &self.timeline;
         let end = timeline.spans[at].end;
         let is_its_own = |delta: &Delta| {
-            let is_lost = is_loss(delta) || delta.after.is_saved() && self.had_no_copy(at, &delta.path, delta.before);
+            let is_unheld_secret = delta.before.reason() == Some(Reason::Secret)
+                && delta.after.reason() == Some(Reason::Secret)
+                && self.log.details(at).holds_nothing;
+            let is_lost = is_loss(delta)
+                || is_unheld_secret
+                || delta.after.is_saved() && self.had_no_copy(at, &delta.path, delta.before);
             is_lost && (at..end).any(|interval| timeline.owns(at, interval, delta))
         };
         let mut losses = timeline.collect(at, end, false, is_its_own)?;

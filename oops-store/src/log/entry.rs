@@ -167,6 +167,12 @@ pub struct Details {
     /// At a call's start: those of its `named` that were only held, until it changed them.
     #[serde(skip_serializing_if = "is_default")]
     pub held: Vec<Name>,
+    /// At a call's start: `oops.secrets` was `never`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub holds_nothing: bool,
+    /// At a prompt: the roots of the other projects that its turn has reached, or else of the one where it began.
+    #[serde(skip_serializing_if = "is_default")]
+    pub others: Vec<Name>,
     /// At a call's start: the agent's process.
     #[serde(skip_serializing_if = "is_default")]
     pub pid: Option<u32>,

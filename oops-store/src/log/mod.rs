@@ -8,6 +8,7 @@ use std::{io, ops::Range};
 
 pub use entry::{Details, Entry, Purpose, Restore, Scope, TakenBack};
 use oops_common::{Error, Result};
+pub(crate) use write::append_log;
 pub use write::{Revision, Rewrite, append, append_with, revise};
 
 use crate::{Store, sys};

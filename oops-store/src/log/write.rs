@@ -62,6 +62,25 @@ fn append_refs(store: &Store, lines: &str) -> io::Result<()> {
     Ok(())
 }
 
+/// Adds the lines of another store's log that the `known` one lacks, as they are. Their objects are durable here.
+pub(crate) fn append_log(store: &Store, other: &Log, known: &Log) -> io::Result<()> {
+    let known: HashSet<&String> = known.entries.iter().map(|entry| &entry.id).collect();
+    let mut named = HashSet::new();
+    let mut ref_lines = String::new();
+    let mut lines = Vec::new();
+    for (at, entry) in other.entries.iter().enumerate().filter(|(_, entry)| !known.contains(&entry.id)) {
+        ref_lines += &refs(entry, &mut named);
+        lines.extend(line::amend(other.line(at), entry, &Entry { first: false, ..entry.clone() })?);
+    }
+    // A run that was killed may have got as far as the refs.
+    let present = sys::read_small(&store.dir.join("packed-refs")).unwrap_or_default();
+    append_refs(
+        store,
+        &ref_lines.split_inclusive('\n').filter(|line| !present.contains_str(line)).collect::<String>(),
+    )?;
+    durable::append(&store.file("log.jsonl"), &lines, line::has_lost_its_newline)
+}
+
 /// What a snapshot's line is to say from now on.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -90,7 +109,9 @@ pub fn revise(store: &Store, log: &Log, revisions: &BTreeMap<usize, Revision>) -
         let line = line::amend(log.line(*at), &old, &Fields { entry, details })?;
         let start = text.rfind(log.line(*at)).ok_or_else(|| io::Error::other("the log has changed meanwhile"))?;
         text.splice(start..start + log.line(*at).len(), line.trim_ascii_end().iter().copied());
-        let _ = writeln!(ref_lines, "{0} refs/oops/{1}/{0}", entry.side, entry.id);
+        if entry.side != log.entries[*at].side {
+            let _ = writeln!(ref_lines, "{0} refs/oops/{1}/{0}", entry.side, entry.id);
+        }
     }
     append_refs(store, &ref_lines)?;
     store.publish(&path, &text)

@@ -105,6 +105,11 @@ impl<'a> Timeline<'a> {
         }
     }
 
+    /// A timeline with only its structure worked out, in which nothing changes.
+    pub fn outline(entries: &'a [Entry]) -> Timeline<'a> {
+        Timeline::new(entries, |_, _| Ok(Vec::new()))
+    }
+
     /// A timeline over a store. `present` is called only when an open span is looked into.
     pub fn stored(entries: &'a [Entry], reader: &'a Reader, present: impl Fn() -> Result<State> + 'a) -> Timeline<'a> {
         let state = Rc::new(move |at| state_at(entries, at).map_or_else(&present, Ok));

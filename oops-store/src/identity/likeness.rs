@@ -1,0 +1,96 @@
+//! Whether a directory that a store has never seen holds its project all the same, as a new clone does.
+
+use std::{collections::BTreeSet, path::Path};
+
+use gix::objs::Exists;
+use oops_common::{Result, name::Name};
+
+use crate::{
+    Body, Class, Id, Node, Store,
+    git::{self, Files, Repository, View},
+    key,
+    log::Log,
+    objects::{self, Kind},
+    settings::Config,
+    state::{Reader, Top},
+    sys,
+};
+
+/// So many files are compared.
+const SAMPLE: usize = 100;
+
+/// Whether a directory has nothing in it, but perhaps a repository with no commit.
+pub(super) fn is_bare(dir: &Path) -> bool {
+    let mut entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
+    entries.all(|entry| entry.file_name() == ".git")
+        && Repository::at(dir).is_none_or(|repository| repository.refs().head_commit().is_none())
+}
+
+/// Two repositories with commits are compared by their history, and anything else by its files. In doubt it is the same:
+/// damage to a store must not make it look like another project's.
+pub(super) fn holds_the_project_of(dir: &Path, store: &Store) -> bool {
+    compare(dir, store).unwrap_or(store.root == dir)
+}
+
+fn compare(dir: &Path, store: &Store) -> Result<bool> {
+    let objects = store.objects();
+    let reader = Reader::new(&objects);
+    let log = Log::read(store)?;
+    let mut last = None;
+    for entry in log.entries.iter().rev().filter(|entry| !entry.is_import()) {
+        let top = reader.top(entry.state())?;
+        if top.meta.mode.is_some() && top.project.source != Id::NONE {
+            last = Some(top);
+            break;
+        }
+    }
+    let Some(last) = last else { return Ok(store.root == dir) };
+    let heads: BTreeSet<String> = log.entries.iter().filter_map(|entry| entry.head.clone()).collect();
+    match Repository::at(dir).filter(|repository| !heads.is_empty() && repository.refs().head_commit().is_some()) {
+        Some(repository) => {
+            Ok(shares_history(&repository, heads, &reader, &last)? || has_the_files(dir, &reader, &last, 90)?)
+        }
+        None => has_the_files(dir, &reader, &last, 50),
+    }
+}
+
+/// Whether a repository has a commit that the saved one had, or the same origin.
+fn shares_history(
+    repository: &Repository,
+    mut commits: BTreeSet<String>,
+    reader: &Reader,
+    saved: &Top,
+) -> Result<bool> {
+    let config = Config::load(Some(repository));
+    let dot_git = reader.lookup(saved, b".git")?;
+    if let Some(view) = View::read(reader, dot_git, dot_git)? {
+        commits.extend(view.items.values().map(|value| value.spell()));
+    }
+    let saved_config = (reader, dot_git).read(b"config").unwrap_or_default();
+    let origin = config.get("remote.origin.url").map(|url| format!("url = {url}"));
+    if origin.is_some_and(|origin| {
+        saved_config.split(|byte| *byte == b'\n').any(|line| line.trim_ascii() == origin.as_bytes())
+    }) {
+        return Ok(true);
+    }
+    let kind = git::hash_kind(&config);
+    let odb = gix::odb::at(repository.common.join("objects"), kind)?;
+    let ids = commits.iter().filter_map(|hex| gix::ObjectId::from_hex(hex.as_bytes()).ok());
+    Ok(ids.filter(|id| id.kind() == kind).any(|id| odb.exists(&id)))
+}
+
+/// Whether so many percent of a snapshot's first source files are in a directory, with the same content.
+fn has_the_files(dir: &Path, reader: &Reader, saved: &Top, percent: usize) -> Result<bool> {
+    let mut sample: Vec<(Name, Node)> = Vec::new();
+    reader.walk(b"", &saved.node(b""), &mut |path, node| {
+        if sample.len() < SAMPLE && node.is(Class::Source) && matches!(node.body, Body::File(_)) {
+            sample.push((path.clone(), *node));
+        }
+        sample.len() < SAMPLE && node.is(Class::Source)
+    })?;
+    let is_there = |(path, node): &&(Name, Node)| {
+        let bytes = sys::read_small(&key::to_path(path, dir));
+        bytes.is_some_and(|bytes| objects::hash(Kind::Blob, &bytes).ok() == node.blob())
+    };
+    Ok(!sample.is_empty() && sample.iter().filter(is_there).count() * 100 >= sample.len() * percent)
+}

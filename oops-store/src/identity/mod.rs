@@ -1,0 +1,198 @@
+//! A project is a directory, and not a path. A store is found by its project's path, so it follows when that changes.
+//!
+//! This module decides, `likeness` tells whether a new directory holds an old project, and `relocate` moves stores.
+
+mod likeness;
+mod relocate;
+
+use std::path::{Path, PathBuf};
+
+use jiff::{SignedDuration, Timestamp};
+use oops_common::{Error, Result, name::Name, root::is_off_limits, term};
+use serde::{Deserialize, Serialize};
+
+use crate::{Store, label::Label, log::Log, state::Reader, sys, timeline::Timeline};
+
+/// A call that began this long ago is not what is changing the project now.
+const LONGEST_CALL: SignedDuration = SignedDuration::from_hours(1);
+
+/// What a directory keeps when it is renamed, and no copy of it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    inode: u64,
+    /// When it was made, if the file system knows. An inode is given out again, so without this nothing is proved.
+    born: Option<Timestamp>,
+}
+
+impl Identity {
+    pub(crate) fn of(dir: &Path) -> Option<Identity> {
+        let meta = dir.symlink_metadata().ok().filter(|meta| meta.is_dir())?;
+        let born = meta.created().ok().and_then(|time| Timestamp::try_from(time).ok());
+        Some(Identity { inode: sys::stat_path(dir).ok()?.stamp.inode, born: born.filter(|time| time.as_second() > 0) })
+    }
+
+    fn is_proved_at(self, dir: &Path) -> bool {
+        self.born.is_some() && Identity::of(dir) == Some(self)
+    }
+
+    /// Its new path, if it has only been renamed in the directory that it was in.
+    fn find_beside(self, old: &Path) -> Option<PathBuf> {
+        let entries = std::fs::read_dir(old.parent()?).ok()?.flatten().take(10_000);
+        let dirs = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        dirs.map(|entry| entry.path()).find(|dir| self.is_proved_at(dir))
+    }
+}
+
+/// The root, where there is no directory, that the store of a replaced project gets.
+pub(crate) fn aside(root: &Path, number: usize) -> PathBuf {
+    root.with_added_extension(format!("replaced-{number}"))
+}
+
+/// Every store that can be read, with its label.
+fn labelled(home: &Path) -> Vec<(Store, Label)> {
+    let stores = Store::all(home).unwrap_or_default().into_iter().flatten();
+    stores.filter_map(|store| Label::of(&store).ok().flatten().map(|label| (store, label))).collect()
+}
+
+/// Brings the stores of a directory, and of those above it, from where they were before it was moved. Tells if any came.
+pub(crate) fn claim(home: &Path, dir: &Path) -> Result<bool> {
+    let dirs = dir.ancestors().filter(|dir| !is_off_limits(dir));
+    let known: Vec<(&Path, Identity)> = dirs.filter_map(|dir| Some((dir, Identity::of(dir)?))).collect();
+    let mut has_claimed = false;
+    for (store, label) in labelled(home) {
+        let Some((root, identity)) = known.iter().find(|(_, identity)| label.identity == Some(*identity)) else {
+            continue;
+        };
+        // A bind mount shows one directory at two paths.
+        let has_left = store.root == *root || Identity::of(&store.root) != Some(*identity);
+        if identity.born.is_some() && has_left && Store::locate(home, root).dir != store.dir {
+            relocate::follow(&store, root)?;
+            has_claimed = true;
+        }
+    }
+    Ok(has_claimed)
+}
+
+/// Makes sure that the store at a directory's path is that directory's. Tells whether any store has moved.
+pub(crate) fn settle(home: &Path, root: &Path) -> Result<bool> {
+    let Some(now) = Identity::of(root).filter(|_| !is_off_limits(root)) else { return Ok(false) };
+    let store = Store::locate(home, root);
+    let label = Label::of(&store)?;
+    if label.as_ref().is_some_and(|label| label.identity == Some(now) && label.root.to_path() == root) {
+        return Ok(false);
+    }
+    let has_claimed = claim(home, root)?;
+    let Some(then) = Label::of(&store)?.and_then(|label| label.identity) else { return Ok(has_claimed) };
+    // What a call does to the directory is what undo is for.
+    if then == now || is_at_work(&store) {
+        note(&store)?;
+    } else if let Some(renamed) = then.find_beside(root) {
+        return claim(home, &renamed);
+    } else if likeness::is_bare(root) {
+        // It may be a mount point, or have been made for `oops undo` to fill.
+    } else if likeness::holds_the_project_of(root, &store) {
+        note(&store)?;
+    } else {
+        relocate::set_aside(&store)?;
+        return Ok(true);
+    }
+    Ok(has_claimed)
+}
+
+fn is_at_work(store: &Store) -> bool {
+    let log = Log::recent(store, |_| true).unwrap_or_default();
+    let is_recent = log.last().is_some_and(|last| Timestamp::now().duration_since(last.time) < LONGEST_CALL);
+    is_recent && !Timeline::outline(&log.entries).at_work().is_empty()
+}
+
+/// Whether a call has taken the project's directory away, so that undo should bring it back where it was.
+fn was_taken_by_a_call(store: &Store) -> bool {
+    let objects = store.objects();
+    let last = Log::recent(store, |_| true).ok().and_then(|log| Reader::new(&objects).top(log.last()?.state()).ok());
+    last.is_some_and(|top| top.meta.mode.is_none()) || is_at_work(store)
+}
+
+/// Where the project is that was at a path which is no directory now. If a call has renamed it, it stays lost for undo to
+/// bring back, unless the agent `works_on`.
+pub(crate) fn trace(home: &Path, old: &Path, works_on: bool) -> Result<Option<PathBuf>> {
+    let store = Store::locate(home, old);
+    let Some(label) = Label::of(&store)? else {
+        let old = Name::from(old);
+        let heirs = labelled(home).into_iter().filter(|(_, label)| label.former.contains(&old));
+        return Ok(heirs.max_by_key(|(_, label)| label.moved).map(|(store, _)| store.root));
+    };
+    let linked = std::fs::canonicalize(old).ok().filter(|dir| label.identity.is_some_and(|it| it.is_proved_at(dir)));
+    let renamed =
+        linked.or_else(|| label.identity?.find_beside(old).filter(|_| works_on || !was_taken_by_a_call(&store)));
+    if let Some(renamed) = &renamed {
+        claim(home, renamed)?;
+    }
+    Ok(renamed)
+}
+
+/// The root that a project has now, which had this one.
+pub fn current(home: &Path, root: &Path) -> Result<PathBuf> {
+    if Identity::of(root).is_some() {
+        settle(home, root)?;
+        return Ok(root.to_owned());
+    }
+    Ok(trace(home, root, false)?.unwrap_or_else(|| root.to_owned()))
+}
+
+/// Has a store take the directory that is at its root now for its project.
+pub fn note(store: &Store) -> Result<()> {
+    let identity = Identity::of(&store.root);
+    let root = Name::from(store.root.as_path());
+    match Label::of(store)? {
+        Some(label) if identity.is_some() && (label.identity != identity || label.root != root) => {
+            Label { identity, root, ..label }.write(store).map_err(|error| store.cannot_write(&error))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The path that a project has last been moved from, if that was after some time.
+pub fn moved_since(store: &Store, time: Timestamp) -> Option<Name> {
+    let label = Label::of(store).ok()??;
+    label.former.last().filter(|_| label.moved > Some(time)).cloned()
+}
+
+/// What to say if a directory looks like a project that has gone from elsewhere, and no move can be proved.
+pub fn suggest_adoption(home: &Path, root: &Path) -> Option<String> {
+    if is_off_limits(root) || likeness::is_bare(root) {
+        return None;
+    }
+    let mut gone: Vec<Store> = Store::all(home).ok()?.into_iter().flatten().collect();
+    gone.retain(|store| !store.root.exists());
+    gone.sort_by_key(|store| store.root.file_name() != root.file_name());
+    let likely = gone.into_iter().take(20).find(|store| likeness::holds_the_project_of(root, store))?;
+    let old = Name::from(likely.root.as_path());
+    Some(format!(
+        "This may be the project that was at {old}. To take its snapshots over: `oops adopt {}`.",
+        term::quote(&old)
+    ))
+}
+
+/// Gives the project at `root` the store of the one that was at `old`. Its own snapshots follow those.
+pub fn adopt(home: &Path, old: &Path, root: &Path) -> Result<Store> {
+    let shown = old.display();
+    if is_off_limits(root) || !root.is_dir() {
+        return Err(Error::new(format!("{} is not a project; go into the one that has moved", root.display())));
+    }
+    let Some(store) = Store::open(home, old)? else {
+        if trace(home, old, false)?.as_deref() == Some(root) {
+            return Store::create(home, root);
+        }
+        return Err(Error::new(format!("there is no snapshot of {shown}; `oops list --projects` lists the projects")));
+    };
+    if old == root {
+        return Err(Error::usage("that is this project; name the path that it had before"));
+    }
+    if old.is_dir() && !likeness::is_bare(old) {
+        return Err(Error::refused(format!(
+            "{shown} is still there, and keeps its snapshots; remove it, and try again"
+        )));
+    }
+    relocate::merge(&store, root)?;
+    Store::create(home, root)
+}

@@ -22,7 +22,12 @@ use oops_common::{
     record::Record,
     term::{self, Style},
 };
-use oops_store::{Store, identity, linked, log::Scope, root};
+use oops_store::{
+    Store, identity, linked,
+    log::Scope,
+    root,
+    settings::{Secrets, Settings},
+};
 use select::{Query, View};
 
 /// The command's interface.
@@ -119,7 +124,8 @@ fn show_status(args: &Args, stores: &[Store], own: Store) -> Result<Exit> {
         .retain(|gap| store.root == own.root || store.root.join(gap.path().to_path()).starts_with(&own.root));
     if args.text() {
         let around = stores.iter().skip(1).map(|store| status::of(store, false)).collect::<Result<Vec<_>>>()?;
-        term::print(status::render(&status, &around, Timestamp::now(), args.paint()))?;
+        let holds_secrets = Settings::of(store).secrets != Secrets::Never;
+        term::print(status::render(&status, &around, holds_secrets, Timestamp::now(), args.paint()))?;
     } else {
         jsonl::print(&Record::Status(status.into()))?;
     }

@@ -100,7 +100,7 @@ fn sandboxes(store: &Store) -> Vec<Sandbox> {
 }
 
 /// One project's status as text. Its files are in the snapshots of the projects `around` it too.
-pub fn render(status: &Status, around: &[Status], now: Timestamp, paint: Paint) -> String {
+pub fn render(status: &Status, around: &[Status], holds_secrets: bool, now: Timestamp, paint: Paint) -> String {
     const SHOWN: usize = 8;
     let mut text = String::new();
     let mut line = |label: &str, value: String| text += &format!("{label:11} {value}\n");
@@ -143,7 +143,12 @@ pub fn render(status: &Status, around: &[Status], now: Timestamp, paint: Paint) 
     let mut by_reason: BTreeMap<&str, Vec<Name>> = BTreeMap::new();
     status.uncovered.iter().for_each(|gap| by_reason.entry(&gap.reason).or_default().push(gap.path()));
     for (reason, paths) in by_reason {
-        let _ = writeln!(text, "\n{}", paint.with(Color::Yellow, format!("Not covered ({reason}):")));
+        let title = if holds_secrets && reason == Reason::Secret.to_string() {
+            "Secrets, saved only when a call names or changes them:".into()
+        } else {
+            paint.with(Color::Yellow, format!("Not covered ({reason}):"))
+        };
+        let _ = writeln!(text, "\n{title}");
         text.extend(paths.iter().take(SHOWN).map(|path| format!("  {path}\n")));
         text.extend((paths.len() > SHOWN).then(|| format!("  and {} more\n", paths.len() - SHOWN)));
     }

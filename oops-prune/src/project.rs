@@ -24,7 +24,7 @@ use crate::{
 
 /// A log with only its structure worked out.
 pub fn outline(entries: &[Entry]) -> Timeline<'_> {
-    Timeline::new(entries, |_, _| Ok(Vec::new()))
+    Timeline::outline(entries)
 }
 
 /// What one snapshot alone keeps on disk, once the older ones are gone.

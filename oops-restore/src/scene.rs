@@ -60,7 +60,7 @@ impl<'a> Scene<'a> {
         let log = if order.revert { log.sound()? } else { log };
         let mut named = BTreeSet::new();
         if let (Rows::Named(ids), false) = (&order.rows, order.revert) {
-            let outline = Timeline::new(&log.entries, |_, _| Ok(Vec::new()));
+            let outline = Timeline::outline(&log.entries);
             named.extend(rewind::named(&outline, log::find(&log.entries, &ids[0])?));
         }
         Ok(Scene { store: &order.store, log, locked, named, seen: RefCell::default() })

@@ -10,9 +10,9 @@ use crate::policy::Naming;
 const LOW_DISK: u64 = 1 << 30;
 
 /// The most bytes of what is probably a tool's own that one snapshot saves because a call names it.
-const GUESSES: u64 = 32 << 20;
+const GUESSES: u64 = 16 << 20;
 /// What the smallest file costs of that, so that no more than about 2,000 are read.
-const LEAST_GUESS: u64 = 16 << 10;
+const LEAST_GUESS: u64 = 8 << 10;
 
 /// A file that is to be read, or that counts against a budget.
 pub struct Job<'a> {

@@ -140,8 +140,8 @@ impl Query {
         let is_quiet = matches!(self.view, View::Quiet | View::Steps) && !has_paths;
         let mut others = Vec::new();
         if timeline.spans[at].role.is_turn() {
-            for part in linked::parts(store, history, at).unwrap_or_default() {
-                if part.ask(|history| history.has_effects(part.row)).unwrap_or(true) {
+            for part in linked::elsewhere(store, history, at).unwrap_or_default().parts {
+                if part.has_effects().unwrap_or(true) {
                     others.push(part.store.root.as_path().into());
                 }
             }

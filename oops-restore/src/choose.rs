@@ -4,7 +4,9 @@ use oops_common::{Error, Result, name::Name, term};
 use oops_store::{
     Store,
     effect::{History, Passed, Ruling},
-    identity, key, linked, log, root,
+    identity, key, linked,
+    log::{self, Entry, Log},
+    root,
 };
 
 use crate::{
@@ -89,7 +91,8 @@ fn walk(drafter: &Drafter, session: Option<&str>) -> Result<Choice> {
             }
             Ruling::Target if foreign.is_some() && !is_own(&at) => break,
             Ruling::Target => {
-                let mut draft = drafter.draft(&[at])?;
+                let rows = if is_redo { linked::with_its_killed_runs(history.log, at) } else { vec![at] };
+                let mut draft = drafter.draft(&rows)?;
                 // Only a plan can tell for sure that a row has nothing to take back.
                 if draft.is_idle() && scope.except.is_empty() && !has_work_elsewhere()? {
                     passed.push((at, Passed::AlreadyBack));
@@ -98,6 +101,9 @@ fn walk(drafter: &Drafter, session: Option<&str>) -> Result<Choice> {
                 draft.passed = history.explain_passed(&passed);
                 if let Some(old) = identity::moved_since(&order.store, history.log.entries[at].time) {
                     draft.passed.push(format!("The project has moved here from {old} since, and stays here."));
+                }
+                if !is_redo && scope.only.is_empty() {
+                    draft.passed.extend(newer_inside(order, &history.log.entries[at]));
                 }
                 return Ok(Choice::Draft(Box::new(draft)));
             }
@@ -118,6 +124,27 @@ fn walk(drafter: &Drafter, session: Option<&str>) -> Result<Choice> {
     }
     lines.extend(explain_nothing(order, history.present() == 0)?);
     Ok(Choice::Nothing(lines.join("\n")))
+}
+
+/// Names the projects inside the user's in which an agent has made a call since a row began, in a turn of its own.
+fn newer_inside(order: &Order, row: &Entry) -> Vec<String> {
+    let stores = Store::all(&order.store.home).unwrap_or_default().into_iter().flatten();
+    let is_inside =
+        |store: &Store| store.root != order.here && store.root.starts_with(&order.here) && store.root.is_dir();
+    let is_newer = |store: &Store| {
+        let is_step = |entry: &&Entry| entry.meaning().role.is_step();
+        let log = Log::recent(store, |entries| entries.iter().any(|entry| is_step(&entry))).unwrap_or_default();
+        log.entries.iter().rfind(is_step).is_some_and(|step| step.time > row.time && step.turn != row.turn)
+    };
+    let sentence = |store: Store| {
+        let place = term::quote(&Name::from(store.root.as_path()));
+        format!("An agent has since worked in a project inside this one: `oops -C {place}`.")
+    };
+    stores
+        .filter(|store| !root::is_off_limits(&order.here) && is_inside(store) && is_newer(store))
+        .take(3)
+        .map(sentence)
+        .collect()
 }
 
 fn not_a_path(word: &str, verb: &str) -> Error {

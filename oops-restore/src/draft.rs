@@ -195,6 +195,16 @@ impl Drafter<'_> {
             git::plan_rewind(history, root, rows[0], options.scope.git, &mut plan)?
         };
         self.check_exceptions(&options, &plan)?;
+        for (other, why) in &self.order.out_of_reach {
+            let path = key::of(&other.to_path(), root);
+            if !plan.actions.contains_key(&path) {
+                plan.keep(&path, Weight::Shortfall, why);
+            }
+        }
+        // The undo that this takes back has made the directory.
+        plan.removes_root = self.order.is_shared()
+            && self.purpose(&work.parts) == Purpose::Redo
+            && history.top(work.parts[0])?.meta.mode.is_none();
         let mut last_active = Timestamp::MIN;
         for &row in rows {
             last_active = last_active.max(history.last_active(row)?);

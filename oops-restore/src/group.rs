@@ -1,11 +1,14 @@
 //! A turn that has reached several projects is taken back in all of them, or in none.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
-use oops_common::{Result, record::Outcome};
+use oops_common::{Result, name::Name, record::Outcome};
 use oops_store::{
-    Store, key,
-    linked::{self, Part},
+    Store, identity, key,
+    linked::{self, Whereabouts},
     log::Log,
     state::Reader,
 };
@@ -54,41 +57,81 @@ pub fn gather(order: Order) -> Result<Vec<Order>> {
 /// One project's rows.
 struct Share {
     store: Store,
-    ids: Vec<String>,
+    /// Every root that it has had.
+    roots: Vec<Name>,
+    /// None if it is not there to be restored.
+    ids: BTreeSet<String>,
     /// The calls that it has seen of them.
     calls: BTreeSet<String>,
     /// An undo of them stands.
     is_undone: bool,
 }
 
-/// Adds a project's share of one turn or call. For a redo, the row is the undo of that.
-fn add(shares: &mut Vec<Share>, store: &Store, log: &Log, subject: usize, is_redo: bool) {
-    let at = shares.iter().position(|share| share.store.root == store.root).unwrap_or(shares.len());
+/// The share of a project, which is added if it is new.
+fn share_of<'a>(shares: &'a mut Vec<Share>, store: &Store, roots: Vec<Name>) -> &'a mut Share {
+    let at = shares.iter().position(|share| share.store.dir == store.dir).unwrap_or(shares.len());
     if at == shares.len() {
-        shares.push(Share { store: store.clone(), ids: Vec::new(), calls: BTreeSet::new(), is_undone: true });
+        shares.push(Share {
+            store: store.clone(),
+            roots,
+            ids: BTreeSet::new(),
+            calls: BTreeSet::new(),
+            is_undone: true,
+        });
     }
-    let share = &mut shares[at];
-    let undo = linked::last_undo(log, subject);
-    share.is_undone &= undo.is_some();
-    share.ids.extend(if is_redo { undo } else { Some(subject) }.map(|row| log.entries[row].id.clone()));
-    let first = &log.entries[subject];
-    let steps =
-        log.entries[subject..].iter().filter(|entry| entry.session == first.session && entry.turn == first.turn);
-    share.calls.extend(steps.filter_map(|entry| entry.call.clone()));
+    &mut shares[at]
+}
+
+impl Share {
+    /// Notes the calls of the turn that a row is, or is in.
+    fn add_calls(&mut self, log: &Log, row: usize) {
+        let first = &log.entries[row];
+        let steps =
+            log.entries[row..].iter().filter(|entry| entry.session == first.session && entry.turn == first.turn);
+        self.calls.extend(steps.filter_map(|entry| entry.call.clone()));
+    }
+
+    /// Adds a turn or a call, or for a redo the undo of that.
+    fn add_row(&mut self, log: &Log, row: usize, is_redo: bool) {
+        let undo = linked::last_undo(log, row);
+        self.is_undone &= undo.is_some();
+        let rows = match undo {
+            _ if !is_redo => vec![row],
+            Some(undo) => linked::with_its_killed_runs(log, undo),
+            None => Vec::new(),
+        };
+        self.ids.extend(rows.into_iter().map(|row| log.entries[row].id.clone()));
+    }
 }
 
 fn members(drafter: &Drafter, draft: &Draft) -> Result<Vec<Order>> {
     let Drafter { order, history, .. } = *drafter;
     let mut shares = Vec::new();
-    for &row in &draft.rows {
-        let subject = linked::subject(history, row);
-        let is_redo = subject.is_some_and(|subject| subject != row);
-        add(&mut shares, &order.store, history.log, subject.unwrap_or(row), is_redo);
-        for Part { store, log, row, .. } in linked::parts(&order.store, history, subject.unwrap_or(row))? {
-            add(&mut shares, &store, &log, row, is_redo);
+    let mut out_of_reach = BTreeMap::new();
+    for &chosen in &draft.rows {
+        let subjects = linked::subjects(history, chosen);
+        for row in if subjects.is_empty() { vec![chosen] } else { subjects } {
+            let is_redo = row != chosen;
+            let own = share_of(&mut shares, &order.store, identity::roots(&order.store));
+            own.add_calls(history.log, row);
+            own.add_row(history.log, row, is_redo);
+            let elsewhere = linked::elsewhere(&order.store, history, row)?;
+            for root in elsewhere.pruned.into_iter().filter(|_| !is_redo) {
+                out_of_reach.insert(root, "the turn reached this project too, and its snapshots of that are gone");
+            }
+            for part in elsewhere.parts {
+                let share = share_of(&mut shares, &part.store, part.roots.clone());
+                share.add_calls(&part.log, part.row);
+                if part.whereabouts == Whereabouts::There {
+                    share.add_row(&part.log, part.row, is_redo);
+                } else if part.whereabouts == Whereabouts::Away && !is_redo && part.has_effects()? {
+                    let why = "the turn changed this project too, and it is not there; run `oops undo` where it is now";
+                    out_of_reach.insert(part.store.root.as_path().into(), why);
+                }
+            }
         }
     }
-    if shares.len() == 1 {
+    if shares.len() == 1 && out_of_reach.is_empty() {
         return Ok(vec![order.clone()]);
     }
 
@@ -97,12 +140,14 @@ fn members(drafter: &Drafter, draft: &Draft) -> Result<Vec<Order>> {
     let mut orders = Vec::new();
     for share in shares.iter().filter(|share| !share.ids.is_empty()) {
         let Some(mut member) = order.moved_to(share.store.clone()) else { continue };
-        member.rows = Rows::Shared { ids: share.ids.clone(), is_noted_anyway: are_all_undone || !share.is_undone };
+        let ids = share.ids.iter().cloned().collect();
+        member.rows = Rows::Shared { ids, is_noted_anyway: are_all_undone || !share.is_undone };
         member.defaults = false;
-        let others = shares.iter().filter(|other| other.store.root != share.store.root);
-        let ceded =
-            |other: &Share| Ceded { dir: key::of(&other.store.root, &share.store.root), calls: other.calls.clone() };
-        member.ceded = others.map(ceded).collect();
+        for other in shares.iter().filter(|other| other.store.dir != share.store.dir) {
+            let dirs = other.roots.iter().map(|root| key::of(&root.to_path(), &share.store.root));
+            let dirs = dirs.filter(|dir| !dir.is_empty());
+            member.ceded.extend(dirs.map(|dir| Ceded { dir, calls: other.calls.clone() }));
+        }
         let is_ceded = |path: &[u8]| member.ceded.iter().any(|ceded| key::within(path, &ceded.dir));
         let except = member.options.scope.except.iter().filter(|path| !is_ceded(path)).cloned().collect();
         member.options.scope.except = except;
@@ -111,6 +156,9 @@ fn members(drafter: &Drafter, draft: &Draft) -> Result<Vec<Order>> {
     let Some(first) = orders.first_mut() else { return Ok(vec![order.clone()]) };
     first.defaults = order.defaults;
     first.remarks.clone_from(&draft.passed);
+    let is_asked_about =
+        |root: &Name| linked::scope_in(&order.options.scope, &order.store.root, &root.to_path()).is_some();
+    first.out_of_reach = out_of_reach.into_iter().filter(|(root, _)| is_asked_about(root)).collect();
     Ok(orders)
 }
 

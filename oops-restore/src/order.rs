@@ -72,6 +72,8 @@ pub struct Order {
     /// The root of the project that the user is in, which may lie inside the store's.
     pub here: PathBuf,
     pub ceded: Vec<Ceded>,
+    /// The roots of the projects whose share of its rows cannot be taken back, and why.
+    pub out_of_reach: Vec<(Name, &'static str)>,
     /// What was found to say when its rows were chosen.
     pub remarks: Vec<String>,
 }
@@ -157,6 +159,7 @@ impl Order {
             dir,
             here,
             ceded: Vec::new(),
+            out_of_reach: Vec::new(),
             remarks: Vec::new(),
         }))
     }

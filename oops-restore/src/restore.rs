@@ -88,6 +88,9 @@ pub fn apply(order: &Order, draft: &Draft, reader: &Reader) -> Result<Outcome> {
     let start = record_start(order, draft, &batch).map_err(|error| store.cannot_write(&error))?;
 
     let result = job.run(&pieces, &draft.git.files, || git::carry_out(&draft.git, reader));
+    if result.is_ok() && draft.plan.removes_root {
+        let _ = std::fs::remove_dir(&store.root);
+    }
     let recorded = record_end(store, draft, &start, result.as_ref().ok(), reader, &batch);
     // It may have made the project's directory again. Failing that, the next snapshot sees the likeness.
     let _ = identity::note(store);
@@ -130,7 +133,7 @@ fn record_end(
     let mut state = draft.present.state;
     if let Some(done) = done {
         let mut top = Top::clone(&*reader.top(state)?);
-        top.meta.mode = top.meta.mode.or(store.root.is_dir().then_some(draft.plan.root_mode));
+        top.meta.mode = store.root.is_dir().then(|| top.meta.mode.unwrap_or(draft.plan.root_mode));
         let mut edits = done.edits.clone();
         edit_git_dirs(&mut edits, store, draft.git.dirs(), reader)?;
         state = reader.edit(batch, &top, &edits)?;

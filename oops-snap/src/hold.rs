@@ -164,7 +164,7 @@ pub fn follow(store: &Store, entries: &[Entry], wanted: &Wanted) -> std::io::Res
     let Some(entry) = entries.last() else { return Ok(Vec::new()) };
     let mut held = Held::open(store);
     let role = entry.meaning().role;
-    let begins = role.is_step() || role == Role::Turn;
+    let begins = role.is_step() || matches!(role, Role::Turn | Role::Commit);
     let is_between_turns = entry.meaning().ends == Ends::Turn || !begins && !is_in_a_turn(entry, entries);
     if wanted.setting == Secrets::Never || is_between_turns && Timeline::outline(entries).at_work().is_empty() {
         held.release_all();

@@ -62,6 +62,9 @@ fn run(args: &Args) -> Result<Exit> {
         )));
     }
     let (mode, dir) = (args.one_of(&["--peek", "--stdin", "--import", "--adopt", "--catch-up"])?, args.dir()?);
+    if mode == Some("--adopt") {
+        return adopt(args, &dir);
+    }
     // The walk recurses, and a thread that waits takes on other directories meanwhile.
     let workers = ThreadPoolBuilder::new().stack_size(64 << 20).build();
     let workers = workers.context(|| "cannot start the threads that scan (RAYON_NUM_THREADS=1 asks for fewer)")?;
@@ -88,7 +91,6 @@ fn obey(args: &Args, mode: Option<&str>, dir: &Path, start: Instant) -> Result<E
     let project = Project::of(&request, dir)?;
     let answer = match mode {
         Some("--import") => return import(args, &project),
-        Some("--adopt") => return adopt(args, &project, dir),
         Some("--catch-up") => project.catch_up()?,
         _ if root::is_off_limits(&project.root) && request.paths.is_empty() => {
             let root = project.root.display();
@@ -119,9 +121,10 @@ fn show(args: &Args, verb: &str, snapshot: &Snapshot) -> Result<()> {
     }
 }
 
-fn adopt(args: &Args, project: &Project, dir: &Path) -> Result<Exit> {
+fn adopt(args: &Args, dir: &Path) -> Result<Exit> {
+    let state_dir = home::state_dir()?;
     let old = home::resolve_parent(&dir.join(args.values("--adopt").last().unwrap_or_default()));
-    let store = identity::adopt(&project.state_dir, &old, &project.root)?;
+    let store = identity::adopt(&state_dir, &old, &root::for_user(&state_dir, dir)?)?;
     let snapshots = Log::read(&store)?.entries.iter().filter(|entry| !entry.dropped).count();
     let [from, root] = [&old, &store.root].map(|path| Name::from(path.as_path()));
     if args.has("-q") {

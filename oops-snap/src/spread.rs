@@ -244,6 +244,7 @@ impl<'a> Spread<'a> {
 fn add(answer: &mut Answer, root: &Path, other: Result<Answer>) {
     let Record::Snapshot(snapshot) = &mut answer.record else { return };
     let news = &mut snapshot.news;
+    let is_there = root.is_dir();
     let root = Name::from(root);
     let more = match other.map(|other| other.record) {
         Ok(Record::Snapshot(other)) => other.news,
@@ -260,9 +261,10 @@ fn add(answer: &mut Answer, root: &Path, other: Result<Answer>) {
     };
     news.notices.extend(more.notices.into_iter().map(placed));
     news.prune_due |= more.prune_due;
-    match (&mut news.damage, more.damage) {
+    // The project of the call counts what that has named too, such as a whole project that is gone.
+    match (&mut news.damage, more.damage.filter(|_| is_there)) {
         (Some(damage), Some(more)) => {
-            damage.deleted += more.deleted;
+            damage.deleted = damage.deleted.max(more.deleted);
             damage.lost_git |= more.lost_git;
             damage.replaced_git |= more.replaced_git;
         }

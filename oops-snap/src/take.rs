@@ -32,7 +32,7 @@ use oops_store::{
 
 use crate::{
     hold, news,
-    scan::{self, Options},
+    scan::{self, Options, Sweep},
     session,
 };
 
@@ -243,6 +243,12 @@ impl Project {
         let (stop_reading, stop_walking) = (at_share(70), at_share(80));
         let options = Options {
             named,
+            // Nothing is held after a snapshot that begins no call.
+            sweep: if entry.sweep && entry.meaning().role == Role::Gap && entry.call.is_none() {
+                Sweep::Everything
+            } else {
+                Sweep::Nothing
+            },
             rehash: request.rehash,
             leave_backlog,
             stop_reading,

@@ -17,7 +17,7 @@ use crate::{
     Store,
     effect::{History, Ruling},
     held, identity, key,
-    log::{Log, Purpose, Scope},
+    log::{Entry, Log, Purpose, Scope},
     root,
     state::{self, Reader},
     timeline::{Role, Timeline},
@@ -33,6 +33,22 @@ pub struct Part {
     pub log: Log,
     /// The position there of the same turn, or of the same call.
     pub row: usize,
+    /// Every root that the project is known to have had.
+    pub roots: Vec<Name>,
+    /// Whether there is anything to restore.
+    pub whereabouts: Whereabouts,
+}
+
+/// Where the project of a [`Part`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Whereabouts {
+    /// At its root, or a call has deleted it and undo brings it back.
+    There,
+    /// It was made after the row began and is gone again, as a subagent's worktree often is.
+    Passing,
+    /// It is somewhere else, or the user has deleted it.
+    Away,
 }
 
 /// Whether any of a project's turns has reached another.
@@ -40,64 +56,124 @@ pub fn has_links(store: &Store) -> bool {
     std::fs::read(store.file("log.jsonl")).is_ok_and(|text| text.find(b"\"others\":[").is_some())
 }
 
-/// The turn or the call that a row is, or that an undo was about.
-pub fn subject(history: &History, at: usize) -> Option<usize> {
-    match &history.log.entries[at].restore {
-        None => Some(at),
-        Some(restore) if restore.purpose == Purpose::Revert => history.subject_of(at),
-        Some(_) => None,
+/// The turns and calls that a row is, or that an undo was about.
+pub fn subjects(history: &History, at: usize) -> Vec<usize> {
+    let entries = &history.log.entries;
+    match &entries[at].restore {
+        None => vec![at],
+        Some(restore) if restore.purpose == Purpose::Revert => {
+            let ids = history.log.details(at).rows;
+            (0..at).filter(|row| ids.contains(&entries[*row].id) && !entries[*row].dropped).collect()
+        }
+        Some(_) => Vec::new(),
     }
 }
 
-/// The other projects' shares of a turn or a call. A project that has lost its snapshots of it has none.
-pub fn parts(store: &Store, history: &History, at: usize) -> Result<Vec<Part>> {
-    let span = &history.timeline.spans[at];
-    let Some(turn) = span.turn.or(span.role.is_turn().then_some(at)) else { return Ok(Vec::new()) };
-    let prompt = &history.log.entries[turn];
-    let mut roots = history.log.details(turn).others;
-    let mut seen = vec![store.root.clone()];
-    let mut parts = Vec::new();
-    while let Some(root) = roots.pop() {
-        let root = identity::current(&store.home, &root.to_path())?;
-        if seen.contains(&root) {
-            continue;
-        }
-        seen.push(root.clone());
-        let Some(store) = Store::open(&store.home, &root)? else { continue };
+/// What there is of a turn or a call in other projects.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Elsewhere {
+    /// Their shares.
+    pub parts: Vec<Part>,
+    /// The roots of those that have no snapshot of the turn any more.
+    pub pruned: Vec<Name>,
+}
+
+/// The store with a turn's prompt, of the project that was at a root then; with its log, and the prompt's position.
+fn find_turn(home: &Path, root: &Path, prompt: &Entry) -> Result<Option<(Store, Log, usize)>> {
+    let is_it = |entry: &Entry| {
+        entry.trigger == trigger::PROMPT
+            && entry.session == prompt.session
+            && entry.turn == prompt.turn
+            && !entry.dropped
+    };
+    let current = Store::open(home, &identity::current(home, root)?)?;
+    // Another project may be at that path by now.
+    let heirs = std::iter::once_with(|| identity::heirs(home, root)).flatten();
+    for store in current.into_iter().chain(heirs) {
         held::settle(&store, false)?;
         let log = Log::read(&store)?;
-        let of_turn = |at: &usize| {
-            let entry = &log.entries[*at];
-            entry.session == prompt.session && entry.turn == prompt.turn && !entry.dropped
+        if let Some(at) = log.entries.iter().position(is_it) {
+            return Ok(Some((store, log, at)));
+        }
+    }
+    Ok(None)
+}
+
+/// Looks for the other projects' shares of a turn or a call.
+pub fn elsewhere(store: &Store, history: &History, at: usize) -> Result<Elsewhere> {
+    let span = &history.timeline.spans[at];
+    let mut found = Elsewhere::default();
+    let Some(turn) = span.turn.or(span.role.is_turn().then_some(at)) else { return Ok(found) };
+    let prompt = &history.log.entries[turn];
+    let mut roots = history.log.details(turn).others;
+    let mut seen_roots = if roots.is_empty() { Vec::new() } else { identity::roots(store) };
+    let mut seen_stores = vec![store.dir.clone()];
+    while let Some(root) = roots.pop() {
+        if seen_roots.contains(&root) {
+            continue;
+        }
+        seen_roots.push(root.clone());
+        let Some((store, log, same_turn)) = find_turn(&store.home, &root.to_path(), prompt)? else {
+            found.pruned.push(root);
+            continue;
         };
-        let Some(same_turn) =
-            (0..log.entries.len()).filter(of_turn).find(|at| log.entries[*at].trigger == trigger::PROMPT)
+        if seen_stores.contains(&store.dir) {
+            continue;
+        }
+        seen_stores.push(store.dir.clone());
+        roots.extend(log.details(same_turn).others);
+        let is_same_call = |other: &usize| {
+            let entry = &log.entries[*other];
+            let is_of_turn = entry.session == prompt.session && entry.turn == prompt.turn;
+            is_of_turn && entry.call == history.log.entries[at].call && entry.meaning().role.is_step()
+        };
+        let Some(row) = (if at == turn { Some(same_turn) } else { (same_turn..log.entries.len()).find(is_same_call) })
         else {
             continue;
         };
-        roots.extend(log.details(same_turn).others);
-        let is_same_call = |other: &usize| {
-            log.entries[*other].call == history.log.entries[at].call && log.entries[*other].meaning().role.is_step()
-        };
-        let row = if at == turn {
-            Some(same_turn)
+        let whereabouts = if store.root.is_dir() {
+            Whereabouts::There
+        } else if identity::was_born_after(&store, history.log.entries[at].time) {
+            Whereabouts::Passing
+        } else if identity::was_taken_by_a_call(&store) {
+            Whereabouts::There
         } else {
-            (same_turn..log.entries.len()).filter(of_turn).find(is_same_call)
+            Whereabouts::Away
         };
-        parts.extend(row.map(|row| Part { store, log, row }));
+        let roots = identity::roots(&store).into_iter().chain([root]).collect();
+        found.parts.push(Part { store, log, row, roots, whereabouts });
     }
-    parts.sort_by(|a, b| a.store.root.cmp(&b.store.root));
-    Ok(parts)
+    found.parts.sort_by(|a, b| a.store.root.cmp(&b.store.root));
+    Ok(found)
+}
+
+fn is_undo_of(log: &Log, at: usize, id: &String) -> bool {
+    let entry = &log.entries[at];
+    let is_undo = entry.restore.as_ref().is_some_and(|restore| restore.purpose == Purpose::Revert);
+    is_undo && entry.meaning().role == Role::Restore && log.details(at).rows.contains(id)
 }
 
 /// The newest undo of a row that has finished, and has not been taken back.
 pub fn last_undo(log: &Log, row: usize) -> Option<usize> {
     let timeline = Timeline::outline(&log.entries);
-    (row..log.entries.len()).rev().find(|at| {
-        let is_undo = log.entries[*at].restore.as_ref().is_some_and(|restore| restore.purpose == Purpose::Revert);
-        let is_finished = timeline.spans[*at].role == Role::Restore && timeline.spans[*at].post.is_some();
-        is_undo && is_finished && !timeline.is_reverted(*at) && log.details(*at).rows.contains(&log.entries[row].id)
-    })
+    let stands = |at: &usize| timeline.spans[*at].post.is_some() && !timeline.is_reverted(*at);
+    (row..log.entries.len()).rev().filter(stands).find(|at| is_undo_of(log, *at, &log.entries[row].id))
+}
+
+/// An undo, after the runs of it that were killed and that it has finished.
+pub fn with_its_killed_runs(log: &Log, undo: usize) -> Vec<usize> {
+    let timeline = Timeline::outline(&log.entries);
+    let rows = log.details(undo).rows;
+    let restores = (0..undo).rev().filter(|at| timeline.spans[*at].role == Role::Restore);
+    let is_killed_run = |at: &usize| {
+        timeline.spans[*at].post.is_none()
+            && !timeline.is_reverted(*at)
+            && rows.iter().any(|id| is_undo_of(log, *at, id))
+    };
+    let mut runs: Vec<usize> = std::iter::once(undo).chain(restores.take_while(is_killed_run)).collect();
+    runs.reverse();
+    runs
 }
 
 /// A key of the project at one root, as the project at another spells it.
@@ -119,13 +195,22 @@ pub fn scope_in(scope: &Scope, from: &Path, to: &Path) -> Option<Scope> {
 }
 
 impl Part {
+    /// Whether its row did anything there.
+    pub fn has_effects(&self) -> Result<bool> {
+        Ok(self.whereabouts != Whereabouts::Passing && self.ask(|history| history.has_effects(self.row))?)
+    }
+
     /// Asks something of its history.
-    pub fn ask<T>(&self, question: impl FnOnce(&History) -> Result<T>) -> Result<T> {
+    fn ask<T>(&self, question: impl FnOnce(&History) -> Result<T>) -> Result<T> {
         let _reading = self.store.lock_reading();
         let objects = self.store.objects();
         let reader = Reader::new(&objects);
         let plain = std::cell::LazyCell::new(|| state::peek(&self.store, Request::default()));
         let look = |keys: &[Name]| {
+            // A project that is away has not been deleted.
+            if let Some(last) = self.log.last().filter(|_| self.whereabouts == Whereabouts::Away) {
+                return Ok(last.state());
+            }
             let paths = keys.iter().map(|path| key::to_path(path, &self.store.root).as_path().into()).collect();
             let present = if keys.is_empty() {
                 plain.clone()
@@ -145,10 +230,14 @@ pub fn has_work_elsewhere(store: &Store, history: &History, at: usize, scope: &S
     } else {
         history.timeline.spans[at].role.is_turn()
     };
-    let Some(row) = subject(history, at).filter(|_| is_its_kind && !history.log.entries[at].dropped) else {
+    if !is_its_kind || history.log.entries[at].dropped {
         return Ok(false);
-    };
-    for part in parts(store, history, row)? {
+    }
+    let mut parts = Vec::new();
+    for row in subjects(history, at) {
+        parts.extend(elsewhere(store, history, row)?.parts);
+    }
+    for part in parts.iter().filter(|part| part.whereabouts == Whereabouts::There) {
         let Some(scope) = scope_in(scope, &store.root, &part.store.root) else { continue };
         let ruling = match (is_redo, last_undo(&part.log, part.row)) {
             (false, _) => part.ask(|history| history.rule_on_undo(part.row, &scope))?,
@@ -165,6 +254,9 @@ pub fn has_work_elsewhere(store: &Store, history: &History, at: usize, scope: &S
 /// The projects around a directory whose snapshots hold its files too, the nearest first.
 pub fn around(home: &Path, root: &Path) -> Result<Vec<Store>> {
     let mut stores = Vec::new();
+    if oops_common::home::resolve(root) != root {
+        return Ok(stores);
+    }
     // No snapshot looks into a linked worktree.
     for (inner, dir) in root.ancestors().zip(root.ancestors().skip(1)) {
         if shared_repository(inner).is_some() || is_off_limits(dir) {

@@ -7,7 +7,7 @@ use crate::*;
 const SIBLING: &str = "git clone -q . ../web; cd ../web; echo mine > notes; echo KEY=1 > .env
     echo 'rm notes; echo KEY= > .env' > tidy; printf 'all:\\n\\trm notes\\n' > Makefile";
 
-/// The files of every project, without their repositories. No restore removes a project's own directory.
+/// The files of every project, without their repositories. A redo leaves a repository's directory.
 fn work(world: &World) -> support::Tree {
     let mut tree = support::tree(&world.top.join("work"));
     tree.retain(|path, _| path.iter().count() > 1 && path.iter().all(|part| part != ".git"));
@@ -118,6 +118,62 @@ fn a_subagents_worktree_and_the_main_checkout_are_undone_together() {
 }
 
 #[test]
+fn a_project_that_has_moved_since_is_undone_where_it_is() {
+    for how in
+        ["true", "ln -s site web", "mkdir web; cd web; git init -q; echo hi > new; git add -A; git commit -qm other"]
+    {
+        let world = World::project(SIBLING);
+        world.agent("s").turn("both", &["rm a", "cd ../web && echo hi > new && echo 1 > a && rm notes"]);
+        world.sh(&format!("cd ..; mv web site; {how}"));
+        let other = || world.sh("cd ..; test -L web || ls web 2>/dev/null || true");
+        let before = other();
+        assert_eq!(
+            world.sh("oops undo -f >/dev/null; cat a ../site/a ../site/notes; test ! -e ../site/new"),
+            "a\na\nmine\n"
+        );
+        assert_eq!(other(), before, "{how}");
+    }
+}
+
+#[test]
+fn a_share_that_is_out_of_reach_is_named() {
+    for how in ["oops-list --all -C ../web | oops-prune --drop", "mkdir ../old; mv ../web ../old/site"] {
+        let world = World::project(SIBLING);
+        world.agent("s").turn("both", &["rm a", "cd ../web && sh tidy"]);
+        let said = world.exits(4, &format!("{how}; oops undo -f")).stdout;
+        assert!(said.contains("this project too") && said.contains("Done in part"), "{said}");
+        world
+            .sh("test -e a; test ! -e ../web/notes; test ! -e ../old || (cd ../old/site; oops undo -f; test -e notes)");
+    }
+}
+
+#[test]
+fn the_undo_of_several_turns_is_redone_in_every_project() {
+    let world = World::project(SIBLING);
+    let agent = world.agent("s");
+    agent.turn("one", &["rm a ../web/a"]);
+    agent.turn("two", &["rm b ../web/b"]);
+    let after = work(&world);
+    world.sh("oops-list --trigger prompt | oops-restore --revert -f; cat a b ../web/a ../web/b; oops redo -f");
+    assert_eq!(work(&world), after);
+}
+
+#[test]
+fn a_worktree_that_the_turn_made_and_removed_does_not_come_back() {
+    let world = World::project("");
+    let before = work(&world);
+    let commands = [
+        "git worktree add -q ../x -b x",
+        "cd ../x && rm a && git commit -qam x",
+        "git merge -q x",
+        "git worktree remove ../x",
+    ];
+    world.agent("s").turn("work apart", &commands);
+    world.sh("oops undo -f --git");
+    assert_eq!(work(&world), before);
+}
+
+#[test]
 fn an_interrupted_turn_ends_everywhere_at_the_next_prompt() {
     let world = World::project(SIBLING);
     let agent = world.agent("s");
@@ -155,6 +211,8 @@ fn inside_a_workspace_each_repository_sees_the_turns_that_changed_it() {
     assert!(world.sh("oops status").contains("Also in") && !world.sh("oops status -C ../web").contains("none"));
     world.sh("oops undo -f; test -e a -a -e ../web/a -a -e first -a ! -e ../web/b");
     world.sh("oops undo -f; test ! -e first; oops redo -f; test -e first; oops redo -f; test ! -e a");
+    world.agent("later").turn("last in app", &["rm b"]);
+    assert!(world.sh("oops undo -n -C ..").contains("a project inside this one"));
     let id = field(&world.records("oops-list -C ../web --grep 'only web'"), "id").remove(0);
     world.sh(&format!("cd ../web; oops revert {id} -f; test -e b; oops-list -- a | oops-restore -f; test -e a"));
 }

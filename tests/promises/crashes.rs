@@ -100,7 +100,7 @@ fn kill_everywhere(make: impl Fn() -> World, command: &str, check: impl Fn(&Worl
         return;
     }
     let world = make();
-    world.sh(&format!("cd ..; strace -o ~/trace -e trace={WRITES} {command}"));
+    world.sh(&format!("cd ~/../work; strace -o ~/trace -e trace={WRITES} {command}"));
     let calls = trace::calls(&world.read(world.home.join("trace")).unwrap(), trace::is_write);
     assert!(calls.len() >= 5, "{calls:?}");
     for (name, number) in &calls {
@@ -108,7 +108,7 @@ fn kill_everywhere(make: impl Fn() -> World, command: &str, check: impl Fn(&Worl
         let world = make();
         world.exits(
             137,
-            &format!("cd ..; strace -o /dev/null -e inject={name}:signal=KILL:when={number} {command}; exit $?"),
+            &format!("cd ~/../work; strace -o /dev/null -e inject={name}:signal=KILL:when={number} {command}; exit $?"),
         );
         check(&world);
     }

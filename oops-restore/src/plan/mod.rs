@@ -134,6 +134,8 @@ pub struct Plan {
     pub needs: BTreeSet<Name>,
     /// The mode for the root, should it have to be made.
     pub root_mode: u16,
+    /// The root goes too, if nothing is left in it.
+    pub removes_root: bool,
 }
 
 impl Plan {

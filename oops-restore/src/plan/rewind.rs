@@ -154,10 +154,10 @@ fn name_later_extras(planner: &mut Planner, timeline: &Timeline, row: usize, tar
                 continue;
             }
             let has_changed = timeline.segments(&[at])?.iter().any(|segment| key::within(&segment.path, path));
-            if has_changed && planner.select(path) && !planner.plan.actions.contains_key(path) {
-                let weight = planner.plan.kept.get(path).map_or(Weight::Remark, |kept| kept.weight);
+            let is_unsaid = !planner.plan.actions.contains_key(path) && !planner.plan.kept.contains_key(path);
+            if has_changed && is_unsaid && planner.select(path) {
                 let why = format!("{LATER}, and this snapshot does not have it; `oops to {} -- PATH` does", entry.id);
-                planner.keep(path, weight, why);
+                planner.keep(path, Weight::Remark, why);
                 named.insert(path);
             }
         }

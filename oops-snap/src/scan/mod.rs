@@ -61,7 +61,7 @@ pub struct Options<'a> {
     pub named: Vec<Name>,
     /// The keys that a restore will replace.
     pub doomed: Vec<Name>,
-    /// Which secrets count as named. The tools hold secrets instead, and leave this at `Nothing`.
+    /// Which secrets count as named. Around a call they are held instead.
     pub sweep: Sweep,
     /// Trust nothing in the stat cache.
     pub rehash: bool,

@@ -5,7 +5,7 @@
 mod likeness;
 mod relocate;
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 use oops_common::{Error, Result, name::Name, root::is_off_limits, term};
@@ -83,8 +83,10 @@ pub(crate) fn settle(home: &Path, root: &Path) -> Result<bool> {
     }
     let has_claimed = claim(home, root)?;
     let Some(then) = Label::of(&store)?.and_then(|label| label.identity) else { return Ok(has_claimed) };
+    // Some file systems give a directory another inode at each mount, so that alone shows nothing.
+    let may_be_the_same = now.born.is_none() || then.born == now.born && then.find_beside(root).is_none();
     // What a call does to the directory is what undo is for.
-    if then == now || is_at_work(&store) {
+    if then == now || may_be_the_same || is_at_work(&store) {
         note(&store)?;
     } else if let Some(renamed) = then.find_beside(root) {
         return claim(home, &renamed);
@@ -106,7 +108,7 @@ fn is_at_work(store: &Store) -> bool {
 }
 
 /// Whether a call has taken the project's directory away, so that undo should bring it back where it was.
-fn was_taken_by_a_call(store: &Store) -> bool {
+pub(crate) fn was_taken_by_a_call(store: &Store) -> bool {
     let objects = store.objects();
     let last = Log::recent(store, |_| true).ok().and_then(|log| Reader::new(&objects).top(log.last()?.state()).ok());
     last.is_some_and(|top| top.meta.mode.is_none()) || is_at_work(store)
@@ -132,11 +134,34 @@ pub(crate) fn trace(home: &Path, old: &Path, works_on: bool) -> Result<Option<Pa
 
 /// The root that a project has now, which had this one.
 pub fn current(home: &Path, root: &Path) -> Result<PathBuf> {
-    if Identity::of(root).is_some() {
+    if !root.is_absolute() || root.components().any(|part| part == Component::ParentDir) {
+        return Ok(root.to_owned());
+    }
+    if Identity::of(root).is_some() && oops_common::home::resolve(root) == root {
         settle(home, root)?;
         return Ok(root.to_owned());
     }
     Ok(trace(home, root, false)?.unwrap_or_else(|| root.to_owned()))
+}
+
+/// The stores of the projects that have been at a path, and have moved or made way.
+pub(crate) fn heirs(home: &Path, old: &Path) -> Vec<Store> {
+    let has_made_way = |store: &Store| store.root.with_extension("") == old && !store.root.exists();
+    let heirs =
+        labelled(home).into_iter().filter(|(store, label)| label.former.contains(&old.into()) || has_made_way(store));
+    heirs.map(|(store, _)| store).collect()
+}
+
+/// Every root that a project is known to have had.
+pub fn roots(store: &Store) -> Vec<Name> {
+    let mut roots = Label::of(store).ok().flatten().map(|label| label.former).unwrap_or_default();
+    roots.push(store.root.as_path().into());
+    roots
+}
+
+/// Whether a project's directory is known to have been made after some time.
+pub(crate) fn was_born_after(store: &Store, time: Timestamp) -> bool {
+    Label::of(store).ok().flatten().and_then(|label| label.identity?.born).is_some_and(|born| born > time)
 }
 
 /// Has a store take the directory that is at its root now for its project.

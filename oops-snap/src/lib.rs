@@ -2,6 +2,7 @@
 
 mod hold;
 mod import;
+mod keys;
 mod news;
 mod policy;
 pub mod scan;

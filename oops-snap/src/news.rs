@@ -3,15 +3,17 @@
 use oops_common::{
     Result,
     name::Name,
-    record::{Damage, Notice, Restored, trigger},
+    record::{Damage, News, Notice, Restored, trigger},
     term,
 };
 use oops_store::{
-    Reason,
+    Reason, Store,
     effect::History,
-    key,
-    log::Entry,
+    identity, key,
+    log::{Entry, Log},
+    root,
     settings::{Secrets, Settings},
+    state::Reader,
     timeline::{Role, Timeline, change},
     trigger::Ends,
 };
@@ -20,8 +22,37 @@ fn some_of(paths: &[&Name]) -> String {
     term::some_of(paths, 3)
 }
 
+/// The news of a log's last entry. The snapshot stands, so damage to older ones only makes it less.
+pub fn of(store: &Store, settings: &Settings, log: &Log, reader: &Reader, left_out: &[(Name, Reason)]) -> News {
+    let Some(entry) = log.entries.last() else { return News::default() };
+    let mut left_out = left_out.to_vec();
+    let mut news = News::default();
+    if root::is_off_limits(&store.root) {
+        let text = format!(
+            "oops does not scan {}: only the paths that a command names are saved here. Start the agent in a project's directory for full protection.",
+            Name::from(store.root.as_path())
+        );
+        news.notices.push(Notice { key: "off-limits".into(), text });
+    }
+    if entry.first {
+        let likely = identity::suggest_adoption(&store.home, &store.root);
+        let text = likely.or_else(|| root::mention_replaced(&store.home, &store.root));
+        news.notices.extend(text.map(|text| Notice { key: text.clone(), text }));
+    }
+    let whole = entry.named.iter().map(|key| key::to_path(key, &store.root)).filter(|path| root::is_off_limits(path));
+    left_out.retain(|(_, reason)| *reason != Reason::Home);
+    left_out.extend(whole.map(|path| (key::of(&path, &store.root), Reason::Home)));
+    news.notices.extend(notices(entry, &left_out, settings));
+    if entry.meaning().ends == Ends::Turn {
+        let history = History::new(log, reader, |_| Ok(entry.state()));
+        news.damage = damage(&history).unwrap_or_default();
+        news.restored = restored(&history.timeline).unwrap_or_default();
+    }
+    news
+}
+
 /// What the user should know about a snapshot's gaps.
-pub fn notices(entry: &Entry, left_out: &[(Name, Reason)], settings: &Settings) -> Vec<Notice> {
+fn notices(entry: &Entry, left_out: &[(Name, Reason)], settings: &Settings) -> Vec<Notice> {
     let mut notices: Vec<Notice> =
         settings.problems.iter().map(|text| Notice { key: text.clone(), text: text.clone() }).collect();
     let named: key::Set = entry.named.iter().collect();
@@ -88,7 +119,7 @@ pub fn about_holding(entry: &Entry, lost: &[Name], unheld: std::io::Result<Vec<N
 }
 
 /// For a timeline that ends with a turn's first end: what that turn deleted.
-pub fn damage(history: &History) -> Result<Option<Damage>> {
+fn damage(history: &History) -> Result<Option<Damage>> {
     let timeline = &history.timeline;
     let Some((end, earlier)) = timeline.entries.split_last().filter(|(end, _)| end.trigger == trigger::POST_TURN)
     else {
@@ -110,7 +141,7 @@ pub fn damage(history: &History) -> Result<Option<Damage>> {
 
 /// For a timeline that ends with a prompt: what restores have changed since that session's last
 /// prompt, or in a new session since anyone's.
-pub fn restored(timeline: &Timeline) -> Result<Option<Restored>> {
+fn restored(timeline: &Timeline) -> Result<Option<Restored>> {
     let Some((prompt, earlier)) = timeline.entries.split_last().filter(|(last, _)| last.trigger == trigger::PROMPT)
     else {
         return Ok(None);

@@ -9,29 +9,27 @@ use jiff::Timestamp;
 use oops_common::{
     Error, Result, home, mask,
     name::Name,
-    record::{CallRequest, News, Notice, Present, Record, Request, Skip, trigger},
+    record::{CallRequest, Notice, Present, Record, Request, Skip, trigger},
     sibling,
     term::Progress,
 };
 use oops_store::{
-    Class, Lock, Reason, Store, classes,
-    effect::History,
+    Class, Lock, Reason, Store,
     git::Repository,
     held::Held,
-    identity, key,
+    key,
     log::{self, Details, Entry, Log},
-    objects::{Batch, LARGE},
+    objects::Batch,
     root,
     settings::{Config, Secrets, Settings},
     state::{Delta, Reader, State},
-    sys,
     timeline::{self, Role},
-    trigger::{Ends, Trigger},
+    trigger::Trigger,
     usage::Usage,
 };
 
 use crate::{
-    hold, news,
+    hold, keys, news,
     scan::{self, Options, Sweep},
     session,
 };
@@ -106,40 +104,6 @@ impl Project {
         Store::create(&self.state_dir, &self.root)
     }
 
-    /// The keys of absolute paths. A write to a symlink lands in its target, so that is named too,
-    /// and so are a database's logs.
-    fn keys(&self, paths: &[Name]) -> Vec<Name> {
-        let mut keys = Vec::new();
-        for path in paths.iter().map(|path| home::resolve_parent(&self.root.join(path.to_path()))) {
-            let target = path.read_link().ok().filter(|_| !path.is_dir());
-            let target = target.map(|target| home::resolve(&path.with_file_name(target)));
-            for key in [Some(path), target].into_iter().flatten().map(|path| key::of(&path, &self.root)) {
-                keys.extend(
-                    classes::companions(&key).into_iter().filter(|file| key::to_path(file, &self.root).is_file()),
-                );
-                keys.push(key);
-            }
-        }
-        // Reading what the kernel shows there can block, or have effects.
-        let is_virtual = |key: &Name| ["/dev", "/proc", "/sys"].iter().any(|dir| key::within(key, dir.as_bytes()));
-        keys.retain(|key| !is_virtual(key) || key::within(key, b"/dev/shm"));
-        keys.sort();
-        keys.dedup();
-        keys
-    }
-
-    /// The same, without the store's own files, and without programs, which commands mention all the time.
-    fn keys_to_hold(&self, paths: &[Name], store: &Store) -> Vec<Name> {
-        let store = key::of(&store.home, &self.root);
-        let is_program = |key: &Name| {
-            let stat = sys::stat_path(&key::to_path(key, &self.root));
-            stat.is_ok_and(|stat| stat.stamp.mode & 0o100 != 0 && stat.stamp.size >= LARGE && is_in_bin(key))
-        };
-        let mut keys = self.keys(paths);
-        keys.retain(|key| !key::within(key, &store) && !is_program(key));
-        keys
-    }
-
     fn head(&self) -> Option<String> {
         self.repository.as_ref()?.refs().head_commit()
     }
@@ -172,7 +136,7 @@ impl Project {
         let entries = recent_log(store, |_| true)?.0.entries;
         let open = session::threatened(&entries, &timeline::spans(&entries), entries.len());
         let options = Options {
-            named: [open, self.keys(&request.paths)].concat(),
+            named: [open, keys::named(&request.paths, &self.root)].concat(),
             doomed: request.doomed.iter().map(|path| key::of(&path.to_path(), &self.root)).collect(),
             rehash: request.rehash,
             ..Options::new(&self.config, &self.settings)
@@ -201,7 +165,7 @@ impl Project {
             turn: request.turn.clone(),
             subagent: request.subagent.clone(),
             call: request.call.clone(),
-            named: self.keys(&request.paths),
+            named: keys::named(&request.paths, &self.root),
             sweep: request.sweep,
             spares_ignored: request.spares_ignored,
             background: request.background,
@@ -292,13 +256,13 @@ impl Project {
             also: &|| {
                 let mut paths = self.config.also(&self.root);
                 paths.retain(|path| !self.is_bystander || path.starts_with(&self.root));
-                self.keys_to_hold(&hold::files_of(paths), store)
+                keys::to_hold(&hold::files_of(paths), store)
             },
-            mentioned: &self.keys_to_hold(&call.mentions, store),
+            mentioned: &keys::to_hold(&call.mentions, store),
             setting: self.settings.secrets,
         };
         let unheld = hold::follow(store, entries, &wanted);
-        let mut news = self.news(&log, &reader, &scan.left_out);
+        let mut news = news::of(store, &self.settings, &log, &reader, &scan.left_out);
         news.notices.extend(news::about_holding(&entry, &lost, unheld));
         news.prune_due = self.count_usage(&batch);
         drop(lock);
@@ -317,36 +281,6 @@ impl Project {
             partial,
             roots: Vec::new(),
         })
-    }
-
-    /// The news of a log's last entry. The snapshot stands, so damage to older ones only makes it less.
-    fn news(&self, log: &Log, reader: &Reader, left_out: &[(Name, Reason)]) -> News {
-        let Some(entry) = log.entries.last() else { return News::default() };
-        let mut left_out = left_out.to_vec();
-        let mut news = News::default();
-        if root::is_off_limits(&self.root) {
-            let text = format!(
-                "oops does not scan {}: only the paths that a command names are saved here. Start the agent in a project's directory for full protection.",
-                Name::from(self.root.as_path())
-            );
-            news.notices.push(Notice { key: "off-limits".into(), text });
-        }
-        if entry.first {
-            let likely = identity::suggest_adoption(&self.state_dir, &self.root);
-            let text = likely.or_else(|| root::mention_replaced(&self.state_dir, &self.root));
-            news.notices.extend(text.map(|text| Notice { key: text.clone(), text }));
-        }
-        let whole =
-            entry.named.iter().map(|key| key::to_path(key, &self.root)).filter(|path| root::is_off_limits(path));
-        left_out.retain(|(_, reason)| *reason != Reason::Home);
-        left_out.extend(whole.map(|path| (key::of(&path, &self.root), Reason::Home)));
-        news.notices.extend(news::notices(entry, &left_out, &self.settings));
-        if entry.meaning().ends == Ends::Turn {
-            let history = History::new(log, reader, |_| Ok(entry.state()));
-            news.damage = news::damage(&history).unwrap_or_default();
-            news.restored = news::restored(&history.timeline).unwrap_or_default();
-        }
-        news
     }
 
     /// Adds a batch and its line in the log to the estimate of disk use, and tells whether a prune is due.
@@ -383,10 +317,6 @@ fn recent_log(store: &Store, enough: impl Fn(&[Entry]) -> bool) -> Result<(Log, 
     let log = Log::recent(store, &enough)?;
     let entered = hold::enter_changes(store, &log)?;
     Ok((if entered.is_revised { Log::recent(store, enough)? } else { log }, entered.lost))
-}
-
-fn is_in_bin(key: &[u8]) -> bool {
-    key::split(key).is_some_and(|(dir, _)| matches!(key::base(dir), b"bin" | b"sbin"))
 }
 
 /// Whether [`Project::catch_up`] is running. A call that may do harm gives it some time to finish.

@@ -74,8 +74,7 @@ fn run(args: &Args) -> Result<Exit> {
     }
     let dir = args.dir()?;
     let root = root::for_user(&state_dir, &dir)?;
-    let own = Store::open(&state_dir, &root)?.filter(|_| root::has_timeline(&state_dir, &root));
-    let stores: Vec<Store> = own.into_iter().chain(linked::around(&state_dir, &root)?).collect();
+    let stores = linked::holders(&state_dir, &root)?;
     if mode == Some("--status") {
         return show_status(args, &stores, Store::locate(&state_dir, &root));
     }

@@ -48,6 +48,8 @@ pub fn list(stores: &[Store], root: &Path, query: &Query, with_files: bool) -> R
         rows.sort_by_key(|row| std::cmp::Reverse(row.record.snapshot.time));
         rows.truncate(query.limit);
     }
-    remarks.extend(why_empty.filter(|_| rows.is_empty()));
+    if rows.is_empty() {
+        remarks.extend(why_empty);
+    }
     Ok((rows, remarks))
 }

@@ -8,7 +8,7 @@ use oops_store::{
     Store,
     git::Repository,
     held::{self, Held},
-    log::{Entry, Log},
+    log::{self, Entry, Log},
     settings::{Config, Settings},
     state::Reader,
     sys, usage,
@@ -270,8 +270,14 @@ pub fn prune(stores: Vec<Result<Store>>, wishes: &Wishes, now: Timestamp) -> Out
     let (mut outcome, mut tallies) = (Outcome::default(), Vec::new());
     for store in stores {
         let result = store.and_then(|store| {
-            let result = retain(store.clone(), wishes, now, &mut outcome.warnings).context(|| store.root.display());
-            result.inspect_err(|error| {
+            let mut result = retain(store.clone(), wishes, now, &mut outcome.warnings);
+            // A hook does that when a call has changed a held file, or has reached another project.
+            for _ in 0..3 {
+                if result.as_ref().is_err_and(|error| error.message.contains(log::REWRITTEN)) {
+                    result = retain(store.clone(), wishes, now, &mut outcome.warnings);
+                }
+            }
+            result.context(|| store.root.display()).inspect_err(|error| {
                 if !wishes.dry_run {
                     store.note_error(error)
                 }

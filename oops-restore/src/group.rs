@@ -116,8 +116,9 @@ fn members(drafter: &Drafter, draft: &Draft) -> Result<Vec<Order>> {
             own.add_calls(history.log, row);
             own.add_row(history.log, row, is_redo);
             let elsewhere = linked::elsewhere(&order.store, history, row)?;
-            for root in elsewhere.pruned.into_iter().filter(|_| !is_redo) {
-                out_of_reach.insert(root, "the turn reached this project too, and its snapshots of that are gone");
+            if !is_redo {
+                let why = "the turn reached this project too, and its snapshots of that are gone";
+                out_of_reach.extend(elsewhere.pruned.into_iter().map(|root| (root, why)));
             }
             for part in elsewhere.parts {
                 let share = share_of(&mut shares, &part.store, part.roots.clone());

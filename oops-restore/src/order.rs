@@ -194,13 +194,10 @@ impl Order {
 
 /// The project's own store, or that of one around it if only that has snapshots, or has the one that `word` names.
 fn store_for(state_dir: &Path, root: &Path, word: Option<&OsString>) -> Result<Option<Store>> {
-    let own = Store::open(state_dir, root)?;
-    let around = linked::around(state_dir, root)?;
-    if around.is_empty() {
-        return Ok(own);
+    let mut stores = linked::holders(state_dir, root)?;
+    if stores.len() < 2 {
+        return stores.pop().map_or_else(|| Store::open(state_dir, root), |store| Ok(Some(store)));
     }
-    let mut stores: Vec<Store> =
-        own.into_iter().filter(|_| root::has_timeline(state_dir, root)).chain(around).collect();
     let has_it = |store: &Store| {
         word.is_some_and(|word| {
             Log::read(store).is_ok_and(|log| log::find(&log.entries, &word.to_string_lossy()).is_ok())

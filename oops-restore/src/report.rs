@@ -101,7 +101,9 @@ pub fn restore(args: &Args, shares: &[Share], outcomes: Vec<Outcome>, is_new: bo
     let mut standing = Vec::new();
     for share in shares {
         outcome.errors.extend(shortfalls(&share.1.plan).iter().map(|note| placed(share, note)));
-        standing.extend(standing::of(share.1).into_iter().filter(|_| order.revert));
+        if order.revert {
+            standing.extend(standing::of(share.1));
+        }
     }
 
     if args.text() {
@@ -159,8 +161,10 @@ pub fn restore(args: &Args, shares: &[Share], outcomes: Vec<Outcome>, is_new: bo
 fn after_work(page: &mut Page, shares: &[Share], undo: &str, short: &[PathNote], failed: &[PathNote]) {
     let (order, draft) = shares[0];
     let any = |test: fn(&Draft) -> bool| shares.iter().any(|(_, draft)| test(draft));
-    let left = shares.iter().filter(|_| order.revert).filter_map(|(order, draft)| standing::sentence(order, draft));
-    let left: Vec<String> = left.collect();
+    let mut left = Vec::new();
+    if order.revert {
+        left.extend(shares.iter().filter_map(|(order, draft)| standing::sentence(order, draft)));
+    }
     if any(Draft::changes_anything) {
         let done = if !short.is_empty() {
             "Done in part."

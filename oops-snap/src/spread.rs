@@ -173,7 +173,10 @@ impl<'a> Spread<'a> {
     fn link(&self, opening: &Opening, roots: &[PathBuf]) -> Result<()> {
         let others = roots.iter().filter(|root| **root != opening.origin).map(|root| Name::from(root.as_path()));
         let mut new: Vec<Name> = others.filter(|root| !opening.linked.contains(root)).collect();
-        let Some(store) = self.store(&opening.origin)?.filter(|_| !new.is_empty()) else { return Ok(()) };
+        if new.is_empty() {
+            return Ok(());
+        }
+        let Some(store) = self.store(&opening.origin)? else { return Ok(()) };
         let _writing = store.lock_writing(self.main.settings.deadline / 4)?;
         let Some((log, at)) = newest(&store, &self.call.request, |entry| entry.id == opening.prompt.id)? else {
             return Ok(());
@@ -262,7 +265,10 @@ fn add(answer: &mut Answer, root: &Path, other: Result<Answer>) {
     news.notices.extend(more.notices.into_iter().map(placed));
     news.prune_due |= more.prune_due;
     // The project of the call counts what that has named too, such as a whole project that is gone.
-    match (&mut news.damage, more.damage.filter(|_| is_there)) {
+    if !is_there {
+        return;
+    }
+    match (&mut news.damage, more.damage) {
         (Some(damage), Some(more)) => {
             damage.deleted = damage.deleted.max(more.deleted);
             damage.lost_git |= more.lost_git;

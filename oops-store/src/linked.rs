@@ -20,7 +20,7 @@ use crate::{
     log::{Entry, Log, Purpose, Scope},
     root,
     state::{self, Reader},
-    timeline::{Role, Timeline},
+    timeline::{NEIGHBOURS, Role, Timeline},
 };
 
 /// One project's share of a row.
@@ -29,7 +29,7 @@ use crate::{
 pub struct Part {
     /// The project.
     pub store: Store,
-    /// Its log.
+    /// Its log, from some way before the row.
     pub log: Log,
     /// The position there of the same turn, or of the same call.
     pub row: usize,
@@ -92,7 +92,8 @@ fn find_turn(home: &Path, root: &Path, prompt: &Entry) -> Result<Option<(Store, 
     let heirs = std::iter::once_with(|| identity::heirs(home, root)).flatten();
     for store in current.into_iter().chain(heirs) {
         held::settle(&store, false)?;
-        let log = Log::read(&store)?;
+        let is_enough = |entries: &[Entry]| entries.iter().position(is_it).is_some_and(|at| at >= NEIGHBOURS);
+        let log = Log::tail_until(&store, u64::MAX, is_enough)?;
         if let Some(at) = log.entries.iter().position(is_it) {
             return Ok(Some((store, log, at)));
         }
@@ -208,7 +209,9 @@ impl Part {
         let plain = std::cell::LazyCell::new(|| state::peek(&self.store, Request::default()));
         let look = |keys: &[Name]| {
             // A project that is away has not been deleted.
-            if let Some(last) = self.log.last().filter(|_| self.whereabouts == Whereabouts::Away) {
+            if self.whereabouts == Whereabouts::Away
+                && let Some(last) = self.log.last()
+            {
                 return Ok(last.state());
             }
             let paths = keys.iter().map(|path| key::to_path(path, &self.store.root).as_path().into()).collect();
@@ -249,6 +252,16 @@ pub fn has_work_elsewhere(store: &Store, history: &History, at: usize, scope: &S
         }
     }
     Ok(false)
+}
+
+/// The stores that hold a project's files: its own if that has snapshots, and then those [`around`] it.
+pub fn holders(home: &Path, root: &Path) -> Result<Vec<Store>> {
+    let own = Store::open(home, root)?;
+    let mut stores = around(home, root)?;
+    if root::has_timeline(home, root) {
+        stores.splice(..0, own);
+    }
+    Ok(stores)
 }
 
 /// The projects around a directory whose snapshots hold its files too, the nearest first.

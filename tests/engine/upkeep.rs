@@ -164,3 +164,15 @@ fn other_tools_snapshots_are_imported_once_and_delete_nothing() {
     assert_eq!(plan(&world.records("oops-list --grep 'rm a' | oops-restore -f")), ["overwrite a", "create u"]);
     is_sound(&world);
 }
+
+#[test]
+fn a_log_that_has_been_revised_twice_is_not_taken_for_the_one_that_was_read() {
+    let world = World::project("echo 1 > .env");
+    let agent = world.agent("s");
+    let store = oops_store::Store::locate(&world.home.join(".local/state/oops"), &world.root);
+    for number in 2..6 {
+        let read = oops_store::log::Log::read(&store).unwrap();
+        agent.turn("set up", &[hidden(&world, &format!("echo {number} >> .env")); 2]);
+        assert!(read.added(&store).is_err());
+    }
+}

@@ -48,7 +48,8 @@ fn lapse(setup: &Setup) -> Option<String> {
 pub fn wired(args: &Args, named: Option<Host>) -> Result<Exit> {
     let project = wiring::project_root(&args.dir()?);
     let hosts = Host::ALL.into_iter().filter(|host| named.is_none_or(|named| named == *host));
-    let (mut running, mut lapses) = (Vec::new(), Vec::new());
+    let mut running = Vec::new();
+    let mut lapses = Vec::new();
     for host in hosts {
         let setup = Setup::read(host, &project);
         match lapse(&setup) {

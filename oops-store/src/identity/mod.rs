@@ -75,7 +75,10 @@ pub(crate) fn claim(home: &Path, dir: &Path) -> Result<bool> {
 
 /// Makes sure that the store at a directory's path is that directory's. Tells whether any store has moved.
 pub(crate) fn settle(home: &Path, root: &Path) -> Result<bool> {
-    let Some(now) = Identity::of(root).filter(|_| !is_off_limits(root)) else { return Ok(false) };
+    if is_off_limits(root) {
+        return Ok(false);
+    }
+    let Some(now) = Identity::of(root) else { return Ok(false) };
     let store = Store::locate(home, root);
     let label = Label::of(&store)?;
     if label.as_ref().is_some_and(|label| label.identity == Some(now) && label.root.to_path() == root) {
@@ -123,9 +126,11 @@ pub(crate) fn trace(home: &Path, old: &Path, works_on: bool) -> Result<Option<Pa
         let heirs = labelled(home).into_iter().filter(|(_, label)| label.former.contains(&old));
         return Ok(heirs.max_by_key(|(_, label)| label.moved).map(|(store, _)| store.root));
     };
-    let linked = std::fs::canonicalize(old).ok().filter(|dir| label.identity.is_some_and(|it| it.is_proved_at(dir)));
-    let renamed =
-        linked.or_else(|| label.identity?.find_beside(old).filter(|_| works_on || !was_taken_by_a_call(&store)));
+    let Some(identity) = label.identity else { return Ok(None) };
+    let mut renamed = std::fs::canonicalize(old).ok().filter(|dir| identity.is_proved_at(dir));
+    if renamed.is_none() && (works_on || !was_taken_by_a_call(&store)) {
+        renamed = identity.find_beside(old);
+    }
     if let Some(renamed) = &renamed {
         claim(home, renamed)?;
     }
@@ -179,7 +184,7 @@ pub fn note(store: &Store) -> Result<()> {
 /// The path that a project has last been moved from, if that was after some time.
 pub fn moved_since(store: &Store, time: Timestamp) -> Option<Name> {
     let label = Label::of(store).ok()??;
-    label.former.last().filter(|_| label.moved > Some(time)).cloned()
+    if label.moved > Some(time) { label.former.last().cloned() } else { None }
 }
 
 /// What to say if a directory looks like a project that has gone from elsewhere, and no move can be proved.

@@ -111,9 +111,10 @@ fn take_back_its_loss(store: &Store) -> Result<()> {
     let is_gone = |at: &usize| reader.top(log.entries[*at].state()).is_ok_and(|top| top.meta.mode.is_none());
     let own = (0..log.entries.len()).rev().filter(|at| !log.entries[*at].is_import());
     let gone: Vec<usize> = own.clone().take_while(is_gone).collect();
-    let Some(whole) = own.clone().nth(gone.len()).filter(|_| !gone.is_empty()).map(|at| &log.entries[at]) else {
+    if gone.is_empty() {
         return Ok(());
-    };
+    }
+    let Some(whole) = own.clone().nth(gone.len()).map(|at| &log.entries[at]) else { return Ok(()) };
     let mut revisions = BTreeMap::new();
     for at in gone {
         let mut revision = Revision::of(&log, at);

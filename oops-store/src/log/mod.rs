@@ -19,6 +19,9 @@ const FIRST_READ: u64 = 16 << 10;
 /// How far back [`Log::recent`] looks for something that may not be there at all.
 const LONGEST_SEARCH: u64 = 4 << 20;
 
+/// The error of [`Log::added`] when the log has been replaced.
+pub const REWRITTEN: &str = "another oops command has rewritten the log meanwhile; try again";
+
 /// The log, or its newest part.
 #[derive(Debug, Default)]
 pub struct Log {
@@ -30,6 +33,8 @@ pub struct Log {
     pub cut: bool,
     /// Which file it was read from, and where its last whole line ends.
     position: (u64, u64),
+    /// While this is open, no log that replaces it can get its inode.
+    _file: Option<fs_err::File>,
     text: Vec<u8>,
     /// Where each entry's line is in `text`, without its newline.
     lines: Vec<Range<usize>>,
@@ -95,7 +100,7 @@ impl Log {
         let added = Log::read_from(store, |size| self.position.1.min(size))?;
         match added.position.0 == self.position.0 && added.position.1 >= self.position.1 {
             true => Ok(added),
-            false => Err(Error::new("another oops command has rewritten the log meanwhile; try again")),
+            false => Err(Error::new(REWRITTEN)),
         }
     }
 
@@ -113,7 +118,8 @@ impl Log {
         let is_newline = |byte: &u8| *byte == b'\n';
         let first = if start == 0 { 0 } else { text.iter().position(is_newline).map_or(text.len(), |at| at + 1) };
         let end = from + text.iter().rposition(is_newline).map_or(0, |at| at as u64 + 1);
-        Ok(Log { cut: start > 0, position: (stamp.inode, end), ..Log::of_text(text, first) })
+        let _file = cfg!(unix).then_some(file);
+        Ok(Log { cut: start > 0, position: (stamp.inode, end), _file, ..Log::of_text(text, first) })
     }
 
     /// Reads more and more of its end, until that is `enough` or `most` bytes long.

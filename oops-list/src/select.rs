@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use oops_common::{Error, Result, name::Name};
 use oops_store::{
-    Class, Store,
+    Class, Store, database,
     effect::{History, Kind, Passed, Ruling},
     key, linked,
     log::{Entry, Scope},
@@ -179,7 +179,11 @@ impl Query {
         // A `.git`, or a directory that became a file, is one change for all that is in it.
         let whole = changes.iter().filter(|change| !change.after.is_dir() || change.after.is(Class::Git));
         let whole: key::Set = whole.map(|change| &change.path).collect();
-        let is_touched = |path: &&Name| all.contains(path) || all.has_below(path) || whole.covers(path);
+        let is_touched = |path: &&Name| {
+            let has_changed_log =
+                || database::logs(path).iter().any(|log| all.contains(log) && *database::unit_of(log) == ***path);
+            all.contains(path) || all.has_below(path) || whole.covers(path) || has_changed_log()
+        };
         self.scope.only.iter().filter(is_touched).cloned().collect()
     }
 

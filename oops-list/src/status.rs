@@ -11,13 +11,14 @@ use oops_common::{
     term::{self, Color, Paint},
 };
 use oops_store::{
-    Body, Class, Id, Reason, Store,
+    Body, Class, Id, Reason, Store, database,
+    effect::History,
     git::Repository,
     key,
     log::Log,
     root,
     settings::Config,
-    state::{self, Reader, State},
+    state::{self, Reader},
     usage,
 };
 
@@ -43,7 +44,8 @@ pub fn of(store: &Store, look: bool) -> Result<Status> {
         let present = (look && !gone && settings.enabled).then(|| state::peek(store, Request::default()));
         let state =
             present.as_ref().and_then(|present| present.as_ref().ok()).map_or(last.state(), |(state, _)| *state);
-        let found = gaps(&Reader::new(&objects), state);
+        let reader = Reader::new(&objects);
+        let found = gaps(&History::new(&log, &reader, |_| Ok(state)));
         drop(reading);
         present.and_then(Result::err).inspect(|error| TOOL.warn(error));
         uncovered = found.inspect_err(|error| TOOL.warn(error)).unwrap_or_default();
@@ -66,11 +68,21 @@ pub fn of(store: &Store, look: bool) -> Result<Status> {
     })
 }
 
-fn gaps(reader: &Reader, state: State) -> Result<Vec<PathNote>> {
-    let (top, mut gaps) = (reader.top(state)?, Vec::new());
+/// What the present does not save.
+fn gaps(history: &History) -> Result<Vec<PathNote>> {
+    let reader = history.reader;
+    let top = history.top(history.present())?;
+    let mut gaps = Vec::new();
     for start in [b"", key::OUTSIDE] {
         reader.walk(start, &top.node(start), &mut |path, node| {
             match node.body {
+                Body::Skipped(Reason::Unstable) if *database::unit_of(path) != **path => {}
+                Body::Skipped(reason @ Reason::Unstable) => {
+                    gaps.push(PathNote::new(
+                        path,
+                        format!("{reason}; {}", history.describe_last_copy(path, history.present())),
+                    ));
+                }
                 Body::Skipped(reason) if reason != Reason::NotLooked => gaps.push(PathNote::new(path, reason)),
                 Body::Dir(folder) if folder.partial && node.class == Class::Git && key::base(path) == b"objects" => {
                     gaps.push(PathNote::new(path, format!("{}: only what no remote has is saved", Reason::GitBudget)));

@@ -7,7 +7,7 @@ use oops_common::{Context, Result, name::Name, record::Request};
 use oops_store::{
     Folder, Id, Node, Reason, Store, key,
     log::{Entry, Log},
-    objects::{Batch, Objects, Pack, Place},
+    objects::{Batch, Objects, Pack, Place, Series},
     root,
     settings::Settings,
     state::{self, MAX_DEPTH, Reader, State},
@@ -16,7 +16,7 @@ use oops_store::{
 use rayon::prelude::*;
 
 use crate::{
-    extras::Editor,
+    editor::Editor,
     mark::Inventory,
     report::Line,
     salvage::salvage,
@@ -43,12 +43,16 @@ impl Survey {
         let bad_loose = bad.into_iter().map(|id| objects.loose_path(id)).collect();
         let bare_packs = sweep::bare_packs(objects);
         let mut survey = Survey { sound: sound.into_iter().collect(), bad_loose, bare_packs, ..Survey::default() };
-        for (pack, entries) in &inventory.packs {
+        let series = inventory.series.iter().map(|series| (Arc::clone(&series.pack), series.pack.entries()));
+        for (pack, entries) in &inventory.packs.iter().cloned().chain(series).collect::<Vec<_>>() {
             let is_sound = |(at, (id, _)): (usize, &(Id, u64))| {
                 objects.check(*id, &Place::Packed(Arc::clone(pack), at as u32)).ok().map(|()| *id)
             };
             let sound: Vec<Id> = entries.par_iter().enumerate().filter_map(is_sound).collect();
-            survey.bad_packs.extend((sound.len() < entries.len() || !pack.is_intact()).then(|| Arc::clone(pack)));
+            // A hook may have replaced a series meanwhile.
+            if (sound.len() < entries.len() || !pack.is_intact()) && pack.path().exists() {
+                survey.bad_packs.push(Arc::clone(pack));
+            }
             survey.sound.extend(sound);
         }
         let listed = std::fs::read_dir(objects.pack_dir()).into_iter().flatten().flatten().map(|entry| entry.path());
@@ -57,7 +61,9 @@ impl Survey {
             .map(|path| path.with_extension("pack"))
             .collect();
         let open = objects.list_packs();
-        survey.lost_packs = indexed.into_iter().filter(|path| open.iter().all(|pack| pack.path() != path)).collect();
+        let is_lost =
+            |path: &PathBuf| open.iter().all(|pack| pack.path() != path) && path.with_extension("idx").exists();
+        survey.lost_packs = indexed.into_iter().filter(is_lost).collect();
         Ok(survey)
     }
 
@@ -185,9 +191,11 @@ fn replace_damaged(store: &Store, objects: &Objects, survey: &Survey) -> Result<
     let batch = Batch::new(&others);
     let packs = survey.bad_packs.iter().map(|pack| pack.path().to_owned()).chain(survey.lost_packs.iter().cloned());
     let packs: Vec<PathBuf> = packs.collect();
-    packs.iter().chain(&survey.bare_packs).try_for_each(|path| salvage(path, &batch))?;
+    for path in packs.iter().chain(&survey.bare_packs) {
+        if Series::is_at(path) { Series::salvage(&others, path)? } else { salvage(path, &batch)? }
+    }
     // Past a damaged entry, only the index tells where the next one starts.
-    for pack in &survey.bad_packs {
+    for pack in survey.bad_packs.iter().filter(|pack| !Series::is_at(pack.path())) {
         for (at, (id, _)) in pack.entries().into_iter().enumerate() {
             objects.transfer(id, &Place::Packed(Arc::clone(pack), at as u32), &batch)?;
         }

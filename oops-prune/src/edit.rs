@@ -9,13 +9,15 @@ use oops_store::{
     key,
     log::{self, Log},
     state::Reader,
-    sys, usage,
+    sys,
+    timeline::Timeline,
+    usage,
 };
 
 use crate::{
-    extras::Editor,
+    editor::Editor,
     mark::Marker,
-    project::{Cut, outline},
+    project::Cut,
     report::Line,
     retain,
     sweep::{self, Effort, Swap},
@@ -29,7 +31,7 @@ pub fn drop(store: &Store, ids: &[String], dry_run: bool) -> Result<Vec<Line>> {
         cut.log.entries.iter().enumerate().filter(|(_, e)| !e.dropped).map(|(at, e)| (&*e.id, at)).collect();
     let find = |id: &String| index.get(&**id).map_or_else(|| log::find(&cut.log.entries, id), |at| Ok(*at));
     let chosen = ids.iter().map(find).collect::<Result<foldhash::HashSet<_>>>()?;
-    let going = retain::whole_units(&outline(&cut.log.entries), |at| chosen.contains(&at));
+    let going = retain::whole_units(&Timeline::outline(&cut.log.entries), |at| chosen.contains(&at));
     if let Some((pinned, _)) = cut.log.entries.iter().zip(&going).find(|(entry, going)| entry.pinned && **going) {
         return Err(Error::new(format!(
             "{0} is pinned, so nothing was dropped; `oops-prune --unpin {0}` first",
@@ -40,7 +42,7 @@ pub fn drop(store: &Store, ids: &[String], dry_run: bool) -> Result<Vec<Line>> {
     let mut lines: Vec<Line> = cut.dropped().map(Line::dropped).collect();
     let (dropped, kept) = (lines.len(), cut.kept.iter().filter(|kept| **kept).count());
     let bytes = if dry_run {
-        cut.weigh()?.0
+        cut.weigh()?.offer.size
     } else {
         if kept == 0 {
             forget_the_present(store)?;
@@ -95,8 +97,10 @@ pub fn purge(state_dir: &Path) -> Result<()> {
 pub fn pin(store: &Store, id: &str, pinned: bool, dry_run: bool) -> Result<Vec<Line>> {
     let log = Log::read(store)?.sound()?;
     let (chosen, mut entries) = (log::find(&log.entries, id)?, log.entries.clone());
-    for (entry, _) in
-        entries.iter_mut().zip(retain::whole_units(&outline(&log.entries), |at| at == chosen)).filter(|(_, is)| *is)
+    for (entry, _) in entries
+        .iter_mut()
+        .zip(retain::whole_units(&Timeline::outline(&log.entries), |at| at == chosen))
+        .filter(|(_, is)| *is)
     {
         entry.pinned = pinned;
     }

@@ -5,12 +5,14 @@ mod check;
 mod compact;
 mod delta;
 mod edit;
-mod extras;
+mod editor;
+mod large;
 mod mark;
 mod project;
 mod report;
 mod retain;
 mod salvage;
+mod squeeze;
 mod sweep;
 mod upkeep;
 

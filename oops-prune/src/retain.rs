@@ -10,7 +10,7 @@ use oops_store::{log::Entry, timeline::Timeline};
 /// How much to keep: whichever of the two is more.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Policy {
-    /// This many listed snapshots, with all that lies between them.
+    /// This many listed turns or snapshots, with all that lies between them.
     pub keep_last: usize,
     pub keep_within: Duration,
 }
@@ -57,11 +57,16 @@ pub fn kept(
 ) -> Result<Vec<bool>> {
     let (entries, protected) = (timeline.entries, protected(timeline));
     let is_safe = |at: usize| protected[at] || policy.is_recent(entries[at].time, now);
-    let (mut from, mut listed) = (entries.len(), 0);
+    let mut from = entries.len();
     if (0..entries.len()).any(|at| !entries[at].dropped && !is_safe(at)) {
-        while from > 0 && listed < policy.keep_last {
+        // A turn counts once, however many rows it has.
+        let units = units(timeline);
+        let mut listed = HashSet::default();
+        while from > 0 && listed.len() < policy.keep_last {
             from -= 1;
-            listed += usize::from(!entries[from].dropped && is_listed(from)?);
+            if !entries[from].dropped && !listed.contains(&units[from]) && is_listed(from)? {
+                listed.insert(units[from]);
+            }
         }
     }
     Ok(whole_units(timeline, |at| at >= from || is_safe(at)))
@@ -164,6 +169,7 @@ mod tests {
             ("a pin keeps its span's end", "1:manual! 2:manual 3:manual 4:manual".into(), 1, 0, "Kh.K"),
             ("a clock that jumped back", "200:manual 1:manual 2:manual 3:manual".into(), 1, 7, "Kh.K"),
             ("turns go whole", format!("{} {}", turn(1, "a"), turn(2, "b")), 1, 0, "....KKKK"),
+            ("a turn counts once", "1:manual 2:manual 3:prompt:a 3:manual:a 3:manual:a".into(), 2, 0, ".KKKK"),
             ("turns stay whole", "1:manual 92:prompt:a 92:pre-bash:a 95:post-tool:a 99:manual".into(), 0, 7, ".KKKK"),
             (
                 "a rival's ends stay",

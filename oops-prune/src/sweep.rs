@@ -8,19 +8,19 @@ use std::{
     time::{Duration, Instant},
 };
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use oops_common::Result;
 use oops_store::{
     Id, Store,
     log::{Entry, Log, Rewrite},
-    objects::{Batch, LARGE, Objects, Place},
+    objects::{self, Batch, LARGE, Objects, Pack, Place, Series, Version},
     sys,
 };
 use rayon::prelude::*;
 
 use crate::{
     compact,
-    mark::{Inventory, Marker},
+    mark::{Inventory, Marker, links},
 };
 
 /// How long files are removed before the hooks get a turn.
@@ -29,6 +29,9 @@ const HOLD: Duration = Duration::from_millis(25);
 /// Packs under this size are merged once there are more than [`FEW_PACKS`] of them.
 const SMALL_PACK: u64 = 8 << 20;
 const FEW_PACKS: usize = 6;
+
+/// The most of a series that may be dead, in percent.
+const WASTE_IN_SERIES: u64 = 10;
 
 /// How much of a pack must be dead, in percent, before it is written again.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -166,6 +169,10 @@ pub fn sweep(store: &Store, mut swap: Swap, entries: &[Entry], effort: Effort) -
             bare.retain(|path| litter.contains(path));
             still_open.extend(tidy(store, bare));
             drop(locks);
+            // Each tells something of the content that it was made from.
+            for sketch in objects.stale_sketches(|id| marker.is_live(id) || objects.size(*id).is_ok()) {
+                sys::if_present(fs_err::remove_file(sketch))?;
+            }
             return Ok(spared);
         }
         drop(locks);
@@ -185,18 +192,24 @@ fn sync_survivors(store: &Store, objects: &Objects) -> std::io::Result<()> {
 /// `effort`, nothing is copied.
 fn choose(objects: &Objects, inventory: &Inventory, marker: &Marker, effort: Option<Effort>) -> Result<Vec<Victim>> {
     let total = |entries: &[(Id, u64)]| entries.iter().map(|(_, size)| size).sum::<u64>();
-    let merging = inventory.packs.iter().filter(|(_, entries)| total(entries) < SMALL_PACK).count() > FEW_PACKS;
-    let (mut safe, mut going, mut by_size) =
-        (HashSet::default(), Vec::new(), inventory.packs.iter().collect::<Vec<_>>());
+    // To write a pack again that other stores share would only add a copy.
+    let may_rewrite = |pack: &Pack| effort == Some(Effort::Thorough) || links(pack.path()) == 1;
+    let is_small = |pack: &Pack, entries: &[(Id, u64)]| total(entries) < SMALL_PACK && may_rewrite(pack);
+    let merging = inventory.packs.iter().filter(|(pack, entries)| is_small(pack, entries)).count() > FEW_PACKS;
+    let mut safe = HashSet::default();
+    let old_series = thin_series(objects, inventory, marker, effort, &mut safe)?;
+    let mut going = Vec::new();
+    let mut by_size: Vec<_> = inventory.packs.iter().collect();
     by_size.sort_by_key(|(_, entries)| std::cmp::Reverse(total(entries)));
-    for pack @ (_, entries) in by_size {
+    for both @ (pack, entries) in by_size {
         let dead: u64 =
             entries.iter().filter(|(id, _)| !marker.is_live(id) || safe.contains(id)).map(|(_, size)| size).sum();
         let wasteful =
             |effort: Effort| dead * 100 > total(entries) * effort as u64 || merging && total(entries) < SMALL_PACK;
-        match dead == total(entries) || effort.is_some_and(wasteful) {
-            true => going.push(pack),
-            false => safe.extend(entries.iter().map(|(id, _)| *id)),
+        if dead == total(entries) || effort.is_some_and(wasteful) && may_rewrite(pack) {
+            going.push(both);
+        } else {
+            safe.extend(entries.iter().map(|(id, _)| *id));
         }
     }
 
@@ -206,16 +219,21 @@ fn choose(objects: &Objects, inventory: &Inventory, marker: &Marker, effort: Opt
     };
     let mut files = Vec::new();
     for &(id, size) in &inventory.loose {
-        match marker.is_live(&id) && !safe.contains(&id) && (effort.is_none() || is_large(id, size)) {
-            true => safe.extend([id]),
-            false => files.push((objects.loose_path(id), vec![id])),
+        if marker.is_live(&id) && !safe.contains(&id) && (effort.is_none() || is_large(id, size)) {
+            safe.insert(id);
+        } else {
+            files.push((objects.loose_path(id), vec![id]));
         }
     }
     // A second copy goes only if the one that stays is sound.
-    let staying = objects.without(&going.iter().map(|(pack, _)| pack.clone()).collect::<Vec<_>>());
+    let leaving = going.iter().map(|(pack, _)| pack).chain(old_series.iter().map(|series| &series.pack));
+    let staying = objects.without(&leaving.cloned().collect::<Vec<_>>());
     let packed = going.iter().flat_map(|(_, entries)| entries).map(|(id, _)| id);
     for id in files.iter().flat_map(|(_, ids)| ids).chain(packed).filter(|id| marker.is_live(id) && safe.contains(id)) {
-        staying.copy(*id, &mut std::io::sink())?;
+        match staying.find_in_packs(*id) {
+            Some(place) => staying.check(*id, &place)?,
+            None => staying.copy(*id, &mut std::io::sink())?,
+        }
     }
     let batch = Batch::new(objects);
     for (pack, entries) in going {
@@ -238,19 +256,62 @@ fn choose(objects: &Objects, inventory: &Inventory, marker: &Marker, effort: Opt
         ids.retain(|id| !marker.is_live(id) && !safe.contains(id));
         Victim { path, only_copies: ids }
     };
-    Ok(files.into_iter().map(victim).collect())
+    let series_victim = |series: &Series| {
+        let dead = series.versions.iter().map(|version| version.id).filter(|id| !marker.is_live(id));
+        Victim { path: series.pack.path().to_owned(), only_copies: dead.collect() }
+    };
+    Ok(files.into_iter().map(victim).chain(old_series.into_iter().map(series_victim)).collect())
+}
+
+/// Copies what is live out of the series that are not worth keeping, and gives those. All that is live in any is `safe`.
+///
+/// A hook may replace a series at any time, but only by one that has all its versions. So a series relies on no other
+/// kind of file, and only on a longer one.
+fn thin_series<'a>(
+    objects: &Objects,
+    inventory: &'a Inventory,
+    marker: &Marker,
+    effort: Option<Effort>,
+    safe: &mut HashSet<Id>,
+) -> Result<Vec<&'a Series>> {
+    let mut by_length: Vec<&Series> = inventory.series.iter().collect();
+    by_length.sort_by_key(|series| std::cmp::Reverse(series.versions.len()));
+    let mut going = Vec::new();
+    let mut homes: HashMap<Id, &Series> = HashMap::default();
+    for series in by_length {
+        let live: Vec<Id> = series.versions.iter().map(|version| version.id).filter(|id| marker.is_live(id)).collect();
+        let others: Option<HashMap<&Path, &Series>> =
+            live.iter().map(|id| homes.get(id).map(|other| (other.pack.path(), *other))).collect();
+        if others.is_some_and(|others| others.values().all(|other| other.pack.is_intact())) {
+            going.push(series);
+            continue;
+        }
+        // The first live version will take about the room of the first of all.
+        let total: u64 = series.versions.iter().map(Version::stored_size).sum();
+        let later_live = series.versions.iter().filter(|version| marker.is_live(&version.id)).skip(1);
+        let dead = total - series.versions.first().into_iter().chain(later_live).map(Version::stored_size).sum::<u64>();
+        let is_wasteful = match effort {
+            _ if live.len() == series.versions.len() => false,
+            Some(Effort::Thorough) => true,
+            Some(effort) => dead * 100 > total * (effort as u64).min(WASTE_IN_SERIES) && links(series.pack.path()) == 1,
+            None => false,
+        };
+        // If it is not there any more, the longer one that has taken its place is for the next prune.
+        if is_wasteful && sys::if_present(series.copy_only(objects, |id| marker.is_live(id)))?.is_some() {
+            going.push(series);
+        } else {
+            homes.extend(live.iter().map(|id| (*id, series)));
+        }
+        safe.extend(live);
+    }
+    Ok(going)
 }
 
 /// Removes a loose object, or a pack with the files that git keeps beside it. Gives it, open, if it is large.
 pub fn remove(path: &Path) -> Result<Option<File>> {
     let large = path.metadata().is_ok_and(|meta| meta.len() >= LARGE) && cfg!(unix);
     let open = large.then(|| File::open(path).ok()).flatten();
-    if path.extension().is_some_and(|extension| extension == "pack") {
-        for extension in ["idx", "rev", "bitmap", "mtimes", "keep"] {
-            sys::if_present(fs_err::remove_file(path.with_extension(extension)))?;
-        }
-    }
-    sys::if_present(fs_err::remove_file(path))?;
+    objects::remove_file(path)?;
     Ok(open)
 }
 

@@ -11,17 +11,13 @@ use oops_store::{
     log::{self, Entry, Log},
     settings::{Config, Settings},
     state::Reader,
-    sys, usage,
+    sys,
+    timeline::Timeline,
+    usage,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    cap::{self, Candidate},
-    project::{self, Cut},
-    report::Line,
-    retain::{self, Policy},
-    sweep::Effort,
-};
+use crate::{project::Cut, report::Line, retain::Policy, squeeze::squeeze, sweep::Effort};
 
 /// A project that has been gone for this long goes whole.
 const GONE: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -66,25 +62,25 @@ fn print(store: &Store) -> u64 {
 }
 
 /// One project's part in a prune.
-struct Tally {
-    store: Store,
+pub struct Tally {
+    pub store: Store,
     /// Its own `oops.maxStore`.
     cap: u64,
     /// In a dry run: the cut so far.
-    pending: Option<Cut>,
+    pub pending: Option<Cut>,
     dropped: Vec<Line>,
     kept: usize,
     before: u64,
-    after: u64,
+    pub after: u64,
 }
 
 impl Tally {
     /// Carries a cut out, or in a dry run works out what it would do.
-    fn account(&mut self, cut: Cut, effort: Effort, dry_run: bool) -> Result<Vec<Entry>> {
+    pub fn account(&mut self, cut: Cut, effort: Effort, dry_run: bool) -> Result<Vec<Entry>> {
         let dropped: Vec<Line> = cut.dropped().map(Line::dropped).collect();
         self.kept = cut.kept.iter().filter(|kept| **kept).count();
         if dry_run {
-            (self.after, self.dropped, self.pending) = (cut.weigh()?.0, dropped, Some(cut));
+            (self.after, self.dropped, self.pending) = (cut.weigh()?.offer.size, dropped, Some(cut));
             return Ok(Vec::new());
         }
         let left = cut.apply(effort)?;
@@ -132,7 +128,7 @@ fn release_held(store: &Store, wishes: &Wishes, now: Timestamp) -> Result<()> {
     let log = Log::recent(store, |_| true)?;
     let is_abandoned = log.last().is_none_or(|last| now.duration_since(last.time) > ABANDONED);
     let is_running = |at: &usize| log.details(*at).pid.is_some_and(sys::is_running);
-    if !is_abandoned && (wishes.headroom || project::outline(&log.entries).at_work().iter().any(is_running)) {
+    if !is_abandoned && (wishes.headroom || Timeline::outline(&log.entries).at_work().iter().any(is_running)) {
         return Ok(());
     }
     held::settle(store, true)?;
@@ -211,48 +207,6 @@ fn retain(store: Store, wishes: &Wishes, now: Timestamp, problems: &mut Vec<Stri
     Ok(tally)
 }
 
-/// Brings some projects under a cap, as far as pins and their newest snapshots allow.
-fn squeeze(tallies: &mut [Tally], cap: u64, wishes: &Wishes) -> Result<()> {
-    let total = |tallies: &[Tally]| tallies.iter().map(|tally| tally.after).sum::<u64>();
-    let goal = if wishes.headroom { cap / 10 * 9 } else { cap };
-    // The costs are estimates, so it may take a few rounds.
-    for _ in 0..8 {
-        if total(tallies) <= cap {
-            break;
-        }
-        let (mut cuts, mut candidates, mut estimate) = (Vec::new(), Vec::new(), 0);
-        let mut standing: Vec<&mut Tally> = tallies.iter_mut().filter(|tally| tally.after > 0).collect();
-        for (project, tally) in standing.iter_mut().enumerate() {
-            let cut = tally.pending.take().map_or_else(|| Cut::new(&tally.store), Ok)?;
-            let ((size, costs), protected) = (cut.weigh()?, retain::protected(&project::outline(&cut.log.entries)));
-            let candidate = |at: usize| Candidate { project, at, time: cut.log.entries[at].time, cost: costs[at] };
-            candidates.extend((0..costs.len()).filter(|at| !protected[*at] && costs[*at].rest > 0).map(candidate));
-            estimate += size;
-            cuts.push(cut);
-        }
-        let (exhausted, over) = (candidates.is_empty(), standing.iter().map(|tally| tally.after).sum::<u64>());
-        // If removing what is dead should be enough, nothing else goes; and if it was not, a little more does.
-        let excess = if over.saturating_sub(estimate) * 20 < over {
-            over.saturating_sub(goal)
-        } else {
-            estimate.saturating_sub(goal)
-        };
-        let [stripped, dropped] = cap::choose(candidates, excess);
-        stripped.iter().for_each(|one| cuts[one.project].strip(one.at));
-        for (project, (tally, mut cut)) in standing.into_iter().zip(cuts).enumerate() {
-            let chosen: foldhash::HashSet<usize> =
-                dropped.iter().filter(|one| one.project == project).map(|one| one.at).collect();
-            let going = retain::whole_units(&project::outline(&cut.log.entries), |at| chosen.contains(&at));
-            cut.kept.iter_mut().zip(going).for_each(|(kept, going)| *kept &= !going);
-            tally.account(cut, Effort::Tight, wishes.dry_run)?;
-        }
-        if exhausted {
-            break;
-        }
-    }
-    Ok(())
-}
-
 /// What came of a prune.
 #[derive(Debug, Default)]
 pub struct Outcome {
@@ -290,11 +244,15 @@ pub fn prune(stores: Vec<Result<Store>>, wishes: &Wishes, now: Timestamp) -> Out
         [only] => only.cap,
         _ => wishes.max_size.unwrap_or_else(|| Settings::load(None).max_store),
     };
+    let mut squeeze = |tallies: &mut [Tally], cap| match squeeze(tallies, cap, wishes) {
+        Ok(sentences) => outcome.warnings.extend(sentences),
+        Err(error) => outcome.errors.push(error),
+    };
     for tally in tallies.iter_mut().filter(|tally| tally.cap < cap) {
         let own = tally.cap;
-        outcome.errors.extend(squeeze(std::slice::from_mut(tally), own, wishes).err());
+        squeeze(std::slice::from_mut(tally), own);
     }
-    outcome.errors.extend(squeeze(&mut tallies, cap, wishes).err());
+    squeeze(&mut tallies, cap);
 
     for Tally { store, dropped, kept, before, after, .. } in tallies {
         let (count, freed) = (dropped.len(), before.saturating_sub(after));
@@ -311,7 +269,7 @@ pub fn prune(stores: Vec<Result<Store>>, wishes: &Wishes, now: Timestamp) -> Out
     }
     if outcome.bytes > cap {
         let (bytes, cap) = (term::size(outcome.bytes), term::size(cap));
-        outcome.warnings.push(format!("pins and the newest snapshots take {bytes}, which is over the cap of {cap}; unpin some, or raise oops.maxStore"));
+        outcome.warnings.push(format!("the store takes {bytes}, which is over the cap of {cap}, and nearly all of that is pins and the newest snapshots; unpin some, or raise oops.maxStore"));
     }
     outcome.warnings.sort();
     outcome.warnings.dedup();

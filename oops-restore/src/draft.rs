@@ -12,6 +12,7 @@ use oops_common::{
     record::{Change, Op, RefMove},
 };
 use oops_store::{
+    database,
     effect::{Effects, History, Kind},
     key,
     log::{self, Entry, Purpose, Restore, TakenBack},
@@ -19,7 +20,6 @@ use oops_store::{
 };
 
 use crate::{
-    apply::check,
     context::Context,
     git::{self, GitPlan},
     order::{Ceded, Order, Rows},
@@ -264,12 +264,12 @@ impl Drafter<'_> {
     fn plan_files(&self, rows: &[usize], work: &Work, options: &Options) -> Result<(Plan, Present)> {
         let history = self.history;
         let root = &self.order.store.root;
-        let in_use = |path: &Name| check::is_in_use(root, path);
+        let user_of = |path: &Name| database::user_of(root, path);
         let mut doomed = BTreeSet::new();
         loop {
             let present = self.scene.present(&doomed)?;
             let top = history.reader.top(present.state)?;
-            let planner = Planner::new(history.reader, &top, options, &doomed, &in_use);
+            let planner = Planner::new(history.reader, &top, options, &doomed, &user_of);
             let mut plan = if self.order.revert {
                 revert::plan(planner, history, &work.parts, &work.effects)?
             } else {

@@ -213,7 +213,7 @@ pub fn write_into(order: &Order, dir: &Path, dry_run: bool) -> Result<(Plan, Out
     let scope = &order.options.scope;
     let timeline = Timeline::stored(&log.entries, &reader, || Ok(log.last().unwrap_or(&log.entries[row]).state()));
     let (nothing, doomed) = (Top::default(), BTreeSet::new());
-    let mut plan = rewind::plan(Planner::new(&reader, &nothing, &order.options, &doomed, &|_| false), &timeline, row)?;
+    let mut plan = rewind::plan(Planner::new(&reader, &nothing, &order.options, &doomed, &|_| None), &timeline, row)?;
     // A `.git` file would tie the copy to the project's own repository.
     let asked_for = |path: &[u8]| {
         scope.git

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use oops_common::{name::Name, term};
-use oops_store::{classes, effect::Kind};
+use oops_store::{database, effect::Kind};
 use serde::Serialize;
 
 use crate::{draft::Draft, order::Order, plan::Weight};
@@ -54,7 +54,7 @@ pub fn of(draft: &Draft) -> Vec<Standing> {
                 Kind::Data => Remedy::Data,
                 _ => Remedy::New,
             };
-            let database = classes::database_of(path).unwrap_or(path);
+            let database = database::unit_of(path);
             if named.insert(database) {
                 add(remedy, Name::from(database).to_string());
             }

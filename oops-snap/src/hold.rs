@@ -11,7 +11,7 @@ use std::{
 
 use oops_common::{Result, name::Name, record::trigger};
 use oops_store::{
-    Class, Node, Reason, Store, classes,
+    Class, Node, Reason, Store, database,
     held::Held,
     key,
     log::{self, Entry, Log, Revision},
@@ -77,8 +77,8 @@ fn suspects(timeline: &Timeline) -> BTreeSet<usize> {
 fn with_their_databases(changed: &[Name], held: &Held) -> BTreeSet<Name> {
     let mut keys = BTreeSet::new();
     for key in changed {
-        let database = classes::database_of(key).unwrap_or(key);
-        keys.extend(classes::companions(database).into_iter().chain([database.into()]).filter(|key| held.has(key)));
+        let database = database::of_log(key).unwrap_or(key);
+        keys.extend(database::logs(database).into_iter().chain([database.into()]).filter(|key| held.has(key)));
         keys.insert(key.clone());
     }
     keys
@@ -94,7 +94,8 @@ struct Reviser<'a> {
 
 /// Whether a snapshot would have saved a path, had a call named it.
 fn was_passed_over(node: Node) -> bool {
-    node.reason().is_some_and(|reason| reason.yields_to_a_restore() || reason == Reason::Home)
+    node.reason()
+        .is_some_and(|reason| reason.yields_to_a_restore() && reason != Reason::Unstable || reason == Reason::Home)
 }
 
 impl Reviser<'_> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use oops_common::{home, name::Name};
-use oops_store::{Store, classes, key, objects::LARGE, sys};
+use oops_store::{Store, database, key, objects::LARGE, sys};
 
 /// The keys of absolute paths. A write to a symlink lands in its target, so that is named too,
 /// and so are a database's logs.
@@ -13,7 +13,7 @@ pub fn named(paths: &[Name], root: &Path) -> Vec<Name> {
         let target = path.read_link().ok().filter(|_| !path.is_dir());
         let target = target.map(|target| home::resolve(&path.with_file_name(target)));
         for key in [Some(path), target].into_iter().flatten().map(|path| key::of(&path, root)) {
-            keys.extend(classes::companions(&key).into_iter().filter(|file| key::to_path(file, root).is_file()));
+            keys.extend(database::logs(&key).into_iter().filter(|file| key::to_path(file, root).is_file()));
             keys.push(key);
         }
     }

@@ -1,5 +1,6 @@
 //! `oops-snap`: walks the project and records a snapshot. This is the only code that scans a project.
 
+mod catch_up;
 mod hold;
 mod import;
 mod keys;

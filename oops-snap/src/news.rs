@@ -16,6 +16,7 @@ use oops_store::{
     state::Reader,
     timeline::{Role, Timeline, change},
     trigger::Ends,
+    usage,
 };
 
 fn some_of(paths: &[&Name]) -> String {
@@ -42,7 +43,11 @@ pub fn of(store: &Store, settings: &Settings, log: &Log, reader: &Reader, left_o
     let whole = entry.named.iter().map(|key| key::to_path(key, &store.root)).filter(|path| root::is_off_limits(path));
     left_out.retain(|(_, reason)| *reason != Reason::Home);
     left_out.extend(whole.map(|path| (key::of(&path, &store.root), Reason::Home)));
-    news.notices.extend(notices(entry, &left_out, settings));
+    news.notices.extend(about_busy_files(store, entry, reader, &left_out));
+    let top = reader.top(entry.state()).unwrap_or_default();
+    let has_no_part_of = |path: &Name| reader.lookup(&top, path).is_ok_and(|node| !node.is_saved());
+    news.notices.extend(notices(entry, &left_out, settings, &has_no_part_of));
+    news.notices.extend(usage::take_eviction(store).map(|text| Notice { key: format!("{} cap", entry.id), text }));
     if entry.meaning().ends == Ends::Turn {
         let history = History::new(log, reader, |_| Ok(entry.state()));
         news.damage = damage(&history).unwrap_or_default();
@@ -51,8 +56,38 @@ pub fn of(store: &Store, settings: &Settings, log: &Log, reader: &Reader, left_o
     news
 }
 
-/// What the user should know about a snapshot's gaps.
-fn notices(entry: &Entry, left_out: &[(Name, Reason)], settings: &Settings) -> Vec<Notice> {
+/// Says which files never stood still, and how old the copies are that oops falls back on.
+fn about_busy_files(store: &Store, entry: &Entry, reader: &Reader, left_out: &[(Name, Reason)]) -> Vec<Notice> {
+    const MOST: usize = 3;
+    let named: key::Set = entry.named.iter().collect();
+    let is_at_stake = |path: &Name| named.meets(path) || entry.sweep && !entry.spares_ignored;
+    let mut busy: Vec<&Name> = left_out.iter().filter(|gap| gap.1 == Reason::Unstable).map(|(path, _)| path).collect();
+    if busy.is_empty() {
+        return Vec::new();
+    }
+    busy.sort_by_key(|path| !is_at_stake(path));
+    let log = Log::read(store).unwrap_or_default();
+    let history = History::new(&log, reader, |_| Ok(entry.state()));
+    let notice = |path: &Name| {
+        let fallback = history.describe_last_copy(path, history.present());
+        let text = format!("oops could not save {path} just now: {}, and {fallback}.", Reason::Unstable);
+        Notice { key: format!("{} busy {path}", if is_at_stake(path) { &entry.id } else { "" }), text }
+    };
+    let mut notices: Vec<Notice> = busy.iter().copied().take(MOST).map(notice).collect();
+    if busy.len() > MOST {
+        let text = format!("oops could not save {} either. See `oops status`.", some_of(&busy[MOST..]));
+        notices.push(Notice { key: "busy".into(), text });
+    }
+    notices
+}
+
+/// What the user should know about a snapshot's other gaps.
+fn notices(
+    entry: &Entry,
+    left_out: &[(Name, Reason)],
+    settings: &Settings,
+    has_no_part_of: &dyn Fn(&Name) -> bool,
+) -> Vec<Notice> {
     let mut notices: Vec<Notice> =
         settings.problems.iter().map(|text| Notice { key: text.clone(), text: text.clone() }).collect();
     let named: key::Set = entry.named.iter().collect();
@@ -64,7 +99,7 @@ fn notices(entry: &Entry, left_out: &[(Name, Reason)], settings: &Settings) -> V
             && !matches!(reason, Reason::GitBudget | Reason::OtherVcs);
         named.meets(path) || swept
     };
-    for reason in Reason::ALL {
+    for reason in Reason::ALL.into_iter().filter(|reason| *reason != Reason::Unstable) {
         let (threatened, others): (Vec<_>, Vec<_>) =
             left_out.iter().filter(|(_, why)| *why == reason).partition(at_stake);
         let [threatened, others] =
@@ -80,11 +115,16 @@ fn notices(entry: &Entry, left_out: &[(Name, Reason)], settings: &Settings) -> V
             Reason::Deadline => {
                 (matter, format!("oops is still saving this project in the background. Not covered yet: {paths}."))
             }
+            Reason::GitBudget if settings.max_git > 0 && others.iter().all(|path| has_no_part_of(path)) => {
+                let text =
+                    format!("oops is not protecting {paths}: {reason}. Push it to a remote, or raise that limit.");
+                (format!("{matter} unsaved"), text)
+            }
             Reason::GitBudget if settings.max_git > 0 => {
                 (matter, format!("oops saves at most the unpushed part of {paths}: {reason}."))
             }
             Reason::OverBudget if settings.max_ignored == 0 => continue,
-            Reason::OverBudget | Reason::LowDisk | Reason::Unstable => {
+            Reason::OverBudget | Reason::LowDisk => {
                 (matter, format!("oops is not protecting {paths}: {reason}. See `oops status`."))
             }
             Reason::TooLarge | Reason::Unreadable | Reason::TooMany | Reason::TooDeep => {

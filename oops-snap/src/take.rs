@@ -10,11 +10,10 @@ use oops_common::{
     Error, Result, home, mask,
     name::Name,
     record::{CallRequest, Notice, Present, Record, Request, Skip, trigger},
-    sibling,
     term::Progress,
 };
 use oops_store::{
-    Class, Lock, Reason, Store,
+    Class, Reason, Store,
     git::Repository,
     held::Held,
     key,
@@ -23,18 +22,29 @@ use oops_store::{
     root,
     settings::{Config, Secrets, Settings},
     state::{Delta, Reader, State},
-    timeline::{self, Role},
-    trigger::Trigger,
+    timeline::{self, Role, Timeline},
+    trigger::{Ends, Trigger},
     usage::Usage,
 };
 
 use crate::{
+    catch_up::{self, Groundwork},
     hold, keys, news,
-    scan::{self, Options, Sweep},
+    scan::{self, Occasion, Options, Pace, Sweep},
     session,
 };
 
-const CATCH_UP_LOCK: &str = "catch-up.lock";
+/// The longest that a catch-up reads files while it holds the write lock.
+const FOLLOW_UP: Duration = Duration::from_millis(300);
+
+/// What has led to a snapshot, beside its request.
+#[derive(Clone, Copy, Debug)]
+pub enum Cause<'a> {
+    Request,
+    /// A call of a turn that began in another project.
+    Turn(&'a Opening),
+    CatchUp(&'a Groundwork),
+}
 
 /// The project that a request is about.
 #[derive(Debug)]
@@ -125,10 +135,11 @@ impl Project {
         let store = self.store()?;
         // The next request tries again, and a store that cannot be written says so itself.
         let _ = self.config.remember(&store);
-        match request.peek {
-            true => self.peek(&store, request),
-            false => self.record(&store, call, opening, start).inspect_err(|error| store.note_error(error)),
+        if request.peek {
+            return self.peek(&store, request);
         }
+        let cause = opening.map_or(Cause::Request, Cause::Turn);
+        self.record(&store, call, cause, start).inspect_err(|error| store.note_error(error))
     }
 
     fn peek(&self, store: &Store, request: &Request) -> Result<Answer> {
@@ -143,7 +154,9 @@ impl Project {
         };
         let objects = store.objects();
         let batch = Batch::new(&objects);
-        let mut scan = scan::scan(store, &objects, &batch, &options, &Progress::start("Looking at the files"))?;
+        let occasion = Occasion { pace: Pace::Quick, is_after_a_lull: is_lull(&entries), at_stake: Vec::new() };
+        let progress = Progress::start("Looking at the files");
+        let mut scan = scan::scan_for(store, &objects, &batch, &options, &occasion, &progress)?;
         batch.finish().map_err(|error| store.cannot_write(&error))?;
         scan.remember(store);
         self.count_usage(&batch);
@@ -174,16 +187,21 @@ impl Project {
         })
     }
 
-    fn record(&self, store: &Store, call: &CallRequest, opening: Option<&Opening>, start: Instant) -> Result<Answer> {
+    pub fn record(&self, store: &Store, call: &CallRequest, cause: Cause, start: Instant) -> Result<Answer> {
         let request = &call.request;
+        let opening = if let Cause::Turn(opening) = cause { Some(opening) } else { None };
+        let groundwork = if let Cause::CatchUp(groundwork) = cause { Some(groundwork) } else { None };
         let mut entry = self.entry(request)?;
         let deadline = request.agent.as_ref().map(|_| self.settings.deadline.min(Duration::from_secs(86_400)));
         let at_share = |percent: u32| deadline.map(|deadline| start + deadline * percent / 100);
-        let leave_backlog = deadline.is_some_and(|deadline| is_catching_up(store, &entry, deadline / 2));
+        let leave_backlog = deadline.is_some_and(|deadline| catch_up::is_running(store, &entry, deadline / 2));
 
         let lock = store.lock_writing(deadline.unwrap_or(Store::PATIENCE))?;
-        let (mut log, lost) = recent_log(store, |entries| session::is_enough(&entry, entries))?;
+        let (mut log, lost) = recent_log(store, |entries| {
+            session::is_enough(&entry, entries) && groundwork.is_none_or(|groundwork| groundwork.is_within(entries))
+        })?;
         let entries = &mut log.entries;
+        let occasion = occasion(&entry, entries, cause);
         let mut previous = entries.iter().rfind(|entry| !entry.is_import()).cloned();
         let repeats = session::twin(&entry, entries).map(|twin| (twin.state(), Skip::Duplicate));
         let repeats = repeats
@@ -204,7 +222,11 @@ impl Project {
         details.holds_nothing = self.settings.secrets == Secrets::Never && entry.meaning().role == Role::Call;
         details.open = session::oldest_open(entries, &spans);
         // The rest of the time is for making the snapshot durable.
-        let (stop_reading, stop_walking) = (at_share(70), at_share(80));
+        let stop_reading = match cause {
+            Cause::CatchUp(_) => Some(Instant::now() + FOLLOW_UP.min(self.settings.deadline / 4)),
+            _ => at_share(70),
+        };
+        let stop_walking = at_share(80);
         let options = Options {
             named,
             // Nothing is held after a snapshot that begins no call.
@@ -221,8 +243,14 @@ impl Project {
         };
         let objects = store.objects();
         let (batch, reader) = (Batch::new(&objects), Reader::new(&objects));
-        let mut scan = scan::scan(store, &objects, &batch, &options, &Progress::start("Saving"))?;
+        let mut scan = scan::scan_for(store, &objects, &batch, &options, &occasion, &Progress::start("Saving"))?;
         let cannot_write = |error| store.cannot_write(&error);
+        if let Some(groundwork) = groundwork {
+            batch.finish().map_err(cannot_write)?;
+            groundwork.fill_in(&mut scan, &entries[..first_new], &reader, &batch)?;
+        }
+        details.busy = catch_up::busy_files(&scan);
+        details.backlog = catch_up::has_backlog(&scan);
         if let Some((state, reason)) = repeats {
             batch.finish().map_err(cannot_write)?;
             if !differs(&reader, state, scan.state).unwrap_or(true) {
@@ -262,20 +290,20 @@ impl Project {
             setting: self.settings.secrets,
         };
         let unheld = hold::follow(store, entries, &wanted);
-        let mut news = news::of(store, &self.settings, &log, &reader, &scan.left_out);
+        let mut gaps = scan.left_out.clone();
+        gaps.retain(|(path, reason)| {
+            *reason != Reason::Unstable || details.busy.contains(path) && !scan.deferred.contains(path)
+        });
+        let mut news = news::of(store, &self.settings, &log, &reader, &gaps);
         news.notices.extend(news::about_holding(&entry, &lost, unheld));
         news.prune_due = self.count_usage(&batch);
         drop(lock);
-        if !leave_backlog && scan.left_out.iter().any(|(_, reason)| *reason == Reason::Deadline) {
-            let started = sibling::detach(
-                sibling::command("oops-snap").arg("--catch-up").arg("-C").arg(&self.root).current_dir("/"),
-            );
+        if !leave_backlog && groundwork.is_none() {
+            let started = catch_up::start_if_due(store, &scan);
             news.notices.extend(started.err().map(|error| Notice { key: "catch-up".into(), text: error.message }));
         }
-        let partial = scan
-            .left_out
-            .iter()
-            .any(|(_, reason)| matches!(reason, Reason::Unreadable | Reason::Unstable | Reason::LowDisk));
+        let partial =
+            gaps.iter().any(|(_, reason)| matches!(reason, Reason::Unreadable | Reason::Unstable | Reason::LowDisk));
         Ok(Answer {
             record: Record::Snapshot(Box::new(oops_common::record::Snapshot { news, ..entry.record(store) })),
             partial,
@@ -284,32 +312,35 @@ impl Project {
     }
 
     /// Adds a batch and its line in the log to the estimate of disk use, and tells whether a prune is due.
-    fn count_usage(&self, batch: &Batch) -> bool {
+    pub fn count_usage(&self, batch: &Batch) -> bool {
         let usage = Usage::update(&self.state_dir, |usage| usage.added += batch.written() + 512);
         usage.is_ok_and(|usage| usage.is_due(self.settings.max_store, Timestamp::now()))
     }
+}
 
-    /// Saves what a hook had no time for. The long scan holds no lock that a hook needs.
-    pub fn catch_up(&self) -> Result<Option<Answer>> {
-        let store = self.store()?;
-        let Some(_alone) = Lock::take(&store.file(CATCH_UP_LOCK), false, Duration::from_millis(200))? else {
-            return Ok(None);
-        };
-        let fill_cache = || -> Result<()> {
-            let (_reading, objects) = (store.lock_reading(), store.objects());
-            let (batch, options) =
-                (Batch::new(&objects), Options { unlocked: true, ..Options::new(&self.config, &self.settings) });
-            let mut scan = scan::scan(&store, &objects, &batch, &options, &Progress::start("Saving"))?;
-            batch.finish().map_err(|error| store.cannot_write(&error))?;
-            let _writing = store.lock_writing(Store::PATIENCE)?;
-            scan.remember(&store);
-            self.count_usage(&batch);
-            Ok(())
-        };
-        fill_cache().inspect_err(|error| store.note_error(error))?;
-        self.serve(&Request { trigger: trigger::CATCH_UP.into(), ..Request::default() }.into(), None, Instant::now())
-            .map(Some)
+/// Whether, at the end of a log, no call is at work and no restore has just been.
+fn is_lull(entries: &[Entry]) -> bool {
+    let is_ours = |entry: &Entry| entry.restore.is_some() || entry.trigger == trigger::PRE_COMMIT;
+    !entries.last().is_some_and(is_ours) && Timeline::outline(entries).at_work().is_empty()
+}
+
+/// How to scan for a new entry, which is as its request has it.
+fn occasion(entry: &Entry, earlier: &[Entry], cause: Cause) -> Occasion {
+    let Trigger { role, ends, .. } = *entry.meaning();
+    let is_plain_call = (role.is_step() || ends == Ends::Call) && !entry.risky;
+    let pace = match cause {
+        Cause::CatchUp(_) => Pace::FollowUp,
+        _ if entry.agent.is_some() && (is_plain_call || ends == Ends::Gap) => Pace::Quick,
+        _ => Pace::Thorough,
+    };
+    let mut at_stake = Vec::new();
+    if ends != Ends::Call {
+        at_stake.clone_from(&entry.named);
+        if entry.sweep && !entry.spares_ignored {
+            at_stake.push(Name::default());
+        }
     }
+    Occasion { pace, is_after_a_lull: is_lull(earlier), at_stake }
 }
 
 /// The end of the log, once it has what calls have done to held files; and those of these that had no copy.
@@ -317,12 +348,6 @@ fn recent_log(store: &Store, enough: impl Fn(&[Entry]) -> bool) -> Result<(Log, 
     let log = Log::recent(store, &enough)?;
     let entered = hold::enter_changes(store, &log)?;
     Ok((if entered.is_revised { Log::recent(store, enough)? } else { log }, entered.lost))
-}
-
-/// Whether [`Project::catch_up`] is running. A call that may do harm gives it some time to finish.
-fn is_catching_up(store: &Store, entry: &Entry, patience: Duration) -> bool {
-    let patience = if entry.meaning().role == Role::Call { patience } else { Duration::ZERO };
-    matches!(Lock::take(&store.file(CATCH_UP_LOCK), true, patience), Ok(None))
 }
 
 /// Whether a second state holds anything that the first does not. Git rewrites its index at a glance, so that is no news.

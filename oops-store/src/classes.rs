@@ -1,6 +1,9 @@
 //! Which class a path falls in. `docs/coverage.md` has the table.
 
-use oops_common::{name::Name, secret};
+use oops_common::secret;
+
+#[expect(deprecated)]
+pub use crate::compat::{companions, database_of};
 
 use crate::{Class, Reason, key, rules::Rules, sys::Kind};
 
@@ -85,9 +88,6 @@ const OUTPUT_ENDINGS: &[&str] = &[
 /// Files that mark their directory as a cache or a virtualenv.
 pub const REGENERABLE_MARKERS: [&[u8]; 2] = [b"CACHEDIR.TAG", b"pyvenv.cfg"];
 
-/// What a database keeps beside itself.
-const COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
-
 fn is_any(name: &[u8], names: &[&str]) -> bool {
     names.iter().any(|known| name == known.as_bytes())
 }
@@ -116,22 +116,6 @@ pub fn is_other_vcs(name: &[u8]) -> bool {
 /// Whether a path looks like a tool's output, or lies in some.
 pub fn looks_generated(path: &[u8]) -> bool {
     key::parts(path).any(is_output)
-}
-
-/// The database that a `-wal`, `-shm` or `-journal` file would belong to. This goes by the name alone.
-pub fn database_of(path: &[u8]) -> Option<&[u8]> {
-    let database = COMPANIONS.iter().find_map(|ending| path.strip_suffix(ending.as_bytes()))?;
-    (!key::base(database).is_empty()).then_some(database)
-}
-
-/// Whether a path ends as those of SQLite's databases usually do.
-pub(crate) fn is_named_as_a_database(path: &[u8]) -> bool {
-    ends_with_any(path, &[".db", ".db3", ".sqlite", ".sqlite3"])
-}
-
-/// The files that a database may keep beside itself.
-pub fn companions(database: &[u8]) -> [Name; 3] {
-    COMPANIONS.map(|ending| Name([database, ending.as_bytes()].concat()))
 }
 
 /// What a directory hands down to its entries.
@@ -208,6 +192,8 @@ pub fn classify(zone: Zone, rules: &Rules, path: &[u8], kind: Kind, tracked: imp
 
 #[cfg(test)]
 mod tests {
+    use oops_common::name::Name;
+
     use super::*;
     use crate::rules::Texts;
 

@@ -1,9 +1,9 @@
 //! What the first release offered and the tools no longer use.
 
-use oops_common::Result;
+use oops_common::{Result, name::Name};
 
 use crate::{
-    Class, Reason,
+    Class, Reason, database,
     state::Delta,
     timeline::{Role, Segment, Timeline, change},
 };
@@ -40,4 +40,17 @@ impl Timeline<'_> {
         }
         Ok(losses)
     }
+}
+
+/// The database that a path would be a log of. This goes by the name alone.
+#[deprecated(note = "use `database::of_log`")]
+pub fn database_of(path: &[u8]) -> Option<&[u8]> {
+    database::of_log(path)
+}
+
+/// The files that an SQLite database may keep beside itself.
+#[deprecated(note = "use `database::logs`, which knows DuckDB too")]
+pub fn companions(database: &[u8]) -> [Name; 3] {
+    let [wal, index, journal, _] = database::logs(database);
+    [wal, index, journal]
 }

@@ -30,6 +30,15 @@ impl Temp {
         Ok(temp)
     }
 
+    /// Creates one as a copy of a file, which shares its blocks if the file system can do that.
+    pub(crate) fn copy_of(dir: &Path, original: &Path) -> io::Result<Temp> {
+        let path = dir.join(random_hex());
+        let copied =
+            fs_err::copy(original, &path).and_then(|_| fs_err::File::options().read(true).write(true).open(&path));
+        let file = copied.inspect_err(|_| drop(std::fs::remove_file(&path)))?;
+        Ok(Temp { file, renamed: false })
+    }
+
     /// Sends its content to the disk.
     pub fn sync(&self) -> io::Result<()> {
         sys::sync(self.file.file())

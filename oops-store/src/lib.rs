@@ -7,10 +7,12 @@
 //! - [`log`] lists the snapshots, and [`trigger`] says what each one's cause means.
 //! - [`timeline`] works out who changed what, and [`effect`] what each row did and what of that still stands.
 //! - [`classes`], [`rules`] and [`settings`] say what a snapshot holds, and [`held`] keeps what it does not.
+//! - [`database`] treats a database and its logs as one.
 //! - [`git`] reads a project's own repository, [`patch`] shows changes as git does, and [`merge`] takes them out.
 
 pub mod classes;
 mod compat;
+pub mod database;
 pub mod durable;
 mod edit_distance;
 pub mod effect;

@@ -78,10 +78,13 @@ impl Reason {
         ]
     };
 
-    /// Whether only a policy or a budget stood in the way, so that a restore can have it saved.
+    /// Whether only a policy, a budget or the moment stood in the way, so that a restore can have it saved.
     pub fn yields_to_a_restore(self) -> bool {
         use Reason::*;
-        matches!(self, Regenerable | Secret | Worktree | OtherVcs | TooMany | OverBudget | LowDisk | NotLooked)
+        matches!(
+            self,
+            Regenerable | Secret | Worktree | OtherVcs | TooMany | OverBudget | LowDisk | Unstable | NotLooked
+        )
     }
 
     /// Whether nothing is lost with such a path.
@@ -98,7 +101,7 @@ impl fmt::Display for Reason {
             Reason::Oopsignore => "matched by .oopsignore",
             Reason::TooLarge => "too large: over oops.maxFile",
             Reason::Unreadable => "unreadable",
-            Reason::Unstable => "changing while it was read",
+            Reason::Unstable => "a program keeps writing to it",
             Reason::Special => "a special file",
             Reason::Worktree => "a linked worktree, which is a project of its own",
             Reason::OtherVcs => "another version control system's data",

@@ -12,7 +12,7 @@ use oops_common::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Body, Class, Folder, Id, Node, Store, classes, key,
+    Body, Class, Folder, Id, Node, Store, database, key,
     objects::{self, Batch, Kind, Objects, Recent, damaged},
     rules::Excludes,
     tree::{self, Entry, Listing},
@@ -121,12 +121,19 @@ pub struct Reader<'a> {
     recent: Recent<'a>,
     tops: RefCell<HashMap<State, Rc<Top>>>,
     listings: RefCell<(usize, HashMap<Folder, Rc<Listing>>)>,
+    pub(crate) digests: database::Digests,
 }
 
 impl<'a> Reader<'a> {
     /// A reader that has read nothing yet.
     pub fn new(objects: &'a Objects) -> Reader<'a> {
-        Reader { objects, recent: Recent::new(objects), tops: RefCell::default(), listings: RefCell::default() }
+        Reader {
+            objects,
+            recent: Recent::new(objects),
+            tops: RefCell::default(),
+            listings: RefCell::default(),
+            digests: Default::default(),
+        }
     }
 
     /// The top of a state.
@@ -175,25 +182,6 @@ impl<'a> Reader<'a> {
     /// What a snapshot says about a key.
     pub fn lookup(&self, top: &Top, key: &[u8]) -> Result<Node> {
         self.below(top.node(key), key)
-    }
-
-    /// The database that a path is a log of, in either of two snapshots. A name can end like a log's by chance: then
-    /// no such file is there; or that is not named as databases are, and this one lacks the zero bytes of a log's header.
-    pub fn database_of<'p>(&self, path: &'p [u8], tops: [&Top; 2]) -> Result<Option<&'p [u8]>> {
-        let Some(database) = classes::database_of(path) else { return Ok(None) };
-        let mut has_database = false;
-        for top in tops {
-            let node = self.lookup(top, database)?;
-            has_database |= !node.is_absent() && !node.is_dir();
-            if let Body::File(id) = self.lookup(top, path)?.body
-                && !classes::is_named_as_a_database(database)
-                && (1..objects::LARGE).contains(&self.objects.size(id)?)
-                && !self.objects.read(id)?.iter().take(64).any(|byte| *byte == 0)
-            {
-                return Ok(None);
-            }
-        }
-        Ok(has_database.then_some(database))
     }
 
     /// Calls `visit` for everything below a node, and enters the directories for which it says so.

@@ -229,25 +229,44 @@ impl Spelling {
         }
     }
 
-    fn store(mut self, batch: &Batch, partial: bool) -> io::Result<Folder> {
+    /// With the directory's key, what is large in it is stored against the last version.
+    fn store(mut self, batch: &Batch, partial: bool, key: Option<&[u8]>) -> io::Result<Folder> {
+        let put = |kind, part: &[u8], bytes: &[u8]| match key {
+            Some(key) => batch.put_next(kind, &[key, b"\0", part].concat(), bytes),
+            None => batch.put(kind, bytes),
+        };
         if !self.notes.is_empty() {
             let notes = self.notes.into_values().collect::<Vec<_>>().concat();
-            self.side.push(Entry { name: NOTES.into(), mode: FILE, id: batch.put(Kind::Blob, &notes)? });
+            self.side.push(Entry { name: NOTES.into(), mode: FILE, id: put(Kind::Blob, NOTES, &notes)? });
         }
-        let put = |entries: Vec<Entry>| {
-            if entries.is_empty() { Ok(Id::NONE) } else { batch.put(Kind::Tree, &spell(entries)) }
+        let put_tree = |part, entries: Vec<Entry>| {
+            if entries.is_empty() { Ok(Id::NONE) } else { put(Kind::Tree, part, &spell(entries)) }
         };
-        Ok(Folder { source: put(self.source)?, side: put(self.side)?, partial })
+        Ok(Folder { source: put_tree(b"source", self.source)?, side: put_tree(b"side", self.side)?, partial })
+    }
+
+    fn of<'a>(entries: impl Iterator<Item = (&'a [u8], Node)>, partial: bool) -> Spelling {
+        let mut spelling = Spelling::default();
+        for (name, node) in entries.filter(|(_, node)| partial || !node.is_absent()) {
+            spelling.add(name, node);
+        }
+        spelling
     }
 }
 
 /// Stores a directory. `entries` are sorted by name.
 pub fn write<'a>(batch: &Batch, entries: impl Iterator<Item = (&'a [u8], Node)>, partial: bool) -> io::Result<Folder> {
-    let mut spelling = Spelling::default();
-    for (name, node) in entries.filter(|(_, node)| partial || !node.is_absent()) {
-        spelling.add(name, node);
-    }
-    spelling.store(batch, partial)
+    Spelling::of(entries, partial).store(batch, partial, None)
+}
+
+/// Like [`write`], for the directory at a key. One with very many entries then costs what has changed in it.
+pub fn write_at<'a>(
+    batch: &Batch,
+    key: &[u8],
+    entries: impl Iterator<Item = (&'a [u8], Node)>,
+    partial: bool,
+) -> io::Result<Folder> {
+    Spelling::of(entries, partial).store(batch, partial, Some(key))
 }
 
 /// The entries of a stored git tree, but for those whose name is `unwanted`.
@@ -284,7 +303,7 @@ pub(crate) fn amend(
     for (name, node) in changed.iter().filter(|(_, node)| folder.partial || !node.is_absent()) {
         spelling.add(name, *node);
     }
-    Ok(spelling.store(batch, folder.partial)?)
+    Ok(spelling.store(batch, folder.partial, None)?)
 }
 
 /// Reads a directory back. A name that could lead out of it is damage.

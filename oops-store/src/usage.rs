@@ -8,9 +8,10 @@ use std::{
 };
 
 use jiff::{SignedDuration, Timestamp};
+use oops_common::jsonl;
 use serde::{Deserialize, Serialize};
 
-use crate::sys;
+use crate::{Store, sys};
 
 /// The estimate, for all projects together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,12 +57,26 @@ impl Usage {
     }
 }
 
-/// What everything under a directory takes on disk.
+const EVICTION: &str = "evicted.json";
+
+/// Leaves word that the cap has cost a project something, for its next snapshot to pass on.
+pub fn note_eviction(store: &Store, sentence: &str) {
+    let _ = std::fs::write(store.file(EVICTION), jsonl::line(&sentence));
+}
+
+/// That word, once.
+pub fn take_eviction(store: &Store) -> Option<String> {
+    let text = sys::read_small(&store.file(EVICTION))?;
+    let _ = std::fs::remove_file(store.file(EVICTION));
+    serde_json::from_slice(&text).ok()
+}
+
+/// What everything under a directory takes on disk. Of a file that several stores share, each counts its part.
 pub fn disk_use(dir: &Path) -> u64 {
-    let size = |entry: std::fs::DirEntry| {
-        entry
-            .metadata()
-            .map_or(0, |meta| sys::disk_size(&meta) + if meta.is_dir() { disk_use(&entry.path()) } else { 0 })
+    let size = |entry: std::fs::DirEntry| match entry.metadata() {
+        Ok(meta) if meta.is_dir() => sys::disk_size(&meta) + disk_use(&entry.path()),
+        Ok(meta) => sys::disk_size(&meta) / sys::link_count(&meta),
+        Err(_) => 0,
     };
     std::fs::read_dir(dir).into_iter().flatten().flatten().map(size).sum()
 }

@@ -47,9 +47,3 @@ fn stamp_if_same(root: &Path, path: &[u8], saved: &Node) -> io::Result<Option<St
     };
     Ok((body == saved.body && mode == saved.mode).then_some(stamp))
 }
-
-/// Whether a running program holds a lock on a file.
-pub fn is_in_use(root: &Path, path: &[u8]) -> bool {
-    let file = key::split(path).and_then(|(dir, name)| Dir::at_key(root, dir).and_then(|dir| dir.open_file(name)).ok());
-    file.is_some_and(|file| sys::is_locked(&file))
-}

@@ -3,6 +3,7 @@
 //! [`rewind`] and [`revert`] say what they wish each path to be. [`Planner::offer`] turns a wish
 //! into an action or a reason to keep the path, and [`settle`] makes the actions fit together.
 
+mod databases;
 mod dot_git;
 mod ignored;
 mod moves;
@@ -15,6 +16,7 @@ use std::{
     rc::Rc,
 };
 
+use jiff::Timestamp;
 use oops_common::{
     Result,
     name::Name,
@@ -22,7 +24,7 @@ use oops_common::{
     term,
 };
 use oops_store::{
-    Body, Class, Id, Node, Reason, classes,
+    Body, Class, Id, Node, Reason, database,
     effect::Kind,
     key,
     log::Scope,
@@ -206,8 +208,10 @@ pub struct Planner<'a> {
     except: key::Set,
     /// What the present has been asked to save.
     doomed: &'a BTreeSet<Name>,
-    /// Whether a running program holds a database.
-    in_use: &'a dyn Fn(&Name) -> bool,
+    /// The program that has a file open, if that is a database.
+    user_of: &'a dyn Fn(&Name) -> Option<String>,
+    /// The databases that have been planned for as a whole.
+    databases: BTreeSet<Name>,
     rules: ignored::Judge,
     plan: Plan,
 }
@@ -218,7 +222,7 @@ impl<'a> Planner<'a> {
         present: &'a Top,
         options: &'a Options,
         doomed: &'a BTreeSet<Name>,
-        in_use: &'a dyn Fn(&Name) -> bool,
+        user_of: &'a dyn Fn(&Name) -> Option<String>,
     ) -> Planner<'a> {
         Planner {
             reader,
@@ -228,7 +232,8 @@ impl<'a> Planner<'a> {
             insisted: options.scope.only.iter().filter(|path| !path.is_empty()).collect(),
             except: options.scope.except.iter().collect(),
             doomed,
-            in_use,
+            user_of,
+            databases: BTreeSet::new(),
             rules: Default::default(),
             plan: Plan { root_mode: 0o755, ..Plan::default() },
         }
@@ -240,20 +245,29 @@ impl<'a> Planner<'a> {
 
     /// Whether the restore is about a path that differs.
     fn select(&mut self, path: &Name) -> bool {
-        if self.except.covers(path) {
+        let covers = |paths: &key::Set| paths.covers(path) || paths.covers(database::unit_of(path));
+        if covers(&self.except) {
             self.plan.excepted.insert(path.clone());
             return false;
         }
-        self.only.is_empty() || self.only.covers(path)
+        self.only.is_empty() || covers(&self.only)
     }
 
     /// Whether the user wants this local data back whatever has happened to it since.
     fn is_insisted_on(&self, path: &[u8]) -> bool {
-        self.options.scope.data || self.insisted.covers(path)
+        self.options.scope.data || self.insisted.covers(path) || self.insisted.covers(database::unit_of(path))
     }
 
     fn keep(&mut self, path: &Name, weight: Weight, why: impl ToString) {
         self.plan.keep(path, weight, why);
+    }
+
+    /// Says that a path comes back from an older snapshot than it should.
+    fn note_age(&mut self, path: &Name, time: Timestamp, reason: Reason) {
+        let age = term::age(time, Timestamp::now());
+        self.plan
+            .older
+            .insert(path.clone(), format!("the last saved copy, from {age}; what came later was not saved ({reason})"));
     }
 
     fn keep_changed_data(&mut self, path: &Name) {
@@ -342,6 +356,9 @@ impl<'a> Planner<'a> {
 
     /// Asks for a path that the present did not save: for a directory, only what would be written in it.
     fn need(&mut self, path: &Name, reason: Reason, want: Node) -> Result<()> {
+        if reason == Reason::Unstable && self.is_kept_for_its_user(&database::unit_of(path).into(), Basis::Named) {
+            return Ok(());
+        }
         let mut leaves = Vec::new();
         if want.is_dir() && !want.is(Class::Git) {
             self.reader.walk(path, &want, &mut |path, node| {
@@ -354,7 +371,7 @@ impl<'a> Planner<'a> {
         // If asking for what is in it has not helped, it is no directory now.
         leaves.extend((leaves.is_empty() && !self.doomed.contains(path)).then(|| path.clone()));
         if reason.yields_to_a_restore() && !leaves.is_empty() {
-            self.plan.needs.extend(leaves.iter().flat_map(|leaf| classes::companions(leaf)));
+            self.plan.needs.extend(leaves.iter().flat_map(|leaf| database::logs(leaf)));
             self.plan.needs.extend(leaves);
         } else {
             let way_out = match reason {

@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use foldhash::HashMap;
-use jiff::Timestamp;
-use oops_common::{Result, name::Name, term};
+use foldhash::{HashMap, HashSet};
+use oops_common::{Result, name::Name};
 use oops_store::{
-    Class, Reason,
+    Class, Reason, database,
     effect::{Effects, History, Kind},
     key,
     merge::{self, Merged},
@@ -21,6 +20,12 @@ pub fn plan(mut planner: Planner, history: &History, parts: &[usize], effects: &
     let timeline = &history.timeline;
     let by_restore = parts.iter().all(|part| timeline.spans[*part].role == Role::Restore);
     let named: key::Set = parts.iter().flat_map(|part| &timeline.entries[*part].named).collect();
+    let mut databases = planner.effects_by_database(history, effects)?;
+    // What comes back for one that was lost is an older copy, whatever else happened to it.
+    databases.retain(|_, effects| effects.first().is_some_and(|first| first.segment.before.reason().is_none()));
+    let whole: HashSet<&Name> = databases.values().flatten().map(|effect| &effect.segment.path).collect();
+    let all = effects;
+    let effects = &all.clone().keeping(|effect| !whole.contains(&effect.segment.path));
     let files = effects.chains(&[Kind::File]);
     let data = effects.chains(Kind::DATA);
     let mut data_kinds: HashMap<&Name, Kind> = HashMap::default();
@@ -59,8 +64,7 @@ pub fn plan(mut planner: Planner, history: &History, parts: &[usize], effects: &
         let first = files.get(path).map(|named| &named[0]).filter(|named| named.from < chain[0].from);
         let first = first.unwrap_or(&chain[0]);
         let net = Segment { before: first.before, from: first.from, ..chain[chain.len() - 1].clone() };
-        let is_log = timeline.database_of(path, net.from, net.to).is_some();
-        planner.roll_back(&net, data_kinds[path], is_log, &history.top(net.from)?)?;
+        planner.roll_back(&net, data_kinds[path], &history.top(net.from)?)?;
     }
     for (path, chain) in &losses {
         // What a turn has moved twice was in between only for a moment.
@@ -69,11 +73,25 @@ pub fn plan(mut planner: Planner, history: &History, parts: &[usize], effects: &
             planner.mend_loss(history, &chain[0])?;
         }
     }
+    for (own, effects) in &databases {
+        if effects.iter().any(|effect| planner.select(&effect.segment.path)) {
+            planner.revert_database(history, own, effects)?;
+        }
+    }
+    let mut seen = HashSet::default();
+    for effect in all.iter().filter(|effect| seen.insert(database::unit_of(&effect.segment.path))) {
+        if effect.segment.from < effect.span {
+            let time = history.log.entries[effect.segment.from].time;
+            planner.note_age(&database::unit_of(&effect.segment.path).into(), time, Reason::Unstable);
+        }
+    }
     if let Some(first) = parts.first() {
         planner.plan.root_mode = history.top(*first)?.node(b"").mode;
     }
     let mut plan = planner.settle(Weight::Conflict)?;
-    let is_data = |path: &Name| data.contains_key(path);
+    let is_data = |path: &Name| {
+        data.contains_key(path) || databases.get(path).is_some_and(|all| all.iter().any(|effect| effect.is_to_data()))
+    };
     plan.leaves_data = !plan.by_the_way.is_empty()
         || plan.kept.iter().any(|(path, kept)| kept.weight == Weight::Data || is_data(path));
     Ok(plan)
@@ -123,7 +141,7 @@ impl Planner<'_> {
     }
 
     /// Rolls back local data that no call named, if the user wants that.
-    fn roll_back(&mut self, change: &Segment, kind: Kind, is_log: bool, from: &Rc<Top>) -> Result<()> {
+    fn roll_back(&mut self, change: &Segment, kind: Kind, from: &Rc<Top>) -> Result<()> {
         let Segment { path, before, after, .. } = change;
         let have = self.have(path)?;
         let will_be = self.plan.actions.get(path).map_or(have, |action| action.want);
@@ -138,14 +156,14 @@ impl Planner<'_> {
                 self.offer(path, have, *before, from, Basis::Local)?;
             } else if kind == Kind::Data {
                 self.keep_changed_data(path);
-            } else if !is_log || !path.ends_with(b"-shm") {
+            } else {
                 self.plan.by_the_way.insert(path.clone(), kind);
             }
             return Ok(());
         }
         if before.is_saved() {
             self.offer(path, have, *before, from, Basis::Local)
-        } else if have.matches(after) && have.is_saved() || is_log || have.is_dir() {
+        } else if have.matches(after) && have.is_saved() || have.is_dir() {
             self.offer(path, have, *before, from, Basis::Named)
         } else {
             let why = match have.reason() {
@@ -194,10 +212,7 @@ impl Planner<'_> {
         for (path, node) in saved {
             self.offer(&path, self.have(&path)?, node, &then, Basis::Named)?;
         }
-        let age = term::age(history.log.entries[at].time, Timestamp::now());
-        self.plan
-            .older
-            .insert(path.clone(), format!("the last saved copy, from {age}; what was lost was not saved ({reason})"));
+        self.note_age(path, history.log.entries[at].time, reason);
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use oops_common::{Error, Result, name::Name};
 use oops_store::{
-    Class, Node, key,
+    Class, Id, Node, Reason, key,
     state::{Delta, Top},
     timeline::{self, Role, Timeline, change},
 };
@@ -78,6 +78,26 @@ impl Target {
         Ok(target)
     }
 
+    /// Falls back on the last sound copy of each file that the snapshot lacks because a program kept writing to it.
+    fn add_older_copies(&mut self, planner: &mut Planner, timeline: &Timeline, row: usize) -> Result<()> {
+        let reader = planner.reader;
+        let mut busy = Vec::new();
+        reader.walk(b"", &self.top.node(b""), &mut |path, node| {
+            if node.reason() == Some(Reason::Unstable) && !self.extras.contains_key(path) {
+                busy.push(path.clone());
+            }
+            !node.is(Class::Git) && node.folder().is_some_and(|folder| folder.side != Id::NONE)
+        })?;
+        for path in busy {
+            let own = reader.database_of(&path, [&self.top, &self.top])?.unwrap_or(&path);
+            let Some(at) = timeline::last_saved(reader, timeline.entries, own, row)? else { continue };
+            let then = reader.top(timeline::state_at(timeline.entries, at).unwrap_or_default())?;
+            planner.note_age(&own.into(), timeline.entries[at].time, Reason::Unstable);
+            self.extras.insert(path.clone(), (reader.lookup(&then, &path)?, then));
+        }
+        Ok(())
+    }
+
     fn basis(&self, path: &Name, have: &Node, want: &Node) -> Basis {
         if self.exact.contains(path) || self.exact_below.covers(path) {
             Basis::Named
@@ -91,7 +111,9 @@ impl Target {
 
 /// Plans to make the files match a row's snapshot.
 pub fn plan(mut planner: Planner, timeline: &Timeline, row: usize) -> Result<Plan> {
-    let (reader, target) = (planner.reader, Target::of(&planner, timeline, row)?);
+    let reader = planner.reader;
+    let mut target = Target::of(&planner, timeline, row)?;
+    target.add_older_copies(&mut planner, timeline, row)?;
     let given = &planner.options.scope.only;
     let mut deltas = Vec::new();
     for path in if given.is_empty() { vec![Name::default(), key::OUTSIDE.into()] } else { given.clone() } {

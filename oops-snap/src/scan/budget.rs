@@ -23,6 +23,8 @@ pub struct Job<'a> {
     /// It is saved only if it fits the budget for guesses.
     pub is_guess: bool,
     pub needs_reading: bool,
+    /// What its earlier versions were saved as, if not as its path.
+    pub lineage: Option<Name>,
 }
 
 impl Job<'_> {
@@ -116,6 +118,7 @@ mod tests {
             want: file.1,
             is_guess: false,
             needs_reading: true,
+            lineage: None,
         };
         let mut jobs: Vec<_> = items.iter_mut().zip(files).map(job).collect();
         decide(&mut jobs);

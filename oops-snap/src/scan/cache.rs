@@ -27,7 +27,7 @@ use oops_store::{
 const HEAD: usize = 512;
 
 /// Verdicts are cached too, and another release may judge otherwise.
-const VERSION: &str = concat!("oops stat cache 2, ", env!("CARGO_PKG_VERSION"));
+const VERSION: &str = concat!("oops stat cache 3, ", env!("CARGO_PKG_VERSION"));
 
 const CLASSES: [Class; 4] = [Class::Source, Class::Local, Class::Secret, Class::Git];
 const KINDS: [Kind; 4] = [Kind::File, Kind::Dir, Kind::Link, Kind::Special];
@@ -61,7 +61,7 @@ pub struct Item {
     pub below: Pointer,
     /// The size of all the git state in a directory.
     pub weight: u64,
-    /// Until when a directory counts as crowded, or which refs a partial history was made for.
+    /// Until when a directory counts as crowded, which refs a partial history was made for, or a file's unrest.
     pub memo: u64,
 }
 
@@ -87,7 +87,8 @@ impl Item {
         let Stamp { kind, size, inode, mtime, .. } = self.stamp;
         let is_unnamed_output = reason == Reason::Regenerable && kind != Kind::Dir && self.class == Class::Source;
         let is_lasting = matches!(reason, Reason::TooLarge | Reason::Oopsignore | Reason::Unreadable)
-            || reason.yields_to_a_restore() && !matches!(reason, Reason::NotLooked | Reason::Worktree);
+            || reason.yields_to_a_restore()
+                && !matches!(reason, Reason::NotLooked | Reason::Worktree | Reason::Unstable);
         if is_unnamed_output || !is_lasting {
             return 0;
         }
@@ -150,7 +151,8 @@ impl Encoder {
     fn item(&mut self, item: &Item) {
         self.bytes((item.name.len() as u16).to_le_bytes()).bytes(&*item.name).stamp(&item.stamp);
         let verdict = item.verdict.class.map_or_else(|reason| CLASSES.len() as u8 + reason as u8, |class| class as u8);
-        self.bytes([item.trusted.into(), item.asked_index.into(), verdict, item.verdict.zone as u8, item.class as u8]);
+        let flags = u8::from(item.trusted) | u8::from(item.memo != 0) << 1;
+        self.bytes([flags, item.asked_index.into(), verdict, item.verdict.zone as u8, item.class as u8]);
         match item.body {
             Body::Absent => self.bytes([0]),
             Body::File(id) => self.bytes([1]).bytes(id.0),
@@ -162,7 +164,10 @@ impl Encoder {
         };
         if item.stamp.kind == Kind::Dir {
             self.number(item.below.offset).bytes(item.below.length.to_le_bytes()).bytes(item.below.crc.to_le_bytes());
-            self.number(item.weight).number(item.memo);
+            self.number(item.weight);
+        }
+        if item.memo != 0 {
+            self.number(item.memo);
         }
     }
 }
@@ -201,8 +206,8 @@ impl Decoder<'_> {
     fn item(&mut self) -> Option<Item> {
         let length = u16::from_le_bytes(self.array()?).into();
         let mut item = Item::new(self.0.split_off(..length)?.into(), self.stamp()?);
-        let [trusted, asked_index, verdict, zone, class] = self.array()?.map(usize::from);
-        (item.trusted, item.asked_index, item.class) = (trusted == 1, asked_index == 1, *CLASSES.get(class)?);
+        let [flags, asked_index, verdict, zone, class] = self.array()?.map(usize::from);
+        (item.trusted, item.asked_index, item.class) = (flags & 1 != 0, asked_index == 1, *CLASSES.get(class)?);
         let class = match verdict.checked_sub(CLASSES.len()) {
             Some(reason) => Err(*Reason::ALL.get(reason)?),
             None => Ok(CLASSES[verdict]),
@@ -218,7 +223,10 @@ impl Decoder<'_> {
         if item.stamp.kind == Kind::Dir {
             let (offset, length, crc) = (self.number()?, self.array()?, self.array()?);
             item.below = Pointer { offset, length: u32::from_le_bytes(length), crc: u32::from_le_bytes(crc) };
-            (item.weight, item.memo) = (self.number()?, self.number()?);
+            item.weight = self.number()?;
+        }
+        if flags & 2 != 0 {
+            item.memo = self.number()?;
         }
         Some(item)
     }

@@ -2,17 +2,18 @@
 
 use std::{
     io,
-    path::Path,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::{
+        PoisonError,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Instant,
 };
 
 use oops_common::{name::Name, term::Progress};
 use oops_store::{
-    Body, Class, Reason, classes, key,
-    objects::{Batch, LARGE},
-    sys::{Dir, Kind, Space},
-    tree,
+    Body, Class, Reason, Store, key,
+    objects::{Batch, LARGE, Objects},
+    sys, tree,
 };
 use rayon::prelude::*;
 
@@ -20,8 +21,11 @@ use super::{
     Options,
     budget::{self, Job},
     cache::{Cache, Item},
-    git_state::{Part, Unpushed},
+    clock::Clock,
+    git_state,
+    pace::{HEAVY, Occasion, Pace, Unrest},
     read::FileReader,
+    units::Units,
     walk::{Todo, Visit},
 };
 
@@ -29,148 +33,118 @@ use super::{
 const HANDFUL: usize = 64;
 
 /// Calls `each` for every directory with work left, parents first.
-fn each_visit(todos: &mut [Todo], each: &mut dyn FnMut(&mut Visit) -> io::Result<()>) -> io::Result<()> {
-    todos.iter_mut().try_for_each(|todo| match todo {
-        Todo::Finish(visit) => each(visit).and_then(|()| each_visit(&mut visit.todo, each)),
-        _ => Ok(()),
-    })
+pub fn each_visit(todos: &mut [Todo], each: &mut dyn FnMut(&mut Visit)) {
+    for todo in todos {
+        if let Todo::Finish(visit) = todo {
+            each(visit);
+            each_visit(&mut visit.todo, each);
+        }
+    }
 }
 
 fn gather<'a>(todo: &'a mut Todo, jobs: &mut Vec<Job<'a>>) {
     let Todo::Finish(visit) = todo else { return };
     let Visit { key, record, todo, index, .. } = &mut **visit;
+    let mut lineages = git_state::pack_lineages(key, &record.items);
     for (item, todo) in record.items.iter_mut().zip(todo) {
         let (dir, index) = (&*key, index.as_deref());
         match *todo {
             Todo::File { want, is_guess, needs_reading } => {
-                jobs.push(Job { dir, index, item, want, is_guess, needs_reading })
+                let lineage = lineages.remove(&item.name);
+                jobs.push(Job { dir, index, item, want, is_guess, needs_reading, lineage })
             }
             _ => gather(todo, jobs),
         }
     }
 }
 
-/// The positions of a git directory's `objects`, `lfs` and `annex`.
-fn stores(visit: &Visit) -> Vec<(usize, Part)> {
-    let items = &visit.record.items;
-    let is_git_dir = items.iter().any(|item| item.class == Class::Git && *item.name == *b"HEAD");
-    let dirs = (0..items.len()).filter(|at| is_git_dir && items[*at].stamp.kind == Kind::Dir);
-    dirs.map(|at| (at, Part::Other.below(&items[at].name, true))).filter(|(_, part)| part.is_store()).collect()
+/// What the reading of the files has to tell.
+#[derive(Debug)]
+pub struct Reading {
+    /// Git state changed meanwhile, and so may not hang together.
+    pub git_moved: bool,
+    /// The keys that were left to the background.
+    pub deferred: Vec<Name>,
+    pub read_busy_file: bool,
 }
 
 pub struct Finisher<'a> {
-    pub root: &'a Path,
+    pub store: &'a Store,
+    pub objects: &'a Objects,
+    pub occasion: &'a Occasion,
     pub options: &'a Options<'a>,
     pub batch: &'a Batch<'a>,
     pub cache: &'a Cache,
 }
 
 impl Finisher<'_> {
-    /// Keeps git history within `oops.maxGit`: small repositories whole, and of the others what no remote has.
-    pub fn fit_git(&self, tops: &mut [Todo]) -> io::Result<()> {
-        let mut found = Vec::new();
-        each_visit(tops, &mut |visit| {
-            let store =
-                |(at, part): (usize, Part)| (part == Part::Annex, visit.record.items[at].weight, visit.key.clone(), at);
-            found.extend(stores(visit).into_iter().map(store));
-            Ok(())
-        })?;
-        found.sort();
-        let mut room = self.options.settings.max_git;
-        found.retain(|(_, weight, ..)| room.checked_sub(*weight).map(|left| room = left).is_none());
-        each_visit(tops, &mut |visit| {
-            for (is_annex, _, _, at) in found.iter().filter(|(_, _, key, _)| *key == visit.key) {
-                let old = visit.old.iter().flat_map(|(_, record)| &record.items).find(|old| *old.name == *b"objects");
-                let item = &mut visit.record.items[*at];
-                (item.body, item.below, visit.todo[*at]) =
-                    (Body::Skipped(Reason::GitBudget), Default::default(), Todo::Nothing);
-                if !is_annex {
-                    self.save_unpushed(&visit.key, item, old, room)?;
-                }
+    /// Reads what has changed and fits its budget.
+    pub fn read(&self, tops: &mut [Todo], clock: Clock, progress: &Progress) -> io::Result<Reading> {
+        let now = jiff::Timestamp::now().as_second().max(0) as u64;
+        let mut units = Units::default();
+        each_visit(tops, &mut |visit| units.prepare(&self.store.root, visit, self.occasion, now));
+        let reader = FileReader {
+            store: self.store,
+            objects: self.objects,
+            batch: self.batch,
+            clock,
+            max_file: self.options.settings.max_file,
+            occasion: self.occasion,
+            units: &units,
+            logs: Default::default(),
+            siblings: Default::default(),
+        };
+        let git_moved = AtomicBool::new(false);
+        let read = |mut job: Job, stop| {
+            let seen = job.item.stamp;
+            reader.save(&mut job, stop)?;
+            if job.item.class == Class::Git && (job.item.stamp != seen || job.item.body == Body::Absent) {
+                git_moved.store(true, Relaxed);
             }
-            Ok(())
+            if job.item.body == Body::Skipped(Reason::Unstable) {
+                job.item.memo = Unrest::certain(now).memo();
+            }
+            progress.tick();
+            Ok::<_, io::Error>(())
+        };
+
+        // Whatever becomes of the large files, the small ones have been read by then.
+        let (small, large): (Vec<_>, Vec<_>) = self.jobs(tops).into_iter().partition(|job| job.item.stamp.size < LARGE);
+        let stop = self.options.stop_reading;
+        let small = small.into_iter().enumerate().par_bridge();
+        small.try_for_each(|(turn, job)| read(job, if turn < HANDFUL { None } else { stop }))?;
+        large.into_iter().par_bridge().try_for_each(|job| {
+            let is_too_slow = self.occasion.pace == Pace::FollowUp && job.item.stamp.size >= HEAVY;
+            read(job, if is_too_slow { Some(Instant::now()) } else { stop })
+        })?;
+
+        let logs = reader.logs.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if !logs.is_empty() || !units.databases.is_empty() {
+            each_visit(tops, &mut |visit| units.complete(visit, &logs));
+        }
+        Ok(Reading {
+            git_moved: git_moved.into_inner(),
+            deferred: units.deferred,
+            read_busy_file: units.reads_busy_file,
         })
     }
 
-    fn save_unpushed(&self, git_dir: &Name, item: &mut Item, old: Option<&Item>, mut room: u64) -> io::Result<()> {
-        let unpushed = Unpushed::at(&key::to_path(git_dir, self.root));
-        item.memo = unpushed.fingerprint() ^ self.options.settings.max_git;
-        if let Some(old) = old.filter(|old| old.memo == item.memo && old.body != Body::Skipped(Reason::Deadline)) {
-            item.body = old.body;
-            return Ok(());
-        }
-        // The files must have their share of the time.
-        let stop =
-            self.options.stop_reading.map(|stop| Instant::now() + stop.saturating_duration_since(Instant::now()) / 2);
-        let late = || stop.is_some_and(|stop| Instant::now() >= stop);
-        match unpushed
-            .save(self.batch, &mut |size| !late() && room.checked_sub(size).map(|left| room = left).is_some())?
-        {
-            Some(folder) => item.body = Body::Dir(folder),
-            None if late() => item.body = Body::Skipped(Reason::Deadline),
-            None => {}
-        }
-        Ok(())
-    }
-
-    /// Reads what has changed and fits. Tells whether git state changed meanwhile, and so may not hang together.
-    pub fn read(
-        &self,
-        tops: &mut [Todo],
-        reader: &FileReader,
-        space: Option<Space>,
-        progress: &Progress,
-    ) -> io::Result<bool> {
+    /// The files to read, the most urgent first.
+    fn jobs<'t>(&self, tops: &'t mut [Todo]) -> Vec<Job<'t>> {
         let mut jobs = Vec::new();
         tops.iter_mut().for_each(|top| gather(top, &mut jobs));
         budget::fit_local_data(&mut jobs, self.options.settings);
         budget::fit_guesses(&mut jobs);
         jobs.retain(|job| job.needs_reading);
-        let is_small = |job: &Job| job.item.stamp.size < LARGE;
-        if self.options.stop_reading.is_some() && (jobs.len() > HANDFUL || !jobs.iter().all(is_small)) {
-            jobs.sort_by_cached_key(|job| (job.urgency(), job.item.stamp.size / (64 << 10)));
+        let is_large = |job: &Job| job.item.stamp.size >= LARGE;
+        if jobs.iter().any(is_large) || self.options.stop_reading.is_some() && jobs.len() > HANDFUL {
+            jobs.sort_by_cached_key(|job| (is_large(job), job.urgency(), job.item.stamp.size / (64 << 10)));
         }
-        if let Some(space) = space {
+        if let Some(space) = sys::space(&self.store.dir) {
             budget::fit_disk(&mut jobs, space);
         }
-        let git_moved = AtomicBool::new(false);
-        jobs.into_iter().filter(|job| job.needs_reading).enumerate().par_bridge().try_for_each(|(turn, job)| {
-            let (stop, seen) =
-                (self.options.stop_reading.filter(|_| turn >= HANDFUL || !is_small(&job)), job.item.stamp);
-            reader.save(job.dir, job.item, stop)?;
-            if job.item.class == Class::Git && (job.item.stamp != seen || job.item.body == Body::Absent) {
-                git_moved.store(true, Relaxed);
-            }
-            progress.tick();
-            Ok::<_, io::Error>(())
-        })?;
-        Ok(git_moved.into_inner())
-    }
-
-    /// Leaves out each database that was written to while its log was read, since the two may not
-    /// fit together. Tells whether there was one.
-    pub fn drop_torn_databases(&self, tops: &mut [Todo]) -> io::Result<bool> {
-        let mut torn = false;
-        each_visit(tops, &mut |visit| {
-            let items = &mut visit.record.items;
-            let saved = items.iter().filter(|item| item.node().is_saved());
-            let databases: Vec<Name> =
-                saved.filter_map(|item| classes::database_of(&item.name)).map(Name::from).collect();
-            for database in databases {
-                let Ok(at) = items.binary_search_by(|item| item.name.cmp(&database)) else { continue };
-                let now = Dir::at_key(self.root, &visit.key).and_then(|dir| dir.stat(&database));
-                if items[at].node().blob().is_some() && now.is_ok_and(|now| now.stamp != items[at].stamp) {
-                    let unit = items
-                        .iter_mut()
-                        .filter(|item| *classes::database_of(&item.name).unwrap_or(&item.name) == *database);
-                    unit.filter(|item| item.stamp.kind == Kind::File)
-                        .for_each(|item| item.body = Body::Skipped(Reason::Unstable));
-                    torn = true;
-                }
-            }
-            Ok(())
-        })?;
-        Ok(torn)
+        jobs.retain(|job| job.needs_reading);
+        jobs
     }
 
     /// Stores a directory and all that changed below it, and completes its item. Gives what was left out there.
@@ -196,7 +170,7 @@ impl Finisher<'_> {
         let old = old.filter(|(old, _)| old.node().folder().is_some_and(|folder| folder.partial == partial));
         item.body = match &old {
             Some((old, was)) if nodes(&was.items).eq(nodes(&record.items)) => old.body,
-            _ => Body::Dir(tree::write(self.batch, nodes(&record.items), partial)?),
+            _ => Body::Dir(tree::write_at(self.batch, &key, nodes(&record.items), partial)?),
         };
         item.below = match &old {
             Some((old, was)) if !self.cache.rewrite && *was == record => old.below,

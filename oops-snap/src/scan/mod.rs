@@ -5,11 +5,14 @@ mod budget;
 mod cache;
 mod clock;
 mod finish;
+mod git_budget;
 mod git_state;
 mod marks;
+mod pace;
 mod place;
 mod read;
 mod repo;
+mod units;
 mod walk;
 
 use std::{
@@ -20,7 +23,7 @@ use std::{
 
 use cache::{Cache, Head, Item};
 use clock::Clock;
-use finish::Finisher;
+use finish::{Finisher, Reading};
 use marks::Marks;
 use oops_common::{Error, Result, home, name::Name, term::Progress};
 use oops_store::{
@@ -31,12 +34,12 @@ use oops_store::{
     state::{Meta, State, Top},
     sys::{self, Dir},
 };
-use read::FileReader;
+pub(crate) use pace::{Occasion, Pace};
 use walk::{Todo, Walked, Walker};
 
 use crate::policy::Naming;
 
-/// How often a scan starts again because git or a database was at work during it.
+/// How often a scan starts again because git was at work during it.
 const RETRIES: usize = 2;
 
 /// How far a call may reach beyond what it names.
@@ -102,6 +105,10 @@ pub struct Scan {
     pub left_out: Vec<(Name, Reason)>,
     /// The project's secrets, whether or not it saved them.
     pub(crate) secrets: Vec<Name>,
+    /// Those of `left_out` that it did not try to read, because they are large and keep changing.
+    pub(crate) deferred: Vec<Name>,
+    /// It did try to read such a file.
+    pub(crate) read_busy_file: bool,
     cache: Option<(Cache, Head)>,
 }
 
@@ -117,10 +124,21 @@ impl Scan {
 
 /// Scans a project into a batch.
 pub fn scan(store: &Store, objects: &Objects, batch: &Batch, options: &Options, progress: &Progress) -> Result<Scan> {
+    scan_for(store, objects, batch, options, &Occasion::default(), progress)
+}
+
+pub(crate) fn scan_for(
+    store: &Store,
+    objects: &Objects,
+    batch: &Batch,
+    options: &Options,
+    occasion: &Occasion,
+    progress: &Progress,
+) -> Result<Scan> {
     let mut retries = RETRIES;
     loop {
         let clock = Clock::start(store).map_err(|error| store.cannot_write(&error))?;
-        let (mut scan, steady) = scan_once(store, objects, batch, options, clock, progress)?;
+        let (mut scan, steady) = scan_once(store, objects, batch, options, occasion, clock, progress)?;
         if steady || retries == 0 || options.stop_reading.is_some_and(|stop| Instant::now() >= stop) {
             return Ok(scan);
         }
@@ -137,20 +155,19 @@ fn scan_once(
     objects: &Objects,
     batch: &Batch,
     options: &Options,
+    occasion: &Occasion,
     clock: Clock,
     progress: &Progress,
 ) -> Result<(Scan, bool)> {
-    let root = store.root.as_path();
     let cache = Cache::open(store, objects, options.unlocked);
     let Survey { mut meta, secrets, cut_short, tops } = walk(store, options, &cache, clock)?;
     let [(project, project_todo), (outside, outside_todo)] = tops;
 
     let finish = || -> io::Result<_> {
-        let (finisher, mut todos) = (Finisher { root, options, batch, cache: &cache }, [project_todo, outside_todo]);
-        let reader = FileReader { root, batch, clock, max_file: options.settings.max_file };
+        let finisher = Finisher { store, objects, occasion, options, batch, cache: &cache };
+        let mut todos = [project_todo, outside_todo];
         finisher.fit_git(&mut todos)?;
-        let git_moved = finisher.read(&mut todos, &reader, sys::space(&store.dir), progress)?;
-        let torn = finisher.drop_torn_databases(&mut todos)?;
+        let reading = finisher.read(&mut todos, clock, progress)?;
         let (mut tops, mut left_out) = ([project, outside], Vec::new());
         for (top, todo) in tops.iter_mut().zip(todos) {
             left_out.extend(finisher.build(top, todo)?);
@@ -161,12 +178,16 @@ fn scan_once(
         let [project, outside] = tops.each_ref().map(|top| top.node().folder().unwrap_or_default());
         let state =
             Top { meta, project, outside: outside.side }.write(batch, cache.head.as_ref().map(|head| head.state))?;
-        Ok((Head { state, tops }, left_out, !git_moved && !torn))
+        Ok((Head { state, tops }, left_out, reading))
     };
-    let (head, left_out, steady) = finish().map_err(|error| store.cannot_write(&error))?;
+    let (head, left_out, Reading { git_moved, mut deferred, read_busy_file }) =
+        finish().map_err(|error| store.cannot_write(&error))?;
+    deferred.retain(|path| left_out.iter().any(|(other, reason)| other == path && *reason == Reason::Unstable));
     // A walk that was cut short would make the cache forget all that it did not reach.
     let worth_keeping = !cut_short || cache.head.is_none();
-    Ok((Scan { state: head.state, left_out, secrets, cache: worth_keeping.then_some((cache, head)) }, steady))
+    let state = head.state;
+    let cache = worth_keeping.then_some((cache, head));
+    Ok((Scan { state, left_out, secrets, deferred, read_busy_file, cache }, !git_moved))
 }
 
 /// What a walk found.

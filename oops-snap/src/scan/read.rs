@@ -2,18 +2,29 @@
 
 use std::{
     fs::File,
-    io::{self, BufReader, Read, Seek},
-    path::Path,
+    io::{self, Read},
+    sync::{Mutex, OnceLock, PoisonError},
     time::Instant,
 };
 
+use foldhash::HashMap;
+use oops_common::name::Name;
 use oops_store::{
-    Body, Class, Id, Reason,
-    objects::{self, Batch, Hasher, Kind, LARGE},
-    sys::{self, Dir, Stat},
+    Body, Class, Id, Reason, Store,
+    database::{self, Copier},
+    key,
+    objects::{self, Batch, Content, Kind, LARGE, Objects},
+    sys::{self, Dir, Stamp, Stat},
 };
 
-use super::{cache::Item, clock::Clock};
+use super::{
+    budget::Job,
+    cache::Item,
+    clock::Clock,
+    git_state,
+    pace::Occasion,
+    units::{Known, Units},
+};
 
 /// How often a file that keeps changing is read.
 const TRIES: usize = 4;
@@ -22,6 +33,8 @@ const TRIES: usize = 4;
 enum Failure {
     /// The fault is the file's, and the scan goes on.
     File(io::Error),
+    /// It changed while it was read, and may stand still at the next try.
+    Changed,
     Skip(Reason),
     /// The fault is the store's, and the scan ends.
     Store(io::Error),
@@ -31,92 +44,199 @@ impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::TimedOut => Failure::Skip(Reason::Deadline),
-            io::ErrorKind::UnexpectedEof => Failure::Skip(Reason::Unstable),
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Failure::Skip(Reason::LowDisk),
+            io::ErrorKind::UnexpectedEof => Failure::Changed,
             _ => Failure::File(error),
         }
     }
 }
 
-/// A file that cannot be read past a deadline.
-struct Timed<'a>(&'a File, Option<Instant>);
+/// As much of an open file as it had at first. It may grow meanwhile, as a log does: the store reads large content
+/// twice, and so finds out if that part has changed.
+#[derive(Clone, Copy)]
+struct Opened<'a> {
+    file: &'a File,
+    stamp: Stamp,
+    deadline: Option<Instant>,
+    offset: u64,
+}
 
-impl Read for Timed<'_> {
+impl Read for Opened<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.1.is_some_and(|stop| Instant::now() >= stop) {
-            Err(io::ErrorKind::TimedOut.into())
-        } else {
-            self.0.read(buffer)
-        }
+        let length = (self.stamp.size - self.offset).min(buffer.len() as u64);
+        sys::read_at(self.file, &mut buffer[..length as usize], self.offset)?;
+        self.offset += length;
+        let now = sys::stat_of(self.file)?.stamp;
+        let has_grown = self.stamp.size >= LARGE && now.size > self.stamp.size;
+        if now == self.stamp || has_grown { Ok(length as usize) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
     }
 }
 
+impl Content for Opened<'_> {
+    fn size(&self) -> u64 {
+        self.stamp.size
+    }
+
+    fn open(&self) -> io::Result<Box<dyn Read + '_>> {
+        Ok(Box::new(Opened { offset: 0, ..*self }))
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.deadline
+    }
+}
+
+/// A file's first bytes, or all of a small one.
+fn read_start(mut opened: Opened) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; if opened.stamp.size < LARGE { opened.stamp.size as usize } else { database::HEADER }];
+    opened.read_exact(&mut bytes).map(|()| bytes)
+}
+
 pub struct FileReader<'a> {
-    pub root: &'a Path,
+    pub store: &'a Store,
+    pub objects: &'a Objects,
     pub batch: &'a Batch<'a>,
     pub clock: Clock,
     pub max_file: u64,
+    pub occasion: &'a Occasion,
+    pub units: &'a Units,
+    /// The logs that have been read with each database, by its key.
+    pub logs: Mutex<HashMap<Name, Vec<Item>>>,
+    /// The stores of the repository's other working trees.
+    pub siblings: OnceLock<Vec<Objects>>,
 }
 
 impl FileReader<'_> {
-    /// Saves the file or symlink that `item` stands for, and makes the item describe what was saved.
-    pub fn save(&self, dir: &[u8], item: &mut Item, stop: Option<Instant>) -> io::Result<()> {
+    /// Saves a job's file or symlink, and makes its item describe what was saved.
+    pub fn save(&self, job: &mut Job, stop: Option<Instant>) -> io::Result<()> {
         for _ in 0..TRIES {
-            item.body = match self.read(dir, item, stop) {
+            job.item.body = match self.read(job, stop) {
                 Ok((body, stat)) => {
-                    (item.stamp, item.trusted) = (stat.stamp, self.clock.trusts(&stat));
+                    job.item.stamp = stat.stamp;
+                    job.item.trusted = self.clock.trusts(&stat);
                     body
                 }
+                Err(Failure::Changed) => continue,
                 Err(Failure::File(error)) if sys::is_missing(&error) => Body::Absent,
                 Err(Failure::File(_)) => Body::Skipped(Reason::Unreadable),
                 Err(Failure::Skip(reason)) => Body::Skipped(reason),
                 Err(Failure::Store(error)) => return Err(error),
             };
-            if item.body != Body::Skipped(Reason::Unstable) {
-                break;
-            }
+            return Ok(());
         }
+        job.item.body = Body::Skipped(Reason::Unstable);
         Ok(())
     }
 
-    fn read(&self, dir: &[u8], item: &Item, stop: Option<Instant>) -> Result<(Body, Stat), Failure> {
+    fn read(&self, job: &Job, stop: Option<Instant>) -> Result<(Body, Stat), Failure> {
         if stop.is_some_and(|stop| Instant::now() >= stop) {
             return Err(Failure::Skip(Reason::Deadline));
         }
-        let dir = Dir::at_key(self.root, dir)?;
-        let steady = |holds: bool| if holds { Ok(()) } else { Err(Failure::Skip(Reason::Unstable)) };
+        let item = &*job.item;
+        let dir = Dir::at_key(&self.store.root, job.dir)?;
         if item.stamp.kind == sys::Kind::Link {
-            let (stat, target) = (dir.stat(&item.name)?, dir.read_link(&item.name)?);
-            steady(dir.stat(&item.name)?.stamp == stat.stamp)?;
-            return Ok((Body::Link(self.put(&target)?), stat));
+            let stat = dir.stat(&item.name)?;
+            let target = dir.read_link(&item.name)?;
+            if dir.stat(&item.name)?.stamp != stat.stamp {
+                return Err(Failure::Changed);
+            }
+            return Ok((Body::Link(self.put_small(&target, false)?), stat));
         }
         let file = dir.open_file(&item.name)?;
         let stat = sys::stat_of(&file)?;
-        let size = stat.stamp.size;
-        steady(stat.stamp.kind == sys::Kind::File)?;
-        if size > self.max_file && item.class != Class::Git {
+        if stat.stamp.kind != sys::Kind::File {
+            return Err(Failure::Changed);
+        }
+        if stat.stamp.size > self.max_file && item.class != Class::Git {
             return Err(Failure::Skip(Reason::TooLarge));
         }
-        let unchanged = || steady(sys::stat_of(&file)?.stamp == stat.stamp);
-        if size < LARGE {
-            let mut bytes = vec![0; size as usize];
-            (&file).read_exact(&mut bytes)?;
-            unchanged()?;
-            return Ok((Body::File(self.put(&bytes)?), stat));
+        let path = key::join(job.dir, &item.name);
+        let known = self.units.databases.get(&path);
+        let opened = Opened { file: &file, stamp: stat.stamp, deadline: stop, offset: 0 };
+        let start = read_start(opened);
+        let is_database = known.is_some()
+            || match &start {
+                Ok(start) => database::has_header(start),
+                Err(_) => database::is_named_as_one(&item.name),
+            };
+        if is_database && item.class != Class::Git {
+            drop(file);
+            return self.read_database(&dir, &path, known, stop);
         }
-        // Hashing is cheap beside compressing, and the store may have this content already.
-        let mut hasher = Hasher::new(Kind::Blob, size);
-        io::copy(&mut BufReader::with_capacity(256 << 10, Timed(&file, stop).take(size)), &mut hasher)?;
-        unchanged()?;
-        let id = hasher.finish()?;
-        if !self.batch.reuse(id) {
-            (&file).rewind()?;
-            steady(self.batch.put_stream(size, &mut Timed(&file, stop)).map_err(Failure::Store)?? == id)?;
-        }
+        let is_history = item.class == Class::Git && key::parts(job.dir).any(|part| part == b"objects");
+        let id = if stat.stamp.size < LARGE {
+            self.put_small(&start?, is_history)?
+        } else {
+            self.put_large(&opened, job.lineage.as_ref().unwrap_or(&path), is_history)?
+        };
         Ok((Body::File(id), stat))
     }
 
-    fn put(&self, bytes: &[u8]) -> Result<Id, Failure> {
+    fn read_database(
+        &self,
+        dir: &Dir,
+        path: &Name,
+        known: Option<&HashMap<Name, Known>>,
+        stop: Option<Instant>,
+    ) -> Result<(Body, Stat), Failure> {
+        let known = |name: &Name| known?.get(name).copied();
+        let has = |name: &Name, stamp: &Stamp| known(name).is_some_and(|known| known.stamp == *stamp);
+        let temp_dir = self.store.temp_dir();
+        let mut copier = Copier::new(&temp_dir);
+        copier.may_pause = self.occasion.may_pause(path);
+        copier.deadline = stop;
+        copier.has = &has;
+        let parts = copier.copy(dir, key::base(path))?.ok_or(Failure::Skip(Reason::Unstable))?;
+
+        let own_stat = parts[0].stat;
+        let mut items = Vec::new();
+        for part in parts {
+            let body = match &part.copy {
+                Some(copy) => Body::File(self.put_copy(
+                    copy,
+                    &key::join(key::split(path).unwrap_or_default().0, &part.name),
+                    stop,
+                )?),
+                None => known(&part.name).map_or(Body::Skipped(Reason::Unstable), |known| known.body),
+            };
+            items.push(Item { body, trusted: self.clock.trusts(&part.stat), ..Item::new(part.name, part.stat.stamp) });
+        }
+        let own = items.remove(0);
+        self.logs.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone(), items);
+        Ok((own.body, own_stat))
+    }
+
+    fn put_copy(&self, file: &File, lineage: &[u8], deadline: Option<Instant>) -> Result<Id, Failure> {
+        let opened = Opened { file, stamp: sys::stat_of(file)?.stamp, deadline, offset: 0 };
+        if opened.stamp.size < LARGE {
+            self.put_small(&read_start(opened)?, false)
+        } else {
+            self.put_large(&opened, lineage, false)
+        }
+    }
+
+    /// Whether a file of git's history is in the store now, because another working tree's store had it.
+    fn borrow(&self, id: Id) -> bool {
+        let siblings = self.siblings.get_or_init(|| git_state::sibling_stores(self.store));
+        !siblings.is_empty() && (self.batch.reuse(id) || self.batch.borrow(id, siblings))
+    }
+
+    fn put_small(&self, bytes: &[u8], is_history: bool) -> Result<Id, Failure> {
         let id = objects::hash(Kind::Blob, bytes)?;
-        self.batch.put_hashed(id, Kind::Blob, bytes).map(|()| id).map_err(Failure::Store)
+        if !is_history {
+            self.batch.put_hashed(id, Kind::Blob, bytes).map_err(Failure::Store)?;
+        } else if !self.borrow(id) {
+            self.batch.put_history(id, bytes).map_err(Failure::Store)?;
+        }
+        Ok(id)
+    }
+
+    fn put_large(&self, content: &dyn Content, lineage: &[u8], is_history: bool) -> Result<Id, Failure> {
+        let measured = self.objects.measure(Kind::Blob, lineage, content)?;
+        if is_history {
+            self.borrow(measured.id());
+        }
+        self.batch.put_measured(&measured).map_err(Failure::Store)??;
+        Ok(measured.id())
     }
 }

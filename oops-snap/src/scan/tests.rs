@@ -35,7 +35,9 @@ impl Project {
         let mut options = Options::new(&config, &settings);
         adjust(&mut options);
         let clock = Clock { time: a.stamp.ctime + after, device: a.device };
-        let (mut scan, _) = scan_once(&self.store, &objects, &batch, &options, clock, &Progress::default()).unwrap();
+        let (mut scan, _) =
+            scan_once(&self.store, &objects, &batch, &options, &Occasion::default(), clock, &Progress::default())
+                .unwrap();
         batch.finish().unwrap();
         scan.remember(&self.store);
         scan

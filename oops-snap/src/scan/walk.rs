@@ -300,6 +300,7 @@ impl<'a> Walker<'a> {
                 return Todo::Nothing;
             }
         }
+        item.memo = old.filter(|old| old.stamp.kind == Kind::File).map_or(0, |old| old.memo);
         let same = |old: &&Item| match place.part.is_immutable(&item.name) {
             true => old.stamp.size == item.stamp.size && old.stamp.kind == item.stamp.kind,
             false => old.trusted && old.stamp == item.stamp,

@@ -1,12 +1,13 @@
 //! Effects: what each row did, and whether that still stands. The list, undo, redo and the warnings all read these.
 //!
 //! - `paths` finds what a span did to files and local data, and `git` what it did to repositories.
-//! - `moves` finds where the things have gone that were not saved.
+//! - `moves` finds where the things have gone that were not saved, and `busy` what became of files that never stood still.
 //! - `standing` leaves out what has been taken back, and `reversal` works out what taking git back means now.
 //! - `undo` says which row undo and redo are about, and `alarm` what is worth a warning.
 //! - `words` has the sentences about rows that several tools say.
 
 mod alarm;
+mod busy;
 mod git;
 mod moves;
 mod paths;
@@ -179,12 +180,6 @@ impl<'a> History<'a> {
 
     /// The newest snapshot before `at` that has saved a path, unless the path was not there in between.
     pub fn last_saved(&self, path: &[u8], at: usize) -> Result<Option<usize>> {
-        for earlier in (0..at).rev() {
-            let node = self.reader.lookup(&*self.top(earlier)?, path)?;
-            if node.reason().is_none() && !node.folder().is_some_and(|folder| folder.partial) {
-                return Ok(node.is_saved().then_some(earlier));
-            }
-        }
-        Ok(None)
+        timeline::last_saved(self.reader, &self.log.entries, path, at)
     }
 }

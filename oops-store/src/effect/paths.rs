@@ -7,7 +7,7 @@ use oops_common::{Result, name::Name};
 
 use super::{Effect, Effects, History, Kind};
 use crate::{
-    Class, Node, Reason, key,
+    Class, Node, Reason, database, key,
     state::Delta,
     timeline::{NEIGHBOURS, Role, Segment, change},
 };
@@ -45,7 +45,7 @@ fn is_loss(delta: &Delta) -> bool {
 }
 
 /// Whether so much has gone that no running program's routine writing explains it.
-fn is_gutted(bytes_before: u64, bytes_after: u64) -> bool {
+pub(super) fn is_gutted(bytes_before: u64, bytes_after: u64) -> bool {
     bytes_after.saturating_mul(2) < bytes_before
 }
 
@@ -54,7 +54,7 @@ fn kind_of_data(segment: &Segment, database: Option<&[u8]>, liveness: &Liveness)
     let Segment { path, before, after, .. } = segment;
     let is_log = database.is_some();
     // Reading a database makes these.
-    let is_scratch = is_log && after.is_saved() && (after.size == 0 || path.ends_with(b"-shm"));
+    let is_scratch = is_log && after.is_saved() && (after.size == 0 || database::is_index(path));
     // The client notes there what the user has just allowed it to do.
     let is_the_clients = key::parts(path).any(|part| part == b".claude");
     if !is_log && before.is_absent() {
@@ -96,6 +96,12 @@ impl History<'_> {
         if self.timeline.spans[at].role != Role::Restore {
             effects.extend(self.data(at)?.into_iter().map(|segment| effect(Kind::Data, segment)));
             self.sort_out_local_data(at, &mut effects)?;
+            for effect in effects.iter_mut().filter(|effect| !effect.segment.after.is_absent()) {
+                if self.is_others_writing(at, &effect.segment)? {
+                    effect.kind = Kind::Live;
+                }
+            }
+            effects.extend(self.effects_on_busy_files(at)?);
             for loss in self.losses(at)? {
                 let is_harmless = loss.before.reason().is_some_and(Reason::is_harmless);
                 effects.push(effect(if is_harmless { Kind::Regenerable } else { Kind::Loss }, loss));
@@ -134,7 +140,10 @@ impl History<'_> {
             let is_unheld_secret = delta.before.reason() == Some(Reason::Secret)
                 && delta.after.reason() == Some(Reason::Secret)
                 && self.log.details(at).holds_nothing;
-            let is_lost = is_loss(delta)
+            // A database in use removes its logs whenever it likes.
+            let is_busy_log =
+                delta.before.reason() == Some(Reason::Unstable) && timeline.database_of(&delta.path, at, end).is_some();
+            let is_lost = is_loss(delta) && !is_busy_log
                 || is_unheld_secret
                 || delta.after.is_saved() && self.had_no_copy(at, &delta.path, delta.before);
             is_lost && (at..end).any(|interval| timeline.owns(at, interval, delta))
@@ -156,10 +165,8 @@ impl History<'_> {
         for effect in effects.iter_mut() {
             let Segment { path, from, to, .. } = &effect.segment;
             if effect.kind == Kind::Data {
-                // The call had returned by then, so something else was writing.
-                let was_busy = self.reader.lookup(&*self.top(*to)?, path)?.reason() == Some(Reason::Unstable);
                 let database = self.timeline.database_of(path, *from, *to);
-                effect.kind = if was_busy { Kind::Live } else { kind_of_data(&effect.segment, database, &liveness) };
+                effect.kind = kind_of_data(&effect.segment, database, &liveness);
             } else if is_missing_data(effect)
                 && key::split(path).is_some_and(|(dir, _)| liveness.shrinking.contains(dir))
             {

@@ -6,7 +6,7 @@ use oops_common::{Result, name::Name};
 
 use super::{Effect, Effects, History, Kind, Reversal};
 use crate::{
-    Class, Folder, Node, key,
+    Class, Folder, Node, Reason, database, key,
     log::{Scope, TakenBack},
     merge::{self, Merged},
     timeline::{Role, Segment, change},
@@ -26,7 +26,8 @@ impl Selection<'_> {
 
     fn has(&self, effect: &Effect) -> bool {
         let path = &effect.segment.path;
-        let is_selected = (self.only.is_empty() || self.only.covers(path)) && !self.except.covers(path);
+        let covers = |paths: &key::Set| paths.covers(path) || paths.covers(database::unit_of(path));
+        let is_selected = (self.only.is_empty() || covers(&self.only)) && !covers(&self.except);
         is_selected && (self.scope.data || !effect.is_to_data())
     }
 }
@@ -111,10 +112,12 @@ impl History<'_> {
             let now = self.reader.lookup(&present, &delta.path)?;
             let was_saved = delta.before.is_saved() || delta.after.is_saved();
             match now.reason() {
-                Some(reason) if reason == crate::Reason::NotLooked || was_saved && reason.yields_to_a_restore() => {
+                Some(Reason::Unstable) if delta.before.reason().is_none() => return Ok(Some(delta.path)),
+                Some(reason) if reason == Reason::NotLooked || was_saved && reason.yields_to_a_restore() => {
                     unseen.push(delta.path);
                 }
                 _ if self.shows(&chains[&delta.path], now)? => return Ok(Some(delta.path)),
+                _ if self.has_been_checkpointed(&chains[&delta.path])? => return Ok(Some(delta.path)),
                 _ => {}
             }
         }
@@ -128,6 +131,15 @@ impl History<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// Whether changes to a database's log, which no longer shows them, have gone into the database.
+    fn has_been_checkpointed(&self, chain: &[Segment]) -> Result<bool> {
+        let Segment { path, from, .. } = &chain[0];
+        let last = &chain[chain.len() - 1];
+        let own = self.timeline.database_of(path, *from, last.to);
+        let Some(own) = own.filter(|_| !database::is_index(path) && last.after.size > 0) else { return Ok(false) };
+        Ok(!self.reader.is_same_database(own, [&*self.top(*from)?, &*self.top(self.present())?])?)
     }
 
     /// Whether taking a path's changes out of what is there `now` would make a difference, or meet a conflict.

@@ -5,7 +5,7 @@ use oops_common::{Result, name::Name, record::trigger};
 
 use super::{Effects, History, Kind};
 use crate::{
-    Class, key,
+    Class, database, key,
     log::{Purpose, Scope},
     timeline::Role,
 };
@@ -219,6 +219,6 @@ fn at_paths(effects: Effects, paths: &[Name]) -> Effects {
         let path = &effect.segment.path;
         let has_no_parts =
             !effect.segment.before.is_dir() && !effect.segment.after.is_dir() || effect.segment.before.is(Class::Git);
-        paths.covers(path) || has_no_parts && paths.has_below(path)
+        paths.covers(path) || paths.covers(database::unit_of(path)) || has_no_parts && paths.has_below(path)
     })
 }

@@ -28,6 +28,19 @@ impl History<'_> {
         format!("the {} \"{}\"", self.noun(at), term::cut(&term::one_line(&entry.message), QUOTE))
     }
 
+    /// A clause that says what there is to fall back on for a path that the snapshot at a position lacks.
+    pub fn describe_last_copy(&self, path: &[u8], at: usize) -> String {
+        match self.last_saved(path, at) {
+            Ok(Some(copy)) => {
+                format!(
+                    "the last sound copy is from {}",
+                    term::age(self.log.entries[copy].time, jiff::Timestamp::now())
+                )
+            }
+            _ => "there is no earlier copy".into(),
+        }
+    }
+
     /// The row that a restore was about, if it was about one and that has been read.
     pub fn subject_of(&self, restore: usize) -> Option<usize> {
         let [id] = &self.log.details(restore).rows[..] else { return None };

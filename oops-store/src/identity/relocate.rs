@@ -15,7 +15,7 @@ use crate::{
     Lock, Store,
     label::Label,
     log::{self, Log, Revision},
-    objects::{Batch, Place},
+    objects::{Batch, Place, Series},
     state::Reader,
     sys,
 };
@@ -140,6 +140,10 @@ fn absorb(store: &Store, newer: &Store) -> Result<()> {
         let batch = Batch::new(&objects);
         let mut places: Vec<_> = from.loose()?.into_iter().map(|(id, _)| (id, Place::Loose)).collect();
         for pack in from.list_packs().iter() {
+            // One by one, each version would be stored whole.
+            if Series::of(pack).is_some() && batch.link_pack(pack).is_ok() {
+                continue;
+            }
             places
                 .extend(pack.entries().into_iter().zip(0..).map(|((id, _), at)| (id, Place::Packed(pack.clone(), at))));
         }

@@ -173,6 +173,12 @@ pub struct Details {
     /// At a prompt: the roots of the other projects that its turn has reached, or else of the one where it began.
     #[serde(skip_serializing_if = "is_default")]
     pub others: Vec<Name>,
+    /// The files that it could not save, or left to the background, because a program keeps writing to them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub busy: Vec<Name>,
+    /// It ran out of time.
+    #[serde(skip_serializing_if = "is_default")]
+    pub backlog: bool,
     /// At a call's start: the agent's process.
     #[serde(skip_serializing_if = "is_default")]
     pub pid: Option<u32>,

@@ -17,18 +17,28 @@ use foldhash::HashSet;
 use gix::objs::encode::loose_header;
 use rayon::prelude::*;
 
-use super::{Hasher, Kind, Objects, PackWriter, Packed, Place, hash, zlib};
+use super::{Hasher, Kind, Objects, PackWriter, Packed, Place, Shelf, hash, zlib};
 use crate::{Id, durable::Temp, sys};
 
 /// More new objects than this are quicker to sync as one pack.
 const MOST_LOOSE: usize = 24;
 
+/// A small object that waits to be written.
+#[derive(Debug)]
+struct Waiting {
+    id: Id,
+    kind: Kind,
+    bytes: Vec<u8>,
+    shelf: Shelf,
+}
+
 #[derive(Debug, Default)]
 struct Pending {
     seen: HashSet<Id>,
-    few: Vec<(Id, Kind, Vec<u8>)>,
+    few: Vec<Waiting>,
     many: bool,
     pack: Option<PackWriter>,
+    history_pack: Option<PackWriter>,
     /// Directories whose entries the batch relies on.
     dirs: BTreeSet<PathBuf>,
 }
@@ -36,7 +46,7 @@ struct Pending {
 /// New objects, from any number of threads. They can be relied on after [`Batch::finish`].
 #[derive(Debug)]
 pub struct Batch<'a> {
-    objects: &'a Objects,
+    pub(super) objects: &'a Objects,
     pending: Mutex<Pending>,
     written: AtomicU64,
 }
@@ -64,7 +74,11 @@ impl<'a> Batch<'a> {
 
     /// Whether the store has an object already, and the batch can rely on that.
     pub fn reuse(&self, id: Id) -> bool {
-        let Some(place) = self.objects.find(id) else { return false };
+        self.rely_on(id, self.objects.find(id))
+    }
+
+    fn rely_on(&self, id: Id, place: Option<Place>) -> bool {
+        let Some(place) = place else { return false };
         // Its writer may have been killed between the rename and the sync of the directory.
         let dir = if matches!(place, Place::Loose) { self.fan_dir(id) } else { self.objects.pack_dir() };
         self.pending().dirs.insert(dir);
@@ -79,30 +93,43 @@ impl<'a> Batch<'a> {
 
     /// Like [`Batch::put`], for a caller that has computed the ID.
     pub fn put_hashed(&self, id: Id, kind: Kind, bytes: &[u8]) -> io::Result<()> {
-        if !self.pending().seen.insert(id) || self.reuse(id) {
+        self.put_on(Shelf::Mixed, id, kind, bytes)
+    }
+
+    /// Like [`Batch::put_hashed`], for a file of a repository's `objects`. Other stores can [`Batch::borrow`] it.
+    pub fn put_history(&self, id: Id, bytes: &[u8]) -> io::Result<()> {
+        self.put_on(Shelf::History, id, Kind::Blob, bytes)
+    }
+
+    fn put_on(&self, shelf: Shelf, id: Id, kind: Kind, bytes: &[u8]) -> io::Result<()> {
+        let find = if (bytes.len() as u64) < super::LARGE { Objects::find_outside_series } else { Objects::find };
+        if !self.pending().seen.insert(id) || self.rely_on(id, find(self.objects, id)) {
             return Ok(());
         }
         let mut pending = self.pending();
         if !pending.many && pending.few.len() < MOST_LOOSE {
-            pending.few.push((id, kind, bytes.to_vec()));
+            pending.few.push(Waiting { id, kind, bytes: bytes.to_vec(), shelf });
             return Ok(());
         }
         pending.many = true;
         let earlier = mem::take(&mut pending.few);
         drop(pending);
-        earlier.iter().try_for_each(|(id, kind, bytes)| self.pack(&Packed::whole(*id, *kind, bytes)?))?;
-        self.pack(&Packed::whole(id, kind, bytes)?)
+        for object in earlier {
+            self.pack(object.shelf, &Packed::whole(object.id, object.kind, &object.bytes)?)?;
+        }
+        self.pack(shelf, &Packed::whole(id, kind, bytes)?)
     }
 
-    fn pack(&self, object: &Packed) -> io::Result<()> {
-        self.written.fetch_add(object.stored_size() as u64 + 32, Ordering::Relaxed);
+    fn pack(&self, shelf: Shelf, object: &Packed) -> io::Result<()> {
+        self.count_written(object.stored_size() as u64 + 32);
         let mut pending = self.pending();
-        let pack = match &mut pending.pack {
+        let open = if shelf == Shelf::History { &mut pending.history_pack } else { &mut pending.pack };
+        let pack = match open {
             Some(pack) => pack,
-            none => none.insert(PackWriter::new(self.objects)?),
+            None => open.insert(PackWriter::on(self.objects, shelf)?),
         };
         pack.add(object)?;
-        let full = pending.pack.take_if(|pack| pack.is_full());
+        let full = open.take_if(|pack| pack.is_full());
         drop(pending);
         full.map_or(Ok(()), |pack| pack.publish(self.objects).map(drop))
     }
@@ -110,18 +137,21 @@ impl<'a> Batch<'a> {
     /// Adds a blob of `size` bytes without holding it in memory. The outer error is the store's,
     /// and the inner one is `content`'s, which includes its having another size.
     pub fn put_stream(&self, size: u64, content: &mut dyn Read) -> io::Result<io::Result<Id>> {
+        self.put_streamed(Kind::Blob, size, content)
+    }
+
+    pub(super) fn put_streamed(&self, kind: Kind, size: u64, content: &mut dyn Read) -> io::Result<io::Result<Id>> {
         let mut temp = Temp::new(&self.objects.temp_dir)?;
-        let (mut hasher, mut left, mut chunk) = (Hasher::new(Kind::Blob, size), size, vec![0; 256 << 10]);
+        let (mut hasher, mut left, mut chunk) = (Hasher::new(kind, size), size, vec![0; 256 << 10]);
         let mut fill = |chunk: &mut Vec<u8>| {
             chunk.truncate(left.min(chunk.len() as u64) as usize);
             left -= chunk.len() as u64;
             content.read_exact(chunk).and_then(|()| hasher.write_all(chunk))
         };
         let mut filled = fill(&mut chunk);
-        // Media, archives and git's packs do not shrink, and trying takes ten times as long as copying.
-        let shrinks = zlib::deflate(&chunk)?.len() < chunk.len() / 10 * 9;
-        let mut encoder = ZlibEncoder::new(&mut temp.file, if shrinks { zlib::LEVEL } else { Compression::none() });
-        encoder.write_all(&loose_header(Kind::Blob, size))?;
+        let level = if zlib::shrinks(&chunk)? { zlib::LEVEL } else { Compression::none() };
+        let mut encoder = ZlibEncoder::new(&mut temp.file, level);
+        encoder.write_all(&loose_header(kind, size))?;
         while filled.is_ok() && !chunk.is_empty() {
             encoder.write_all(&chunk)?;
             filled = fill(&mut chunk);
@@ -136,8 +166,8 @@ impl<'a> Batch<'a> {
     }
 
     /// Stores small objects in haste: an agent is waiting, and a prune packs them again anyway.
-    fn write_loose(&self, objects: Vec<(Id, Kind, Vec<u8>)>) -> io::Result<()> {
-        let write = |(id, kind, bytes): (Id, Kind, Vec<u8>)| {
+    fn write_loose(&self, objects: Vec<Waiting>) -> io::Result<()> {
+        let write = |Waiting { id, kind, bytes, .. }| {
             let object = [&loose_header(kind, bytes.len() as u64)[..], &bytes].concat();
             // Trees and commits are mostly IDs, which do not shrink.
             let plain = (kind != Kind::Blob).then(|| zlib::wrap(&object)).flatten();
@@ -150,7 +180,7 @@ impl<'a> Batch<'a> {
         temps.into_par_iter().try_for_each(|(id, temp)| self.name_loose(id, temp))
     }
 
-    fn make_fan_dir(&self, id: Id) -> io::Result<()> {
+    pub(super) fn make_fan_dir(&self, id: Id) -> io::Result<()> {
         let dir = self.fan_dir(id);
         if !dir.is_dir() {
             fs_err::create_dir_all(&dir)?;
@@ -161,9 +191,13 @@ impl<'a> Batch<'a> {
     }
 
     fn name_loose(&self, id: Id, temp: Temp) -> io::Result<()> {
-        self.written.fetch_add(temp.file.metadata()?.len().next_multiple_of(4096), Ordering::Relaxed);
+        self.count_written(temp.file.metadata()?.len().next_multiple_of(4096));
         temp.sync()?;
         temp.rename(&self.objects.loose_path(id))
+    }
+
+    pub(super) fn count_written(&self, bytes: u64) {
+        self.written.fetch_add(bytes, Ordering::Relaxed);
     }
 
     /// About how many bytes the batch has added to the disk.
@@ -175,14 +209,14 @@ impl<'a> Batch<'a> {
     pub fn finish(&self) -> io::Result<()> {
         let few = mem::take(&mut self.pending().few);
         // Making a directory waits for the syncs that are under way, so that comes first.
-        few.iter().try_for_each(|(id, ..)| self.make_fan_dir(*id))?;
+        few.iter().try_for_each(|object| self.make_fan_dir(object.id))?;
         // The disk takes the trees while the blobs are being compressed.
-        let groups: (Vec<_>, Vec<_>) = few.into_iter().partition(|(_, kind, _)| *kind == Kind::Blob);
+        let groups: (Vec<_>, Vec<_>) = few.into_iter().partition(|object| object.kind == Kind::Blob);
         <[_; 2]>::from(groups).into_par_iter().try_for_each(|group| self.write_loose(group))?;
-        let Pending { pack, dirs, .. } = mem::take(&mut *self.pending());
-        if let Some(pack) = pack {
+        let Pending { pack, history_pack, dirs, .. } = mem::take(&mut *self.pending());
+        for pack in [pack, history_pack].into_iter().flatten() {
             pack.publish(self.objects)?;
-            self.objects.list_packs();
+            self.objects.list_small_packs();
         }
         dirs.par_iter().try_for_each(|dir| sys::sync_dir(dir))
     }

@@ -1,8 +1,10 @@
 //! The store's git objects. Whatever is read is checked against its ID, and large files are streamed.
 
 mod batch;
+mod large;
 mod pack;
 mod recent;
+mod share;
 mod undelta;
 mod zlib;
 
@@ -16,14 +18,16 @@ use std::{
 pub use batch::Batch;
 pub use gix::objs::Kind;
 use gix::odb::pack::{Bundle, data};
+pub use large::{Content, Measured, Series, Version};
 use oops_common::{Error, Result};
+use pack::Shelf;
 pub use pack::{PackWriter, Packed};
 pub use recent::Recent;
 use zlib::Inflated;
 
 use crate::{Id, REPAIR, sys};
 
-/// From this size on a file is streamed, and is a loose object, which can be removed on its own.
+/// From this size on a file is streamed, and shares no file in the store but with its other versions.
 pub const LARGE: u64 = 1 << 20;
 
 /// The most that is ever read into memory as one object.
@@ -38,6 +42,11 @@ impl Hasher {
         let mut hasher = gix::hash::hasher(gix::hash::Kind::Sha1);
         hasher.update(&gix::objs::encode::loose_header(kind, size));
         Hasher(hasher)
+    }
+
+    /// Starts on the checksum of a pack or an index.
+    fn plain() -> Hasher {
+        Hasher(gix::hash::hasher(gix::hash::Kind::Sha1))
     }
 
     /// The ID. Content that is part of a known attack on SHA-1 has none.
@@ -96,6 +105,10 @@ impl Pack {
         self.0.pack.path()
     }
 
+    fn shelf(&self) -> Shelf {
+        Shelf::of(self.path())
+    }
+
     /// Each object's ID and its size in the pack, in the order of the index.
     pub fn entries(&self) -> Vec<(Id, u64)> {
         let offsets = self.0.index.sorted_offsets();
@@ -115,6 +128,9 @@ impl Pack {
     fn open(&self, position: u32) -> io::Result<Source> {
         let offset = self.0.index.pack_offset_at_index(position);
         let mut file = File::open(self.path())?;
+        if self.shelf() == Shelf::Series {
+            return large::open_version(file.into(), offset);
+        }
         file.seek(SeekFrom::Start(offset))?;
         let mut file = BufReader::new(file);
         let entry = data::Entry::from_read(&mut file, offset, size_of::<Id>())?;
@@ -126,18 +142,40 @@ impl Pack {
     }
 }
 
+type Packs = Arc<[Arc<Pack>]>;
+
+/// Some of a store's packs, as last listed.
+#[derive(Debug, Default)]
+struct Listed(RwLock<Option<Packs>>);
+
+impl Listed {
+    fn get(&self) -> Option<Packs> {
+        self.0.read().ok()?.clone()
+    }
+
+    fn set(&self, packs: Packs) -> Packs {
+        if let Ok(mut known) = self.0.write() {
+            *known = Some(Arc::clone(&packs));
+        }
+        packs
+    }
+}
+
 /// A store's object database.
 #[derive(Debug)]
 pub struct Objects {
     dir: PathBuf,
     temp_dir: PathBuf,
-    packs: RwLock<Option<Arc<[Arc<Pack>]>>>,
+    /// The packs of small objects.
+    packs: Listed,
+    /// There is one for each large file, and most commands need none of them.
+    series: Listed,
 }
 
 impl Objects {
     /// The objects in a directory. This does no I/O.
     pub fn at(dir: PathBuf, temp_dir: PathBuf) -> Objects {
-        Objects { dir, temp_dir, packs: RwLock::default() }
+        Objects { dir, temp_dir, packs: Listed::default(), series: Listed::default() }
     }
 
     /// The directory of packs.
@@ -168,30 +206,73 @@ impl Objects {
 
     /// The packs that can be opened, as last listed.
     pub fn packs(&self) -> Arc<[Arc<Pack>]> {
-        let known = self.packs.read().ok().and_then(|packs| packs.clone());
-        known.unwrap_or_else(|| self.list_packs())
+        self.small_packs().iter().chain(self.all_series().iter()).cloned().collect()
     }
 
     /// Lists the packs again.
     pub fn list_packs(&self) -> Arc<[Arc<Pack>]> {
-        let open = |path: PathBuf| {
+        self.list_small_packs();
+        self.list_series();
+        self.packs()
+    }
+
+    fn small_packs(&self) -> Packs {
+        self.packs.get().unwrap_or_else(|| self.list_small_packs())
+    }
+
+    fn all_series(&self) -> Packs {
+        self.series.get().unwrap_or_else(|| self.list_series())
+    }
+
+    fn list_small_packs(&self) -> Packs {
+        self.packs.set(self.open_packs(|shelf| shelf != Shelf::Series))
+    }
+
+    fn list_series(&self) -> Packs {
+        self.series.set(self.open_packs(|shelf| shelf == Shelf::Series))
+    }
+
+    fn open_packs(&self, is_wanted: impl Fn(Shelf) -> bool) -> Packs {
+        let list = || {
+            let paths = std::fs::read_dir(self.pack_dir()).into_iter().flatten().flatten().map(|entry| entry.path());
+            let is_index = |path: &PathBuf| path.extension().is_some_and(|e| e == "idx") && is_wanted(Shelf::of(path));
+            paths.filter(is_index).collect::<Vec<_>>()
+        };
+        let open = |path: &PathBuf| {
             let Bundle { pack, index } = Bundle::at(path, gix::hash::Kind::Sha1).ok()?;
             Some(Arc::new(Pack(Bundle { pack: pack.with_alloc_limit_bytes(Some(MAX_IN_MEMORY as usize)), index })))
         };
-        let paths = std::fs::read_dir(self.pack_dir()).into_iter().flatten().flatten().map(|entry| entry.path());
-        let packs: Arc<[_]> =
-            paths.filter(|path| path.extension().is_some_and(|e| e == "idx")).filter_map(open).collect();
-        if let Ok(mut known) = self.packs.write() {
-            *known = Some(Arc::clone(&packs));
+        let mut paths = list();
+        loop {
+            let packs: Packs = paths.iter().filter_map(open).collect();
+            if packs.len() == paths.len() {
+                return packs;
+            }
+            // A longer series may have taken the place of one that was listed.
+            let listed = std::mem::replace(&mut paths, list());
+            if listed == paths {
+                return packs;
+            }
         }
-        packs
     }
 
     /// Where an object is, going by the last list of packs.
     pub fn find(&self, id: Id) -> Option<Place> {
-        let in_pack = |pack: &Arc<Pack>| pack.0.index.lookup(id.to_gix()).map(|at| Place::Packed(Arc::clone(pack), at));
-        let loose = || self.loose_path(id).metadata().is_ok_and(|meta| meta.len() > 0).then_some(Place::Loose);
-        self.packs().iter().find_map(in_pack).or_else(loose)
+        self.find_outside_series(id).or_else(|| self.find_in_series(id))
+    }
+
+    /// Where an object is in a pack, whether or not it is loose too.
+    pub fn find_in_packs(&self, id: Id) -> Option<Place> {
+        find_in(&self.small_packs(), id).or_else(|| self.find_in_series(id))
+    }
+
+    fn find_outside_series(&self, id: Id) -> Option<Place> {
+        let is_loose = || self.loose_path(id).metadata().is_ok_and(|meta| meta.len() > 0);
+        find_in(&self.small_packs(), id).or_else(|| is_loose().then_some(Place::Loose))
+    }
+
+    fn find_in_series(&self, id: Id) -> Option<Place> {
+        find_in(&self.all_series(), id)
     }
 
     fn open(&self, id: Id, place: &Place) -> io::Result<Source> {
@@ -208,14 +289,27 @@ impl Objects {
         }
     }
 
+    /// A writer may move a large object into a longer series at any time, so what has gone is looked for again.
     fn open_anywhere(&self, id: Id) -> Result<Source> {
-        let place = self.find(id).or_else(|| (self.list_packs(), self.find(id)).1);
-        self.open(id, &place.ok_or_else(|| damaged(id, "is missing"))?).map_err(|error| unreadable(id, &error))
+        for _ in 0..4 {
+            if let Some(place) = self.find(id)
+                && let Some(source) = sys::if_present(self.open(id, &place)).map_err(|error| unreadable(id, &error))?
+            {
+                return Ok(source);
+            }
+            self.list_packs();
+        }
+        Err(damaged(id, "is missing"))
     }
 
     /// An object's size, unchecked.
     pub fn size(&self, id: Id) -> Result<u64> {
         Ok(self.open_anywhere(id)?.size)
+    }
+
+    /// An object's content, unchecked.
+    pub(crate) fn reader(&self, id: Id) -> Result<Box<dyn Read>> {
+        Ok(self.open_anywhere(id)?.content)
     }
 
     /// Writes an object's content out. If it fails, what was written is not to be used.
@@ -225,7 +319,11 @@ impl Objects {
 
     /// Checks one copy of an object.
     pub fn check(&self, id: Id, place: &Place) -> Result<()> {
-        self.open(id, place).map_err(|error| unreadable(id, &error))?.copy(id, &mut io::sink())
+        match sys::if_present(self.open(id, place)).map_err(|error| unreadable(id, &error))? {
+            Some(source) => source.copy(id, &mut io::sink()),
+            // It has been moved into a longer series.
+            None => self.copy(id, &mut io::sink()),
+        }
     }
 
     /// Adds one copy of an object to a batch of another database, under whatever ID its content has.
@@ -243,9 +341,11 @@ impl Objects {
 
     /// The same database, as if it did not have some packs.
     pub fn without(&self, packs: &[Arc<Pack>]) -> Objects {
-        let others =
-            self.packs().iter().filter(|pack| packs.iter().all(|gone| gone.path() != pack.path())).cloned().collect();
-        Objects { dir: self.dir.clone(), temp_dir: self.temp_dir.clone(), packs: RwLock::new(Some(others)) }
+        let is_other = |pack: &&Arc<Pack>| packs.iter().all(|gone| gone.path() != pack.path());
+        let others = Objects::at(self.dir.clone(), self.temp_dir.clone());
+        others.packs.set(self.small_packs().iter().filter(is_other).cloned().collect());
+        others.series.set(self.all_series().iter().filter(is_other).cloned().collect());
+        others
     }
 
     /// An object's kind and content.
@@ -265,15 +365,42 @@ impl Objects {
     }
 }
 
+fn find_in(packs: &[Arc<Pack>], id: Id) -> Option<Place> {
+    packs.iter().find_map(|pack| Some(Place::Packed(Arc::clone(pack), pack.0.index.lookup(id.to_gix())?)))
+}
+
+/// Removes a loose object, or a pack with the files that git keeps beside it.
+pub fn remove_file(path: &Path) -> io::Result<()> {
+    if path.extension().is_some_and(|extension| extension == "pack") {
+        for extension in ["idx", "rev", "bitmap", "mtimes", "keep"] {
+            sys::if_present(fs_err::remove_file(path.with_extension(extension)))?;
+        }
+    }
+    sys::if_present(fs_err::remove_file(path)).map(drop)
+}
+
 impl Source {
     fn copy(self, id: Id, out: &mut dyn Write) -> Result<()> {
+        self.copy_checking(id, out, |error| match error {
+            Some(error) => unreadable(id, &error),
+            None => damaged(id, "has other content"),
+        })
+    }
+
+    /// `blame` makes the error for content that cannot be read, or with no cause is not that of `id`.
+    fn copy_checking<E: From<io::Error>>(
+        self,
+        id: Id,
+        out: &mut dyn Write,
+        blame: impl Fn(Option<io::Error>) -> E,
+    ) -> std::result::Result<(), E> {
         let mut hasher = Hasher::new(self.kind, self.size);
         let mut content = self.content.take(self.size);
         let mut buffer = vec![0; self.size.clamp(1, 256 << 10) as usize];
         loop {
-            let filled = content.read(&mut buffer).map_err(|error| unreadable(id, &error))?;
+            let filled = content.read(&mut buffer).map_err(|error| blame(Some(error)))?;
             if filled == 0 {
-                return if hasher.finish().ok() == Some(id) { Ok(()) } else { Err(damaged(id, "has other content")) };
+                return if hasher.finish().ok() == Some(id) { Ok(()) } else { Err(blame(None)) };
             }
             hasher.write_all(&buffer[..filled])?;
             out.write_all(&buffer[..filled])?;

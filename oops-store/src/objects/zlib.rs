@@ -2,10 +2,12 @@
 
 use std::{
     cell::{Cell, RefCell},
-    io::{self, BufRead, Read},
+    io::{self, BufRead, Read, Write},
+    time::Instant,
 };
 
 use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, Status};
+use rayon::prelude::*;
 
 /// Nearly the speed of level 1, and a quarter smaller on source code.
 pub const LEVEL: Compression = Compression::new(2);
@@ -13,6 +15,7 @@ pub const LEVEL: Compression = Compression::new(2);
 thread_local! {
     static DEFLATER: RefCell<Compress> = RefCell::new(Compress::new(LEVEL, true));
     static HASTY_DEFLATER: RefCell<Compress> = RefCell::new(Compress::new(Compression::fast(), true));
+    static BLOCK_DEFLATER: RefCell<Compress> = RefCell::new(Compress::new(LEVEL, false));
     static SPARE_INFLATER: Cell<Option<Decompress>> = const { Cell::new(None) };
 }
 
@@ -43,6 +46,80 @@ fn deflate_with(deflater: &mut Compress, bytes: &[u8]) -> io::Result<Vec<u8>> {
             return Ok(out);
         }
     }
+}
+
+/// Compresses a long stream on all cores, as blocks that do not refer to each other.
+pub struct Deflating<W> {
+    out: W,
+    pending: Vec<u8>,
+    checksum: u32,
+    /// From then on, nothing is compressed.
+    hurry: Option<Instant>,
+}
+
+impl<W: Write> Deflating<W> {
+    const BLOCK: usize = 256 << 10;
+    const BLOCKS_AT_ONCE: usize = 16;
+
+    pub fn new(mut out: W, hurry: Option<Instant>) -> io::Result<Deflating<W>> {
+        out.write_all(b"\x78\x01")?;
+        Ok(Deflating { out, pending: Vec::new(), checksum: 1, hurry })
+    }
+
+    /// Ends the stream.
+    pub fn finish(mut self) -> io::Result<()> {
+        const EMPTY_LAST_BLOCK: &[u8] = b"\x01\0\0\xff\xff";
+        self.flush()?;
+        self.out.write_all(&[EMPTY_LAST_BLOCK, &self.checksum.to_be_bytes()].concat())
+    }
+}
+
+impl<W: Write> Write for Deflating<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.pending.extend_from_slice(bytes);
+        if self.pending.len() >= Self::BLOCK * Self::BLOCKS_AT_ONCE {
+            self.flush()?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let is_late = self.hurry.is_some_and(|hurry| Instant::now() >= hurry);
+        let blocks = self.pending.par_chunks(Self::BLOCK).map(|block| deflate_block(block, is_late));
+        for block in blocks.collect::<io::Result<Vec<_>>>()? {
+            self.out.write_all(&block)?;
+        }
+        self.checksum = zlib_rs::adler32::adler32(self.checksum, &self.pending);
+        self.pending.clear();
+        Ok(())
+    }
+}
+
+/// A part of a stream that ends on a whole byte, and is not the last.
+fn deflate_block(bytes: &[u8], is_late: bool) -> io::Result<Vec<u8>> {
+    // With room for all of the result, one call finishes the block.
+    let mut out = Vec::with_capacity(bytes.len() + bytes.len() / 4 + 1024);
+    if !is_late && shrinks(&bytes[..bytes.len().min(8 << 10)])? {
+        return BLOCK_DEFLATER.with_borrow_mut(|deflater| {
+            deflater.reset();
+            deflater.compress_vec(bytes, &mut out, FlushCompress::Sync)?;
+            let is_whole = deflater.total_in() == bytes.len() as u64 && out.len() < out.capacity();
+            if is_whole { Ok(out) } else { Err(io::Error::other("a block has grown as it was compressed")) }
+        });
+    }
+    for part in bytes.chunks(u16::MAX.into()) {
+        let size = part.len() as u16;
+        out.push(0);
+        out.extend(size.to_le_bytes());
+        out.extend((!size).to_le_bytes());
+        out.extend_from_slice(part);
+    }
+    Ok(out)
+}
+
+/// Media, archives and git's packs do not shrink, and trying takes ten times as long as copying.
+pub fn shrinks(sample: &[u8]) -> io::Result<bool> {
+    Ok(deflate(sample)?.len() < sample.len() / 10 * 9)
 }
 
 /// The content of the compressed stream that starts where `source` is.

@@ -1,6 +1,8 @@
 //! The file system, reached through directory handles so that no symlink is followed by accident.
 
 #[cfg(unix)]
+mod sharing;
+#[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;
@@ -10,6 +12,8 @@ use std::{
     path::Path,
 };
 
+#[cfg(unix)]
+pub(crate) use sharing::*;
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
@@ -70,6 +74,13 @@ pub struct Space {
     pub free: u64,
     /// All of it.
     pub total: u64,
+}
+
+/// A running process.
+#[derive(Clone, Debug)]
+pub(crate) struct Program {
+    pub pid: u32,
+    pub name: String,
 }
 
 /// Whether an error says that there is nothing at a path.

@@ -167,17 +167,19 @@ impl Dir {
     /// Whether this file system is known to stamp a directory whenever its list of names changes.
     /// FAT, many FUSE drivers and shared folders of virtual machines do not.
     pub fn stamps_listings(&self) -> bool {
-        fs::fstatfs(&self.0).is_ok_and(|info| {
-            #[cfg(target_os = "linux")]
-            // ext4, XFS, btrfs, tmpfs, F2FS, ZFS
-            return matches!(
-                info.f_type as u32,
-                0xef53 | 0x58465342 | 0x9123683e | 0x01021994 | 0xf2f52010 | 0x2fc12fc1
-            );
-            #[cfg(not(target_os = "linux"))]
-            return info.f_fstypename.iter().map(|c| *c as u8).take(5).eq(*b"apfs\0");
-        })
+        is_local(&self.0)
     }
+}
+
+/// Whether a file is on one of the usual file systems of a local disk.
+pub(super) fn is_local(file: impl AsFd) -> bool {
+    fs::fstatfs(file).is_ok_and(|info| {
+        #[cfg(target_os = "linux")]
+        // ext4, XFS, btrfs, tmpfs, F2FS, ZFS
+        return matches!(info.f_type as u32, 0xef53 | 0x58465342 | 0x9123683e | 0x01021994 | 0xf2f52010 | 0x2fc12fc1);
+        #[cfg(not(target_os = "linux"))]
+        return info.f_fstypename.iter().map(|c| *c as u8).take(5).eq(*b"apfs\0");
+    })
 }
 
 /// Describes an open file.
@@ -234,6 +236,11 @@ pub fn space(path: &Path) -> Option<Space> {
 /// What a file takes on disk.
 pub fn disk_size(meta: &std::fs::Metadata) -> u64 {
     meta.blocks() * 512
+}
+
+/// How many names a file has.
+pub fn link_count(meta: &std::fs::Metadata) -> u64 {
+    meta.nlink().max(1)
 }
 
 /// Whether this user owns a file.

@@ -190,3 +190,28 @@ pub fn is_locked(_: &File) -> bool {
 pub fn terminal() -> io::Result<(File, File)> {
     Ok((File::open("CONIN$")?, File::options().write(true).open("CONOUT$")?))
 }
+
+/// SQLite's locks are not taken here, so a database is copied only while it stands still.
+pub(crate) fn lock_range(_: &File, _: std::ops::Range<u64>) -> io::Result<bool> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub(crate) fn unlock_range(_: &File, _: std::ops::Range<u64>) -> io::Result<()> {
+    Ok(())
+}
+
+pub(crate) fn is_range_write_locked(_: &File, _: std::ops::Range<u64>) -> bool {
+    false
+}
+
+pub(crate) fn is_open_elsewhere(_: &File) -> Option<bool> {
+    None
+}
+
+pub(crate) fn programs_using(_: &File, _: &Path) -> Vec<super::Program> {
+    Vec::new()
+}
+
+pub fn link_count(_: &Metadata) -> u64 {
+    1
+}

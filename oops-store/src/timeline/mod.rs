@@ -21,7 +21,7 @@ pub use spans::{Span, spans};
 
 pub use crate::trigger::Role;
 use crate::{
-    Class, classes, key,
+    Class, database, key,
     log::Entry,
     state::{Delta, Reader, State},
     trigger::Listed,
@@ -72,6 +72,18 @@ pub struct Timeline<'a> {
 pub fn state_at(entries: &[Entry], at: usize) -> Option<State> {
     let own = entries.get(..=at)?.iter().rfind(|entry| !entry.is_import());
     Some(own.unwrap_or(&entries[at]).state())
+}
+
+/// The newest snapshot before `at` that has saved a path, unless the path was not there in between.
+pub fn last_saved(reader: &Reader, entries: &[Entry], path: &[u8], at: usize) -> Result<Option<usize>> {
+    for earlier in (0..at).rev() {
+        let Some(state) = state_at(entries, earlier) else { continue };
+        let node = reader.lookup(&*reader.top(state)?, path)?;
+        if node.reason().is_none() && !node.folder().is_some_and(|folder| folder.partial) {
+            return Ok(node.is_saved().then_some(earlier));
+        }
+    }
+    Ok(None)
 }
 
 /// The positions that can tell what became of something after `at`: its next neighbours, and the present.
@@ -127,7 +139,7 @@ impl<'a> Timeline<'a> {
 
     /// The database that a path is a log of, at either of two positions.
     pub fn database_of<'p>(&self, path: &'p [u8], from: usize, to: usize) -> Option<&'p [u8]> {
-        classes::database_of(path).filter(|_| (self.is_log)(path, from, to))
+        database::of_log(path).filter(|_| (self.is_log)(path, from, to))
     }
 
     /// Whether a difference in an interval is a change, named or not. A database removes its logs whenever it likes.

@@ -1,0 +1,209 @@
+use std::{cell::Cell, fs, process::Command};
+
+use super::*;
+use crate::Store;
+
+struct Shop {
+    _scratch: tempfile::TempDir,
+    store: Store,
+}
+
+impl Shop {
+    fn new() -> Shop {
+        let scratch = tempfile::tempdir().unwrap();
+        Shop {
+            store: Store::create(&scratch.path().join("state"), &scratch.path().join("app")).unwrap(),
+            _scratch: scratch,
+        }
+    }
+
+    fn put(&self, bytes: &[u8]) -> Id {
+        let objects = self.store.objects();
+        let batch = Batch::new(&objects);
+        let id = batch.put_next(Kind::Blob, b"file", bytes).unwrap();
+        batch.finish().unwrap();
+        id
+    }
+
+    fn series(&self) -> Vec<Series> {
+        self.store.objects().packs().iter().filter_map(Series::of).collect()
+    }
+
+    fn size(&self) -> u64 {
+        crate::usage::disk_use(&self.store.dir.join("objects"))
+    }
+
+    fn git(&self, args: &[&str]) -> Vec<u8> {
+        let output = Command::new("git").arg("--git-dir").arg(&self.store.dir).args(args).output().unwrap();
+        assert!(output.status.success(), "{}", output.stderr.escape_ascii());
+        output.stdout
+    }
+
+    /// Both oops and git must read it.
+    #[track_caller]
+    fn assert_has(&self, bytes: &[u8]) {
+        let id = hash(Kind::Blob, bytes).unwrap();
+        assert_eq!(self.store.objects().size(id).unwrap(), bytes.len() as u64);
+        assert!(self.store.objects().read(id).unwrap() == bytes);
+        assert!(self.git(&["cat-file", "blob", &id.to_string()]) == bytes);
+    }
+}
+
+/// Bytes that do not compress.
+fn noise(seed: u64, size: usize) -> Vec<u8> {
+    (0..size.div_ceil(16) as u64)
+        .flat_map(|at| twox_hash::XxHash3_128::oneshot_with_seed(seed, &at.to_le_bytes()).to_le_bytes())
+        .collect()
+}
+
+const MIB: usize = 1 << 20;
+
+/// Each is made from the one before, in another way.
+fn versions(size: usize) -> Vec<Vec<u8>> {
+    let edits: [fn(&mut Vec<u8>); 7] = [
+        |bytes| bytes.extend(b"one more line\n"),
+        |bytes| drop(bytes.splice(..0, noise(1, 1000))),
+        |bytes| (0..bytes.len()).step_by(400_000).for_each(|at| bytes[at] ^= 1),
+        |bytes| bytes.rotate_left(700_000),
+        |bytes| bytes.extend_from_within(100_000..300_000),
+        |bytes| drop(bytes.splice(500_000..500_000, vec![0; 200_000])),
+        |bytes| drop(bytes.drain(10_000..90_000)),
+    ];
+    let mut all = vec![noise(0, size)];
+    for edit in edits {
+        let mut next = all[all.len() - 1].clone();
+        edit(&mut next);
+        all.push(next);
+    }
+    all
+}
+
+#[test]
+fn every_version_comes_back_and_costs_what_changed() {
+    // The first starts out loose, and the second needs several windows.
+    for size in [3 * MIB, 18 * MIB] {
+        let shop = Shop::new();
+        let versions = versions(size);
+        versions.iter().for_each(|version| _ = shop.put(version));
+        versions.iter().for_each(|version| shop.assert_has(version));
+        assert_eq!(shop.series().len(), 1);
+        assert!(shop.size() < (size + size / 5) as u64, "{} for {size}", shop.size());
+        shop.git(&["fsck", "--strict", "--no-dangling"]);
+    }
+}
+
+#[test]
+fn a_version_that_shares_little_stands_alone() {
+    let shop = Shop::new();
+    let versions = [noise(1, 2 * MIB), noise(2, 2 * MIB)];
+    versions.iter().for_each(|version| _ = shop.put(version));
+    versions.iter().for_each(|version| shop.assert_has(version));
+    assert!(shop.series().is_empty());
+}
+
+#[test]
+fn any_versions_can_be_kept_without_the_others() {
+    let versions = versions(2 * MIB);
+    for kept in [&[7][..], &[0, 1], &[2, 3, 6], &[0, 4, 5, 7]] {
+        let shop = Shop::new();
+        let ids: Vec<Id> = versions.iter().map(|version| shop.put(version)).collect();
+        let old = shop.series().remove(0);
+        old.copy_only(&shop.store.objects(), |id| kept.iter().any(|at| ids[*at] == *id)).unwrap();
+        crate::objects::remove_file(old.pack.path()).unwrap();
+        assert_eq!(shop.series()[0].versions.len(), kept.len());
+        kept.iter().for_each(|at| shop.assert_has(&versions[*at]));
+        assert!(shop.size() < 3 * MIB as u64);
+    }
+}
+
+fn flip(path: &std::path::Path, at: u64) {
+    let mut bytes = fs::read(path).unwrap();
+    bytes[at as usize] ^= 4;
+    fs::write(path, bytes).unwrap();
+}
+
+#[test]
+fn a_new_version_inherits_no_damage() {
+    let versions = versions(2 * MIB);
+    for earlier in [1, 2] {
+        let shop = Shop::new();
+        let ids: Vec<Id> = versions[..earlier].iter().map(|version| shop.put(version)).collect();
+        let home =
+            shop.series().first().map_or(shop.store.objects().loose_path(ids[0]), |series| series.pack.path().into());
+        flip(&home, MIB as u64);
+        assert!(shop.store.objects().read(ids[earlier - 1]).unwrap_err().message.contains("damaged"));
+        shop.put(&versions[earlier]);
+        shop.assert_has(&versions[earlier]);
+    }
+}
+
+#[test]
+fn a_damaged_sketch_costs_only_space() {
+    let shop = Shop::new();
+    let versions = versions(2 * MIB);
+    shop.put(&versions[0]);
+    flip(&shop.store.objects().stale_sketches(|_| false)[0], 100);
+    shop.put(&versions[1]);
+    shop.assert_has(&versions[1]);
+}
+
+#[test]
+fn the_versions_before_a_damaged_one_are_salvaged_without_an_index() {
+    let shop = Shop::new();
+    let versions = versions(2 * MIB);
+    versions.iter().for_each(|version| _ = shop.put(version));
+    let old = shop.series().remove(0);
+    let path = old.pack.path().to_owned();
+    flip(&path, 12 + old.versions[..4].iter().map(Version::stored_size).sum::<u64>() + 20);
+    drop(old);
+    fs::remove_file(path.with_extension("idx")).unwrap();
+    Series::salvage(&shop.store.objects(), &path).unwrap();
+    assert_eq!(shop.series()[0].versions.len(), 4);
+    versions[..4].iter().for_each(|version| shop.assert_has(version));
+}
+
+/// Content that is another at its second reading.
+struct Fickle<'a>([&'a [u8]; 2], Cell<usize>);
+
+impl Content for Fickle<'_> {
+    fn size(&self) -> u64 {
+        self.0[0].size()
+    }
+
+    fn open(&self) -> io::Result<Box<dyn Read + '_>> {
+        Ok(Box::new(self.0[self.1.replace(1)]))
+    }
+}
+
+#[test]
+fn content_that_changes_between_its_readings_leaves_nothing() {
+    let versions = versions(2 * MIB);
+    let mut torn = versions[1].clone();
+    torn[MIB] ^= 1;
+    for has_a_base in [false, true] {
+        let shop = Shop::new();
+        if has_a_base {
+            shop.put(&versions[0]);
+        }
+        let before = shop.size();
+        let objects = shop.store.objects();
+        let content = Fickle([&versions[1], &torn], Cell::new(0));
+        let measured = objects.measure(Kind::Blob, b"file", &content).unwrap();
+        let outcome = Batch::new(&objects).put_measured(&measured).unwrap();
+        assert_eq!(outcome.unwrap_err().kind(), io::ErrorKind::UnexpectedEof);
+        assert_eq!((shop.size(), fs::read_dir(shop.store.temp_dir()).unwrap().count()), (before, 0));
+    }
+}
+
+#[test]
+fn a_reader_follows_a_version_into_a_longer_series() {
+    let shop = Shop::new();
+    let versions = versions(2 * MIB);
+    let first = shop.put(&versions[0]);
+    let objects = shop.store.objects();
+    for version in &versions[1..3] {
+        assert!(objects.find(first).is_some());
+        shop.put(version);
+        assert!(objects.read(first).unwrap() == versions[0]);
+    }
+}

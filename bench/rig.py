@@ -1,5 +1,6 @@
 """A scratch home, copies of the trees, and ways to time whole processes in turns."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -21,8 +22,14 @@ def in_turns(rounds: int, *trials: Callable[[], float]) -> list[float]:
 
 
 def size(path: Path) -> int:
-    """The bytes in all the files under a directory."""
-    return sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
+    """The bytes in all the files under a directory. One with several names counts once."""
+    sizes = {}
+    for folder, _, names in os.walk(path):
+        for name in names:
+            with contextlib.suppress(FileNotFoundError):
+                stat = os.lstat(os.path.join(folder, name))
+                sizes[stat.st_ino] = stat.st_size
+    return sum(sizes.values())
 
 
 class Project:
@@ -95,6 +102,25 @@ class Project:
         self.edit(file)
         return self.time("oops-hook", stdin=after)
 
+    def hook(self, event: str) -> str:
+        """What the hook tells the user."""
+        answer = self.run("oops-hook", stdin=event)
+        return str(json.loads(answer).get("systemMessage", "")) if answer else ""
+
+    def agent_runs(self, command: str) -> float:
+        """Runs a shell call between its hooks, and gives the seconds that those took."""
+        before, after = self.call(command)
+        seconds = self.time("oops-hook", stdin=before)
+        self.run("sh", "-c", command)
+        return seconds + self.time("oops-hook", stdin=after)
+
+    def settle(self) -> None:
+        """Waits for what the hooks have left running."""
+        time.sleep(0.2)
+        for lock in [*self.state.glob("projects/*/oops/catch-up.lock"), self.state / "prune.lock"]:
+            if lock.exists():
+                self.run("flock", lock, "true")
+
     def git_status(self) -> float:
         return self.time("git", "status")
 
@@ -106,3 +132,31 @@ class Project:
 
     def close(self) -> None:
         shutil.rmtree(self.home)
+
+
+class Bench:
+    def __init__(self, bin_dir: Path, trees: Path, scratch: Path, peers: Path | None) -> None:
+        self.bin_dir, self.trees, self.scratch, self.peers, self.missed = bin_dir, trees, scratch, peers, 0
+
+    def project(self, tree: str, copy: str = "") -> Project:
+        """A new home, on a copy of a tree that is shared by all who ask for the same `copy`."""
+        root = self.scratch / (tree + copy)
+        if not root.exists():
+            subprocess.run(["cp", "-a", self.trees / tree, root], check=True)
+        return Project(root, self.bin_dir)
+
+    def peer(self, name: str) -> str | None:
+        return shutil.which(name, path=self.peers) or (shutil.which(name) if name != "oops" else None)
+
+    def row(self, what: str, measured: str, value: float | None = None, most: float = 0, unit: str = "") -> None:
+        missed = value is not None and value > most
+        self.missed += missed
+        result, target = ("", "") if value is None else (f"{value:.3g}{unit}", f"{most:g}{unit}")
+        print(f"| {what} | {measured} | {result}{' (missed)' if missed else ''} | {target} |", flush=True)
+
+    def ratio(self, what: str, ours: float, theirs: float, against: str, most: float) -> None:
+        self.row(what, f"{ms(ours)}; {against} {ms(theirs)}", ours / theirs, most, "x")
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.1f} ms"

@@ -15,35 +15,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from rig import MB, Project, in_turns, size
-
-
-class Bench:
-    def __init__(self, bin_dir: Path, trees: Path, scratch: Path, peers: Path | None) -> None:
-        self.bin_dir, self.trees, self.scratch, self.peers, self.missed = bin_dir, trees, scratch, peers, 0
-
-    def project(self, tree: str, copy: str = "") -> Project:
-        """A new home, on a copy of a tree that is shared by all who ask for the same `copy`."""
-        root = self.scratch / (tree + copy)
-        if not root.exists():
-            subprocess.run(["cp", "-a", self.trees / tree, root], check=True)
-        return Project(root, self.bin_dir)
-
-    def peer(self, name: str) -> str | None:
-        return shutil.which(name, path=self.peers) or (shutil.which(name) if name != "oops" else None)
-
-    def row(self, what: str, measured: str, value: float | None = None, most: float = 0, unit: str = "") -> None:
-        missed = value is not None and value > most
-        self.missed += missed
-        result, target = ("", "") if value is None else (f"{value:.3g}{unit}", f"{most:g}{unit}")
-        print(f"| {what} | {measured} | {result}{' (missed)' if missed else ''} | {target} |", flush=True)
-
-    def ratio(self, what: str, ours: float, theirs: float, against: str, most: float) -> None:
-        self.row(what, f"{ms(ours)}; {against} {ms(theirs)}", ours / theirs, most, "x")
-
-
-def ms(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.1f} ms"
+from large import large
+from rig import MB, Bench, Project, in_turns, ms, size
 
 
 def a_file(project: Project) -> Path:
@@ -322,7 +295,7 @@ def sandbox(bench: Bench) -> None:
 
 
 PARTS = {
-    part.__name__: part for part in (hook, first, deadline, restore, history, git_state, growth, scale, sandbox, peers)
+    part.__name__: part for part in (hook, first, deadline, restore, history, git_state, growth, large, scale, sandbox, peers)
 }
 
 

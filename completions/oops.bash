@@ -10,7 +10,8 @@ _oops_ids() {
 }
 
 _oops() {
-    local verbs='list undo redo revert to show diff snap status adopt drop clean run commit install uninstall doctor help'
+    local verbs='list undo redo revert to show diff log cat find blame pick snap status adopt drop clean run commit
+        install uninstall doctor help'
     local tool=${1##*/} current=$2 verb='' previous='' operands=0 place=(-C .) word words
 
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
@@ -20,6 +21,7 @@ _oops() {
         -C,*) place+=(-C "${word/#\~/$HOME}") ;;
         --color,* | --into,* | --plan,* | --on-conflict,* | --except,* | --prefer-session,* | --agent,* | --events,*) ;;
         *,--drop) verb=drop ;;
+        *,--pin | *,--unpin) [[ $tool == oops-prune || $verb == clean ]] && verb=drop ;;
         *,-*) ;;
         *) if [[ $tool == oops && ! $verb ]]; then verb=$word; else operands=$((operands + 1)); fi ;;
         esac
@@ -29,6 +31,10 @@ _oops() {
     case $verb in
     list | status) tool=oops-list ;;
     undo | redo | revert | to | show | diff) tool=oops-restore ;;
+    log) tool=log ;;
+    cat) tool=oops-show ;;
+    find | blame) tool=oops-find ;;
+    pick) tool=oops-pick ;;
     snap | adopt) tool=oops-snap ;;
     drop | clean) tool=oops-prune ;;
     run | commit) tool=oops-run ;;
@@ -42,22 +48,27 @@ _oops() {
     --backend,*) words='overlay clone' ;;
     --on-conflict,*) words='abort markers skip' ;;
     --trigger,*) words='prompt pre-bash pre-edit pre-tool manual pre-restore pre-commit' ;;
-    --since,*) words='10m 1h today yesterday' ;;
-    --pin,* | --unpin,*) words=$(_oops_ids "$current" "${place[@]}") ;;
-    --plan,* | --events,* | --prefer-session,*) ;;
+    --since,* | --until,*) words='10m 1h today yesterday' ;;
+    --plan,* | --events,* | --prefer-session,* | --hunk,* | -L,*) ;;
     *,-*)
         case $tool in
         oops-hook) words='--explain --agent --project --events --purge -f --force --yes' ;;
         oops-list) words='-n --limit --steps -a --all --undoable --redoable --git --ignored --trigger --session --since
-            --grep --files --status --projects' ;;
+            --until --grep --no-steps --files --status --projects' ;;
+        log) words='-p --patch --stat --binary -n --limit --steps -a --all --undoable --redoable --git --ignored
+            --trigger --session --since --until --grep' ;;
+        oops-show) words='-p --patch --stat -s --no-patch --binary --cat --diff' ;;
+        oops-find) words='-e --pattern -i --ignore-case -E --regex --deleted --blame -L' ;;
+        oops-pick) words='--undo' ;;
         oops-prune) words='--all-projects --keep-last --keep-within --max-size -n --dry-run -q --quiet --drop
             --pin --unpin --forget --check --repair --purge --auto' ;;
         oops-restore) words='--revert -n --dry-run --diff --binary -f --force --yes --plan --ignored --git --into
-            --on-conflict --undo --redo --all --except --defaults --prefer-session --patch --overwrite' ;;
+            --on-conflict --undo --redo --all --except --defaults --prefer-session --patch --overwrite --hunk
+            -R --reverse' ;;
         oops-run) words='--backend --diff --porcelain -z --patch --commit --discard -n --dry-run --overwrite
             -f --force --yes --status --all --clean -q --quiet' ;;
         oops-snap) words='-m --message --trigger --if-changed --also --rehash --peek --stdin --import --adopt --catch-up
-            -q --quiet' ;;
+            --pin -q --quiet' ;;
         esac
         words="$words -C --json --text --color -h --help -V --version"
         ;;
@@ -66,7 +77,7 @@ _oops() {
         oops,,* | oops,help,0) words=$verbs ;;
         oops-hook,,0) words='install uninstall doctor wired' ;;
         *,undo,* | *,redo,*) ;;
-        oops-restore,*,0 | *,drop,*) words=$(_oops_ids "$current" "${place[@]}") ;;
+        oops-restore,*,0 | oops-show,*,0 | *,drop,*) words=$(_oops_ids "$current" "${place[@]}") ;;
         esac
         ;;
     esac
@@ -77,7 +88,7 @@ _oops() {
 }
 
 # With no word to offer, bash completes file names. Before 4.4 it cannot keep the newest ID first.
-_oops_commands=(oops oops-hook oops-list oops-prune oops-restore oops-run oops-snap)
+_oops_commands=(oops oops-find oops-hook oops-list oops-pick oops-prune oops-restore oops-run oops-show oops-snap)
 complete -o default -o nosort -F _oops "${_oops_commands[@]}" 2>/dev/null ||
     complete -o default -F _oops "${_oops_commands[@]}"
 unset _oops_commands

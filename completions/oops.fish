@@ -34,7 +34,7 @@ function __oops_ids
 end
 
 set -l command
-for command in oops oops-hook oops-list oops-prune oops-restore oops-run oops-snap
+for command in oops oops-find oops-hook oops-list oops-pick oops-prune oops-restore oops-run oops-show oops-snap
     complete -c $command -e
     complete -c $command -f -n 'not contains -- -- (commandline -opc)'
     complete -c $command -s C -xa '(__fish_complete_directories)' -d 'Work as if started in a directory'
@@ -56,6 +56,11 @@ __oops_verb revert 'Take one turn or command back'
 __oops_verb to 'Go back to a snapshot'
 __oops_verb show 'Say what going back would do'
 __oops_verb diff 'Show what would be taken back, as a patch'
+__oops_verb log 'Show what each row did'
+__oops_verb cat 'Print a file as it was just before a row'
+__oops_verb find 'Find the rows that added or removed a text'
+__oops_verb blame 'Say which prompt wrote each line'
+__oops_verb pick 'Browse, and choose what to take back'
 __oops_verb snap 'Save the project now'
 __oops_verb status 'Say what is saved, and what is not covered'
 __oops_verb adopt 'Take over the snapshots from before a move'
@@ -68,7 +73,9 @@ __oops_verb uninstall 'Take the hooks out again'
 __oops_verb doctor 'Check that you are protected'
 __oops_verb help 'Print the help of a verb'
 
-complete -c oops -n '__oops_verb_is revert to show diff; and __oops_after 1' -ka '(__oops_ids)'
+complete -c oops -n '__oops_verb_is revert to show diff cat; and __oops_after 1' -ka '(__oops_ids)'
+complete -c oops -n '__oops_verb_is blame; or begin; __oops_verb_is cat; and __oops_after 2; end' -F
+complete -c oops-show -n '__oops_after 0' -ka '(__oops_ids)'
 complete -c oops -n '__oops_verb_is drop' -ka '(__oops_ids)'
 complete -c oops-restore -n '__oops_after 0' -ka '(__oops_ids)'
 complete -c oops-prune -n 'contains -- --drop (commandline -opc)' -ka '(__oops_ids)'
@@ -80,8 +87,14 @@ function __oops_flag -a tool
     switch $tool
         case hook
             set verbs install uninstall doctor
+        case find
+            set verbs find blame
         case list
             set verbs list status
+        case pick
+            set verbs pick
+        case show
+            set verbs cat
         case prune
             set verbs drop clean
         case restore
@@ -95,6 +108,32 @@ function __oops_flag -a tool
     complete -c oops -n "__oops_verb_is $verbs" $argv[2..]
 end
 
+# Gives one of the list's filters to `oops log` too.
+function __oops_filter
+    __oops_flag list $argv
+    complete -c oops -n '__oops_verb_is log' $argv
+end
+
+complete -c oops -n '__oops_verb_is log' -s p -l patch -d "Add each row's patch"
+complete -c oops -n '__oops_verb_is log' -l stat -d 'Add its files'
+complete -c oops -n '__oops_verb_is log' -l binary -d 'Spell binary files out'
+
+__oops_flag find -s e -l pattern -x -d 'The text to find'
+__oops_flag find -s i -l ignore-case -d 'Take upper and lower case for the same'
+__oops_flag find -s E -l regex -d 'The text is a regular expression'
+__oops_flag find -l deleted -d 'List the files that are gone'
+__oops_flag find -l blame -d 'Say for each line of a file who wrote it'
+__oops_flag find -s L -x -d 'With --blame, only these lines'
+
+__oops_flag pick -l undo -d 'Choose among the hunks of the last turn'
+
+__oops_flag show -s p -l patch -d "Show each row's patch"
+__oops_flag show -l stat -d 'List its files'
+__oops_flag show -s s -l no-patch -d 'Show no patch'
+__oops_flag show -l binary -d 'Spell binary files out'
+__oops_flag show -l cat -d 'Print a file at a point'
+__oops_flag show -l diff -d 'Compare two points'
+
 __oops_flag hook -l explain -d 'Print what a call may change'
 __oops_flag hook -l agent -xa 'claude codex gemini cursor' -d 'Name the agent'
 __oops_flag hook -l project -d "Use the project's settings"
@@ -102,17 +141,19 @@ __oops_flag hook -l events -x -d 'Install hooks for only these events'
 __oops_flag hook -l purge -d 'Unwire every agent, and remove every snapshot'
 __oops_flag hook -s f -l force -l yes -d 'With --purge, do not ask'
 
-__oops_flag list -s n -l limit -x -d 'Stop after so many rows'
-__oops_flag list -l steps -d 'Add every step that changed something'
-__oops_flag list -s a -l all -d 'Add every snapshot'
-__oops_flag list -l undoable -d 'Only what undo would take back'
-__oops_flag list -l redoable -d 'Only what redo would take back'
-__oops_flag list -l git -d 'With --undoable, the order of undo --git'
-__oops_flag list -l ignored -d 'With --undoable, the order of undo --ignored'
-__oops_flag list -l trigger -xa 'prompt pre-bash pre-edit pre-tool manual pre-restore pre-commit' -d 'Only these triggers'
-__oops_flag list -l session -x -d 'Only one session'
-__oops_flag list -l since -xa '10m 1h today yesterday' -d 'Only rows since a time'
-__oops_flag list -l grep -x -d 'Only rows whose message holds a text'
+__oops_filter -s n -l limit -x -d 'Stop after so many rows'
+__oops_filter -l steps -d 'Add every step that changed something'
+__oops_filter -s a -l all -d 'Add every snapshot'
+__oops_filter -l undoable -d 'Only what undo would take back'
+__oops_filter -l redoable -d 'Only what redo would take back'
+__oops_filter -l git -d 'With --undoable, the order of undo --git'
+__oops_filter -l ignored -d 'With --undoable, the order of undo --ignored'
+__oops_filter -l trigger -xa 'prompt pre-bash pre-edit pre-tool manual pre-restore pre-commit' -d 'Only these triggers'
+__oops_filter -l session -x -d 'Only one session'
+__oops_filter -l since -xa '10m 1h today yesterday' -d 'Only rows since a time'
+__oops_filter -l grep -x -d 'Only rows whose message holds a text'
+__oops_filter -l until -xa '10m 1h today yesterday' -d 'Only rows up to a time'
+__oops_flag list -l no-steps -d 'Leave out the steps of turns'
 __oops_flag list -l files -d "List each row's files"
 __oops_flag list -l status -d 'Say what is saved, and what is not covered'
 __oops_flag list -l projects -d 'List every project'
@@ -135,6 +176,8 @@ __oops_flag prune -l auto -d 'Prune every project if that is due'
 __oops_flag restore -l revert -d "Take back only the row's changes"
 __oops_flag restore -s n -l dry-run -d 'Preview, and change nothing'
 __oops_flag restore -l diff -d 'Print a patch'
+__oops_flag restore -s R -l reverse -d 'With --diff, go from the files to what they would become'
+__oops_flag restore -l hunk -x -d 'Take back only this hunk'
 __oops_flag restore -l undo -d 'Revert the last thing done'
 __oops_flag restore -l redo -d 'Revert the last undo'
 __oops_flag restore -l all -d 'Both --git and --ignored'
@@ -170,6 +213,7 @@ __oops_flag snap -s m -l message -x -d 'Say what the snapshot is for'
 __oops_flag snap -l trigger -x -d 'Record another cause'
 __oops_flag snap -l if-changed -d 'Do nothing if nothing has changed'
 __oops_flag snap -l also -rF -d 'Save a path too'
+__oops_flag snap -l pin -d 'Never prune it'
 __oops_flag snap -l rehash -d 'Read every file'
 __oops_flag snap -l peek -d 'Describe the present without recording it'
 __oops_flag snap -l stdin -d 'Take requests as JSON lines'
@@ -178,4 +222,4 @@ __oops_flag snap -l adopt -rF -d 'Take over the snapshots from before a move'
 __oops_flag snap -l catch-up -d 'Save what a hook had no time for'
 __oops_flag snap -s q -l quiet -d 'Do not print the snapshot'
 
-functions -e __oops_verb __oops_flag
+functions -e __oops_verb __oops_flag __oops_filter

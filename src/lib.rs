@@ -1,3 +1,4 @@
 //! oops, the undo button for coding agents. This package installs every tool; the library is the `oops` command itself.
 
+pub mod log;
 pub mod verbs;

@@ -4,9 +4,12 @@ use std::{ffi::OsString, process::ExitCode};
 
 use oops_common::{
     Context, Error, Exit, Result,
-    cli::{self, Tool},
+    cli::{self, Args, Tool},
     sibling, term,
 };
+use oops_store::{linked, log::Log};
+
+use crate::log;
 
 /// What a verb stands for.
 #[derive(Debug)]
@@ -33,7 +36,12 @@ pub const VERBS: &[Verb] = &[
     verb("revert", "ID", &["oops-restore", "--revert"], "take one turn or command back"),
     verb("to", "ID", &["oops-restore"], "go back to a snapshot; with -- PATH, only that file"),
     verb("show", "ID", &["oops-restore", "--dry-run"], "say what `to` would do"),
-    verb("diff", "[ID]", &["oops-restore", "--diff"], "show what `undo` or `to` would take back, as a patch"),
+    verb("diff", "[ID]", &["oops-restore", "--diff"], "show what `undo` or `to` would take back; or compare two IDs"),
+    verb("log", "[-p]", &["oops-show"], "show what each row did: prompt, commands, commits, patch"),
+    verb("cat", "ID PATH", &["oops-show", "--cat"], "print a file as it was just before a row"),
+    verb("find", "TEXT", &["oops-find"], "find the rows that added or removed a text"),
+    verb("blame", "PATH", &["oops-find", "--blame"], "say which prompt wrote each line"),
+    verb("pick", "", &["oops-pick"], "browse turns, files and hunks, and choose what to take back"),
     verb("snap", "", &["oops-snap"], "save the project now"),
     verb("status", "", &["oops-list", "--status"], "say what is saved, where, and what is not covered"),
     verb("adopt", "OLD", &["oops-snap", "--adopt"], "take over the snapshots from before a move to another disk"),
@@ -65,7 +73,7 @@ const TOPICS: &[Topic] = &[
         notes: "It shows all that the last turn did, and asks: about the files, then about git,
 then about local data. With a PATH, it takes back the last turn that changed
 that, and only there. Run it again for the turn before. `oops redo` takes an
-undo back. See oops(1).",
+undo back. With -p alone, you choose among its hunks. See oops(1).",
     },
     Topic {
         verb: "redo",
@@ -77,7 +85,7 @@ undo back. See oops(1).",
         verb: "revert",
         usage: "ID... [OPTION]... [PATH]...",
         flags: REVERT_FLAGS,
-        notes: "It is `oops undo` for any row of `oops list`, or several. See oops(1).",
+        notes: "It is `oops undo` for any row of `oops list`, or several. With one ID and -p,\nyou choose among its hunks. See oops(1).",
     },
 ];
 
@@ -133,7 +141,7 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
         let looks_like_id = name.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit);
         let hint = if ["restore", "checkout", "reset", "rewind", "back"].iter().any(|guess| name == *guess) {
             "; try `oops undo`, or `oops to ID -- PATH`".into()
-        } else if ["log", "ls", "history"].iter().any(|guess| name == *guess) {
+        } else if ["ls", "history"].iter().any(|guess| name == *guess) {
             "; try `oops list`".into()
         } else if looks_like_id {
             format!("; for that snapshot, try `oops show {0}` or `oops to {0}`", name.display())
@@ -144,6 +152,9 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
     })?;
     let has = |flag: &str| words.iter().take_while(|word| *word != "--").any(|word| word == flag);
     if has("--help") || has("-h") {
+        if verb.name == "log" {
+            return done(log::TOOL.help());
+        }
         if let Some(topic) = TOPICS.iter().find(|topic| topic.verb == verb.name) {
             return done(topic_help(verb, topic));
         }
@@ -153,6 +164,10 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
     match verb.name {
         // Only a sandbox has such a listing. With none pending, it is empty.
         "diff" if has("--porcelain") => pass_on(&["oops-run", "--diff"], &[], &words),
+        "diff" if starts_with_two_ids(&words) => pass_on(&["oops-show", "--diff"], &[], &words),
+        "log" => log::run(words),
+        "undo" if has("-p") => pass_on(&["oops-pick", "--undo"], &[], &without("-p", words)),
+        "revert" if has("-p") => pass_on(&["oops-pick"], &[], &without("-p", words)),
         "diff" if !starts_with_id(&words) => pass_on(verb.runs, &["--undo"], &words),
         "adopt" => pass_on(&verb.runs[..1], &[], &as_value_of("--adopt", words)?),
         _ => pass_on(verb.runs, &[], &words),
@@ -172,13 +187,35 @@ fn as_value_of(flag: &str, mut words: Vec<OsString>) -> Result<Vec<OsString>> {
     Ok(words)
 }
 
-/// Whether the first operand of `oops diff` is an ID, and not a file.
+fn without(flag: &str, mut words: Vec<OsString>) -> Vec<OsString> {
+    if let Some(at) = words.iter().position(|word| word == flag) {
+        words.remove(at);
+    }
+    words
+}
+
+/// Whether the first operand of `oops diff` stands for a snapshot, and not for a file.
 fn starts_with_id(words: &[OsString]) -> bool {
     let Ok(args) = oops_restore::TOOL.parse(words.to_vec()) else { return false };
-    let is_file = |word: &OsString| args.dir().is_ok_and(|dir| dir.join(word).exists());
-    args.operands
-        .first()
-        .is_some_and(|word| word.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit) && !is_file(word))
+    let Some(word) = args.operands.first().filter(|word| !is_file(&args, word)) else { return false };
+    word.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit) || names_a_snapshot(&args, word)
+}
+
+fn starts_with_two_ids(words: &[OsString]) -> bool {
+    let Ok(args) = oops_show::TOOL.parse(words.to_vec()) else { return false };
+    let [first, second, ..] = &args.operands[..] else { return false };
+    !is_file(&args, first) && !is_file(&args, second) && names_a_snapshot(&args, second)
+}
+
+fn is_file(args: &Args, word: &OsString) -> bool {
+    args.dir().is_ok_and(|dir| dir.join(word).exists())
+}
+
+/// A word that names none may be a file that has been deleted.
+fn names_a_snapshot(args: &Args, word: &OsString) -> bool {
+    let word = word.to_string_lossy();
+    let store = args.dir().and_then(|dir| linked::store_at(&dir, Some(&word)));
+    store.and_then(|store| Log::read(&store)).is_ok_and(|log| oops_store::log::is_address(&log.entries, &word))
 }
 
 fn topic_help(verb: &Verb, topic: &Topic) -> String {
@@ -195,5 +232,10 @@ fn pass_on(runs: &[&str], more: &[&str], words: &[OsString]) -> Result<ExitCode>
     let status = Err::<std::process::ExitStatus, _>(std::os::unix::process::CommandExt::exec(&mut command));
     #[cfg(not(unix))]
     let status = command.status();
-    Ok(ExitCode::from(status.context(|| sibling::cannot_run(&command))?.code().unwrap_or(1) as u8))
+    status.map(exit_code).context(|| sibling::cannot_run(&command))
+}
+
+/// A tool's status as our own.
+pub(crate) fn exit_code(status: std::process::ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().unwrap_or(1) as u8)
 }

@@ -65,6 +65,12 @@ pub fn escape(bytes: &[u8]) -> String {
     text
 }
 
+/// A line of a file as harmless text. Its tabs stay, and the carriage return at its end goes.
+pub fn escape_line(line: &[u8]) -> String {
+    let line = line.strip_suffix(b"\r").unwrap_or(line);
+    line.split(|byte| *byte == b'\t').map(escape).collect::<Vec<_>>().join("\t")
+}
+
 /// A prompt or a command as one line of harmless text, with its white space folded.
 pub fn one_line(text: &str) -> String {
     escape(text.split_whitespace().collect::<Vec<_>>().join(" ").as_bytes())
@@ -153,6 +159,12 @@ pub fn age(then: Timestamp, now: Timestamp) -> String {
     let unit = [(86_400, 'd'), (3_600, 'h'), (60, 'm')].into_iter().find(|(length, _)| seconds >= *length);
     let (length, unit) = unit.unwrap_or((1, 's'));
     format!("{}{unit} ago", seconds / length)
+}
+
+/// A time by the local clock, with its day unless it is recent.
+pub fn clock(time: Timestamp, now: Timestamp) -> String {
+    let format = if now.duration_since(time).as_hours() < 20 { "%H:%M" } else { "%b %d %H:%M" };
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
 }
 
 /// Colours text, or leaves it plain.

@@ -4,7 +4,6 @@ mod nested;
 mod read;
 mod row;
 mod select;
-mod since;
 mod status;
 mod table;
 
@@ -27,6 +26,7 @@ use oops_store::{
     log::Scope,
     root,
     settings::{Secrets, Settings},
+    when,
 };
 use select::{Query, View};
 
@@ -38,6 +38,7 @@ pub const TOOL: Tool = Tool {
     flags: &[
         flag(&["-n", "--limit"], "N", "stop after N rows"),
         flag(&["--steps"], "", "add every step that changed something"),
+        flag(&["--no-steps"], "", "leave out the steps of turns, even risky ones"),
         flag(&["-a", "--all"], "", "add every snapshot"),
         flag(&["--undoable"], "", "only what `oops undo` would take back, in its order"),
         flag(&["--redoable"], "", "only what `oops redo` would take back, in its order"),
@@ -46,6 +47,7 @@ pub const TOOL: Tool = Tool {
         flag(&["--trigger"], "A,B", "only these triggers, such as prompt or pre-bash"),
         flag(&["--session"], "ID", "only one session of an agent"),
         flag(&["--since"], "WHEN", "only since 10m, 2 hours, yesterday, 14:30 or a date"),
+        flag(&["--until"], "WHEN", "only up to such a time"),
         flag(&["--grep"], "TEXT", "only rows whose message holds TEXT, steps included"),
         flag(&["--files"], "", "list each row's files"),
         flag(&["--status"], "", "say what is saved, where, and what is not covered"),
@@ -143,18 +145,20 @@ fn query(args: &Args) -> Result<Query> {
     };
     let triggers = args.values("--trigger").map(|list| list.to_string_lossy());
     let most = if args.text() && io::stdout().is_terminal() { ON_A_TERMINAL } else { usize::MAX };
-    let when = "a time such as 10m, '2 hours', yesterday, 14:30 or 2026-12-24";
+    let a_time = "a time such as 10m, '2 hours', yesterday, 14:30 or 2026-12-24";
     let mut scope = Scope::default();
     scope.git = args.has("--git");
     scope.data = args.has("--ignored");
     Ok(Query {
         view,
+        without_steps: args.has("--no-steps"),
         limit: args.parsed("--limit", "a number", |text| text.parse().ok())?.unwrap_or(most),
         triggers: triggers
             .flat_map(|list| list.split(',').map(|name| name.trim().to_owned()).collect::<Vec<_>>())
             .collect(),
         session: args.string("--session"),
-        since: args.parsed("--since", when, |text| since::parse(text, &ZonedDateTime::now()))?,
+        since: args.parsed("--since", a_time, |text| when::parse(text, &ZonedDateTime::now()))?,
+        until: args.parsed("--until", a_time, |text| when::parse(text, &ZonedDateTime::now()))?,
         grep: args.string("--grep").map(|text| text.to_lowercase()),
         scope,
         within: None,

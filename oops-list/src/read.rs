@@ -1,17 +1,13 @@
 //! Answering a query from a store, with no more of the log read than the limit needs.
 
-use std::{
-    cell::{LazyCell, RefCell},
-    thread,
-};
-
-use oops_common::{Result, name::Name, record::Request, term};
+use oops_common::{Result, name::Name, term};
 use oops_store::{
     Store,
     effect::History,
-    held, key,
+    held,
     log::{Entry, Log},
-    state::{self, Reader},
+    present::Present,
+    state::Reader,
     timeline::NEIGHBOURS,
 };
 
@@ -39,28 +35,21 @@ pub fn list(store: &Store, query: &Query, with_files: bool) -> Result<Listing> {
     let objects = store.objects();
     let reader = Reader::new(&objects);
     let walks = query.view.walks();
-    let peek = {
-        let store = store.clone();
-        move || state::peek(&store, Request::default()).map(|(state, _)| state)
-    };
+    let present = Present::of(store);
     // The newest row of a plain list runs to the present, and the older ones are worked out meanwhile.
-    let early = RefCell::new((!walks && !query.is_filtered() && query.limit > 0).then(|| thread::spawn(peek.clone())));
-    let present = LazyCell::new(|| early.take().and_then(|thread| thread.join().ok()).unwrap_or_else(peek));
-    let is_scanning = || early.borrow().as_ref().is_some_and(|thread| !thread.is_finished());
+    if !walks && !query.is_filtered() && query.limit > 0 {
+        present.start();
+    }
     let mut bytes = (query.limit as u64).saturating_add(8 + NEIGHBOURS as u64).saturating_mul(LINE);
     loop {
         let log = Log::tail(store, bytes)?;
         let log = if walks { log.sound()? } else { log };
         let history = History::new(&log, &reader, |keys: &[Name]| {
-            if !keys.is_empty() {
-                let paths = keys.iter().map(|path| key::to_path(path, &store.root).as_path().into()).collect();
-                return state::peek(store, Request { paths, ..Request::default() }).map(|(state, _)| state);
-            }
             // What was saved can be listed even when the present cannot be looked at.
-            let last = if walks { None } else { log.last().map(Entry::state) };
-            present.clone().or_else(|error| last.ok_or(error))
+            let last = if walks || !keys.is_empty() { None } else { log.last().map(Entry::state) };
+            present.state(keys).or_else(|error| last.ok_or(error))
         });
-        for at in (1..log.entries.len()).rev().take_while(|_| is_scanning()).take(query.limit) {
+        for at in (1..log.entries.len()).rev().take_while(|_| present.is_looking()).take(query.limit) {
             // `select` meets any error again.
             let _ = history.timeline.diff(at - 1, at);
         }
@@ -79,11 +68,9 @@ pub fn list(store: &Store, query: &Query, with_files: bool) -> Result<Listing> {
                 row::show(store, &history, query, &Selected { trouble: Some(error), ..row }, with_files)
             })?);
         }
-        // No scan is left running behind our back.
-        let _ = early.take().map(thread::JoinHandle::join);
         troubles.truncate(1);
         troubles.extend(log.damage());
-        troubles.extend(LazyCell::get(&present).and_then(|present| present.clone().err()));
+        troubles.extend(present.error());
         let mut remarks: Vec<String> = troubles.iter().map(|error| format!("{}: {error}", TOOL.name)).collect();
         remarks.extend(history.explain_passed(&selection.passed));
         let why_empty = (rows.is_empty() && query.limit > 0).then(|| explain_empty(query, &log.entries));

@@ -2,7 +2,7 @@
 
 use oops_common::{
     Result,
-    name::{self, Name},
+    name::Name,
     record::{File, Row, Snapshot},
     term,
 };
@@ -45,7 +45,7 @@ pub struct Shown {
 
 pub fn show(store: &Store, history: &History, query: &Query, row: &Selected, with_files: bool) -> Result<Shown> {
     let entry = &history.log.entries[row.at];
-    let is_lossy = row.paths.iter().any(|path| path.hex_if_lossy().is_some());
+
     let mut shown = Shown { is_the_users: row.is_the_users, ..Shown::default() };
     shown.changed = row.changes.iter().map(|change| change.path.clone()).collect();
     shown.end = history.log.entries.get(history.timeline.spans[row.at].end).map(|end| end.time);
@@ -53,11 +53,10 @@ pub fn show(store: &Store, history: &History, query: &Query, row: &Selected, wit
     shown.record.undoable = query.view.walks();
     shown.record.snapshot = Snapshot {
         changes: change::counts(&row.changes),
-        paths: row.paths.iter().map(|path| if path.is_empty() { ".".into() } else { path.lossy() }).collect(),
-        paths_hex: if is_lossy { row.paths.iter().map(|path| name::hex(path)).collect() } else { Vec::new() },
         files: with_files.then(|| row.changes.iter().map(|change| file(history.reader.objects, change)).collect()),
         ..entry.record(store)
     };
+    shown.record.snapshot.set_paths(&row.paths);
     if row.trouble.is_none() && !row.is_the_users && !entry.is_automatic() {
         add_effects(&mut shown, history, row)?;
     }
@@ -76,6 +75,9 @@ pub fn show(store: &Store, history: &History, query: &Query, row: &Selected, wit
         shown.text = format!("[{also}in {}] {}", term::some_of(names, 2), shown.text);
     }
     shown.turn = history.timeline.spans[row.at].turn.map(|turn| history.log.entries[turn].id.clone());
+    shown.record.what.clone_from(&shown.word);
+    shown.record.summary.clone_from(&shown.text);
+    shown.record.step_of.clone_from(&shown.turn);
     Ok(shown)
 }
 
@@ -108,22 +110,12 @@ fn add_effects(shown: &mut Shown, history: &History, row: &Selected) -> Result<(
 }
 
 fn text(history: &History, row: &Selected, shown: &Shown) -> String {
-    let entry = &history.log.entries[row.at];
     let changed = row.changes.iter().map(|change| &change.path);
     let files = term::some_of(changed.chain(shown.other_paths.iter().map(|(path, _)| path)), 2);
     if row.is_the_users {
         return files;
     }
-    if let Some(subject) = history.subject_of(row.at) {
-        let about = history.subject_of(subject).unwrap_or(subject);
-        let verb = if history.noun(row.at) == "restore" { "back to " } else { "" };
-        let message = &history.log.entries[about].message;
-        if message.is_empty() || history.log.entries[about].restore.is_some() {
-            return format!("{verb}{}", history.describe(about));
-        }
-        return format!("{verb}\"{}\"", term::one_line(message));
-    }
-    let message = term::one_line(&entry.message);
+    let message = history.summary(row.at);
     let says_little = message.split(' ').count() <= FEW_WORDS && term::columns(&message) <= FEW_COLUMNS;
     if history.timeline.spans[row.at].role.is_turn() && says_little && !files.is_empty() {
         return format!("{message} ({files})").trim_start().into();
@@ -133,7 +125,7 @@ fn text(history: &History, row: &Selected, shown: &Shown) -> String {
 
 fn file(objects: &Objects, change: &Delta) -> File {
     let content = |node: &Node| match node.blob() {
-        Some(id) => objects.size(id).ok().filter(|size| *size <= patch::MAX_TEXT).and_then(|_| objects.read(id).ok()),
+        Some(id) => objects.read_at_most(id, patch::MAX_TEXT).ok()?,
         None => node.is_absent().then(Vec::new),
     };
     let texts = content(&change.before).zip(content(&change.after));

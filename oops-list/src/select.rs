@@ -32,11 +32,14 @@ impl View {
 #[derive(Clone, Debug)]
 pub struct Query {
     pub view: View,
+    /// A turn stands for all its steps.
+    pub without_steps: bool,
     pub limit: usize,
     pub triggers: Vec<String>,
     /// A prefix.
     pub session: Option<String>,
     pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
     /// In lower case.
     pub grep: Option<String>,
     /// The paths, and what an undo would be about.
@@ -76,6 +79,7 @@ impl Query {
         !self.triggers.is_empty()
             || self.session.is_some()
             || self.since.is_some()
+            || self.until.is_some()
             || self.grep.is_some()
             || !self.scope.only.is_empty()
     }
@@ -87,6 +91,7 @@ impl Query {
             && (self.triggers.is_empty() || self.triggers.contains(&entry.trigger))
             && self.session.as_ref().is_none_or(is_of_session)
             && self.since.is_none_or(|since| entry.time >= since)
+            && self.until.is_none_or(|until| entry.time <= until)
             && self.grep.as_ref().is_none_or(|text| entry.message.to_lowercase().contains(text))
     }
 
@@ -98,6 +103,10 @@ impl Query {
                 return Ok(Some(selection));
             } else if !history.is_in_view(at) {
                 return Ok(None);
+            }
+            let span = &history.timeline.spans[at];
+            if self.without_steps && span.role.is_step() && span.turn.is_some() {
+                continue;
             }
             if self.view != View::All
                 && let Some(dir) = &self.within

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::Timestamp;
 use oops_common::{
     record::{File, Row, trigger},
     term::{self, Color, Paint, Style},
@@ -20,7 +20,8 @@ struct Column {
 
 const ID: Column =
     Column { title: "ID", yields_below: 0, cell: |row, _, _, paint| paint.with(Color::Cyan, &row.snapshot.id) };
-const TIME: Column = Column { title: "TIME", yields_below: 12, cell: |row, _, now, _| time(row.snapshot.time, now) };
+const TIME: Column =
+    Column { title: "TIME", yields_below: 12, cell: |row, _, now, _| term::clock(row.snapshot.time, now) };
 const AGE: Column = Column {
     title: "AGE",
     yields_below: 28,
@@ -29,11 +30,6 @@ const AGE: Column = Column {
 const AGENT: Column = Column { title: "AGENT", yields_below: 13, cell: |_, shown, _, _| agent(shown) };
 const WHAT: Column = Column { title: "WHAT", yields_below: 16, cell: |_, shown, _, _| shown.word.clone() };
 const CHANGES: Column = Column { title: "CHANGES", yields_below: 6, cell: |row, _, _, paint| changes(row, paint) };
-
-fn time(time: Timestamp, now: Timestamp) -> String {
-    let format = if now.duration_since(time).as_hours() < 20 { "%H:%M" } else { "%b %d %H:%M" };
-    time.to_zoned_datetime(TimeZone::system()).strftime(format).to_string()
-}
 
 /// The agent, and as much of the session's ID as `--session` needs.
 fn agent(shown: &Shown) -> String {

@@ -24,8 +24,12 @@ impl<'a> Editor<'a> {
 
     /// Makes a snapshot say that it has not saved some paths.
     pub fn leave_out(&mut self, entry: &mut Entry, paths: impl Iterator<Item = Name>, reason: Reason) -> Result<()> {
-        let (state, edits): (_, BTreeMap<_, _>) =
-            (entry.state(), paths.map(|path| (path, Node::skipped(reason))).collect());
+        self.edit(entry, paths.map(|path| (path, Node::skipped(reason))).collect())
+    }
+
+    /// Gives a snapshot other nodes at some paths.
+    pub fn edit(&mut self, entry: &mut Entry, edits: BTreeMap<Name, Node>) -> Result<()> {
+        let state = entry.state();
         match &self.last {
             _ if edits.is_empty() => return Ok(()),
             Some((before, same, edited)) if (before, same) == (&state, &edits) => {

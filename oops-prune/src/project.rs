@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use oops_common::{Result, name::Name};
 use oops_store::{
-    Id, Reason, Store,
+    Id, Node, Store,
     effect::History,
     log::{Entry, Log},
     objects::{LARGE, Objects},
@@ -177,11 +177,8 @@ impl Cut {
         let mut editor = Editor::new(&reader);
         let needed = retain::needed(&Timeline::outline(&entries), &self.kept);
         for at in (0..entries.len()).filter(|at| needed[*at]) {
-            editor.leave_out(
-                &mut entries[at],
-                self.stripped[at].iter().map(|file| file.path.clone()),
-                Reason::Pruned,
-            )?;
+            let edits = self.stripped[at].iter().map(|file| (file.path.clone(), Node::pruned(file.id)));
+            editor.edit(&mut entries[at], edits.collect())?;
         }
         editor.batch.finish().map_err(|error| self.store.cannot_write(&error))?;
         let entries = retain::thinned(&Timeline::outline(&entries), &self.kept);

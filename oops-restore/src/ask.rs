@@ -135,7 +135,8 @@ impl Dialogue<'_> {
     }
 
     fn show_diff(&mut self) -> io::Result<()> {
-        let rendered = diff::render(&self.widest, patch::Options { paint: self.paint, binary: false }, true);
+        let options = patch::Options { paint: self.paint, binary: false };
+        let rendered = diff::render(&self.widest, diff::Form { options, for_reading: true, reversed: false });
         let (text, remarks) = rendered.unwrap_or_else(|error| (Vec::new(), vec![error.message]));
         let text = if self.paint.0 { text } else { patch::for_terminal(&text) };
         if !io::stdout().is_terminal() || term::page(&text).is_err() {

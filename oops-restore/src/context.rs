@@ -68,7 +68,7 @@ impl Context {
             context.unsure |= timeline.is_unsure(effect.span) && draft.plan.actions.contains_key(path);
             let is_the_row = draft.rows == [effect.span];
             let is_named = timeline.named(effect.span).meets(path) && !held.contains(path);
-            if timeline.spans[effect.span].role == Role::Call && !is_the_row && !is_named {
+            if timeline.spans[effect.span].role == Role::Call && !is_the_row && !is_named && effect.kind != Kind::Live {
                 context.unnamed.insert(path.clone(), entries[effect.span].message.clone());
             }
         }

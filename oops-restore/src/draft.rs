@@ -22,6 +22,7 @@ use oops_store::{
 use crate::{
     context::Context,
     git::{self, GitPlan},
+    hunks::{self, Piece},
     order::{Ceded, Order, Rows},
     plan::{OnConflict, Options, Plan, Planner, Weight, revert, rewind},
     scene::{Present, Scene},
@@ -150,6 +151,8 @@ struct Work {
     effects: Effects,
     /// Those of the spans whose doings in git count.
     in_git: Vec<usize>,
+    /// The changes of which only some hunks are to go. They are not among `effects`.
+    pieces: Vec<Piece>,
 }
 
 impl Drafter<'_> {
@@ -185,7 +188,10 @@ impl Drafter<'_> {
     pub fn draft_with(&self, rows: &[usize], options: Options) -> Result<Draft> {
         let history = self.history;
         let root = &self.order.store.root;
-        let work = self.work(rows, &options)?;
+        let mut work = self.work(rows, &options)?;
+        work.pieces = hunks::pieces(history, &work.parts, &options.hunks)?;
+        let is_whole = |path: &Name| work.pieces.iter().all(|piece| piece.segment.path != *path);
+        work.effects = work.effects.keeping(|effect| is_whole(&effect.segment.path));
         let (mut plan, present) = self.plan_files(rows, &work, &options)?;
         let git = if !options.scope.only.is_empty() {
             GitPlan::default()
@@ -237,7 +243,7 @@ impl Drafter<'_> {
         let parts: BTreeSet<usize> = rows.iter().flat_map(|row| timeline.parts(*row)).collect();
         let parts: Vec<usize> = parts.into_iter().collect();
         if !self.order.revert {
-            return Ok(Work { parts, effects: Effects::default(), in_git: Vec::new() });
+            return Ok(Work { parts, effects: Effects::default(), in_git: Vec::new(), pieces: Vec::new() });
         }
         // What an earlier undo was told to leave out comes back only by name.
         let by_name = !options.scope.only.is_empty();
@@ -255,9 +261,9 @@ impl Drafter<'_> {
         let is_finishing =
             options.scope.git && !in_git.is_empty() || options.scope.data && effects.iter().next().is_some();
         if is_named && !is_finishing && parts.iter().all(|part| timeline.is_reverted(*part)) {
-            return Ok(Work { effects: history.effects(&parts)?, in_git, parts });
+            return Ok(Work { effects: history.effects(&parts)?, in_git, parts, pieces: Vec::new() });
         }
-        Ok(Work { parts, effects, in_git })
+        Ok(Work { parts, effects, in_git, pieces: Vec::new() })
     }
 
     /// What a plan would replace may turn out not to be saved yet. Then it is, and the plan is made again.
@@ -271,7 +277,7 @@ impl Drafter<'_> {
             let top = history.reader.top(present.state)?;
             let planner = Planner::new(history.reader, &top, options, &doomed, &user_of);
             let mut plan = if self.order.revert {
-                revert::plan(planner, history, &work.parts, &work.effects)?
+                revert::plan(planner, history, &work.parts, &work.effects, &work.pieces)?
             } else {
                 rewind::plan(planner, &history.timeline, rows[0])?
             };
@@ -336,9 +342,10 @@ impl Drafter<'_> {
         taken.scope = scope.clone();
         taken.scope.git = scope.only.is_empty() && draft.git.is_complete();
         taken.scope.data = !draft.plan.leaves_data;
+        taken.scope.except.extend(work.pieces.iter().map(|piece| piece.segment.path.clone()));
         let only: key::Set = scope.only.iter().collect();
         let changed = work.effects.net(&[Kind::File, Kind::Data, Kind::Loss]);
-        if only.is_empty() || changed.iter().all(|delta| only.covers(&delta.path)) {
+        if work.pieces.is_empty() && (only.is_empty() || changed.iter().all(|delta| only.covers(&delta.path))) {
             draft.restore.reverted = open.iter().map(id).collect();
         }
         draft.taken_back = Some(taken);

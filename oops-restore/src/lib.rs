@@ -12,6 +12,7 @@ mod diff;
 mod draft;
 mod git;
 mod group;
+mod hunks;
 mod order;
 mod page;
 mod plan;
@@ -61,9 +62,11 @@ pub const TOOL: Tool = Tool {
         flag(&["--ignored"], "", "roll modified local data back too"),
         flag(&["--all"], "", "both --git and --ignored"),
         flag(&["--except"], "PATH", "leave PATH as it is"),
+        flag(&["--hunk"], "ID", "of its file, take back only this hunk; see oops-show(1)"),
         flag(&["--on-conflict"], "WHAT", "abort (the default), markers or skip"),
         flag(&["--diff"], "", "print what would be taken back as a patch"),
         flag(&["--binary"], "", "with --diff, spell binary files out"),
+        flag(&["-R", "--reverse"], "", "with --diff, go from the files to what they would become"),
         flag(&["--into"], "DIR", "write the snapshot to an empty directory"),
         flag(&["--plan"], "FINGERPRINT", "stop unless the plan is that of an earlier dry run"),
         flag(&["--defaults"], "", "about git and local data, do as Enter would"),
@@ -73,7 +76,7 @@ pub const TOOL: Tool = Tool {
     ],
     notes: "With no ID, it reads records from oops-list on standard input. It previews and
 asks, and saves all that it replaces, so a restore can be taken back too.
-See oops-restore(1).",
+To see what a row itself did, use `oops log -p`. See oops-restore(1).",
 };
 
 /// Runs the command.
@@ -145,7 +148,7 @@ fn run(args: &Args) -> Result<Exit> {
     if args.has("--diff") {
         show_diff(args, &shares)
     } else if args.has("--dry-run") {
-        report::restore(args, &shares, Vec::new(), true)
+        report::restore(args, &shares, Vec::new(), true).inspect(|_| point_to_the_log(&orders[0]))
     } else {
         ask_and_restore(args, &orders, &proposals)
     }
@@ -171,6 +174,16 @@ fn carry_out(
     report::restore(args, &orders.iter().zip(&drafts).collect::<Vec<_>>(), outcomes, is_new)
 }
 
+/// Someone who looks at what going back to a row would do often wants to know what that row did.
+fn point_to_the_log(order: &Order) {
+    if let (order::Rows::Named(ids), false, true) = (&order.rows, order.revert, io::stdout().is_terminal()) {
+        let id = term::quote(ids[0].as_bytes());
+        term::say(format!(
+            "This is all that going back would change. For what that row itself did: `oops log -p {id}`."
+        ));
+    }
+}
+
 fn nothing_to_do(why: &str) -> Exit {
     term::say(why);
     Exit::Done
@@ -179,9 +192,10 @@ fn nothing_to_do(why: &str) -> Exit {
 fn show_diff(args: &Args, shares: &[Share]) -> Result<Exit> {
     let for_reading = io::stdout().is_terminal();
     let options = patch::Options { paint: args.paint(), binary: args.has("--binary") };
-    let (text, remarks) = diff::render(shares, options, for_reading)?;
+    let (text, remarks) = diff::render(shares, diff::Form { options, for_reading, reversed: args.has("--reverse") })?;
     term::page(&if for_reading && !options.paint.0 { patch::for_terminal(&text) } else { text })?;
     remarks.iter().chain(&shares[0].1.passed).for_each(term::say);
+    point_to_the_log(shares[0].0);
     Ok(if shares.iter().any(|(_, draft)| draft.is_blocked()) { Exit::Refused } else { Exit::Done })
 }
 

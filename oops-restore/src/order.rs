@@ -10,17 +10,16 @@ use std::{
 use oops_common::{
     Error, Result,
     cli::Args,
-    home, jsonl,
+    home,
     name::{self, Name},
-    record::{Record, Snapshot},
+    record::{Row, Snapshot},
     term,
 };
 use oops_store::{
     Store, identity, key, linked,
-    log::{self, Entry, Log, Scope},
+    log::{self, Log, Scope},
     root,
 };
-use serde::Deserialize;
 
 use crate::plan::{OnConflict, Options};
 
@@ -78,16 +77,6 @@ pub struct Order {
     pub remarks: Vec<String>,
 }
 
-/// A record on standard input.
-#[derive(Deserialize)]
-#[serde(expecting = "a record: an object with a \"type\"")]
-struct Piped {
-    #[serde(flatten)]
-    record: Record,
-    #[serde(default)]
-    undoable: bool,
-}
-
 impl Order {
     /// Reads the order, or says why there is none to carry out.
     pub fn read(args: &Args) -> Result<std::result::Result<Order, String>> {
@@ -108,18 +97,26 @@ impl Order {
                 return Ok(Err("No snapshot was given, so there is nothing to restore.".into()));
             }
         }
+        let mut hunks: Vec<String> =
+            args.values("--hunk").map(|id| id.to_string_lossy().to_ascii_lowercase()).collect();
+        hunks.extend(records.iter().flat_map(|row| row.hunks.clone()));
+        // What a person has picked is a change to take back.
+        let revert = revert || records.iter().any(|row| row.picked);
+        let records: Vec<Snapshot> = records.into_iter().map(|row| row.snapshot).collect();
         let here = match records.first() {
             Some(first) if !first.root.is_empty() => identity::current(&state_dir, &first.root().to_path())?,
             _ => root::for_user(&state_dir, &dir)?,
         };
-        let Some(store) = store_for(&state_dir, &here, args.operands.first())? else {
+        let Some(store) = linked::holder_of(&state_dir, &here, args.operands.first().and_then(|word| word.to_str()))?
+        else {
             let why = root::explain_empty(&state_dir, &here);
             return if walk.is_some() { Ok(Err(why)) } else { Err(Error::new(why)) };
         };
         let root = store.root.clone();
 
         let (ids, bare_paths) = args.operands.split_at(count_ids(args, &store, walk.is_some(), revert)?);
-        let mut ids: Vec<String> = ids.iter().map(|id| id.to_string_lossy().into_owned()).collect();
+        let mut ids: Vec<String> =
+            ids.iter().map(|word| settled(&store, &word.to_string_lossy())).collect::<Result<_>>()?;
         ids.extend(records.iter().map(|record| record.id.clone()));
         let rows = match walk {
             Some("--undo") if ids.is_empty() => Rows::Undo { session: args.string("--prefer-session") },
@@ -140,6 +137,10 @@ impl Order {
             scope.git = false;
         }
 
+        if !hunks.is_empty() && (!revert || scope.only.is_empty()) {
+            return Err(Error::usage("--hunk goes with --revert or --undo, and with the PATH that the hunk is of"));
+        }
+
         let last_git = !scope.git && !args.has("--into");
         let is_elsewhere =
             home::working_dir().map_or(true, |cwd| root::find(&state_dir, &home::resolve(&cwd), None) != here);
@@ -154,7 +155,7 @@ impl Order {
             store,
             rows,
             revert,
-            options: Options { scope, only_damaged_data: false, last_git, on_conflict },
+            options: Options { scope, only_damaged_data: false, last_git, on_conflict, hunks },
             defaults: args.has("--defaults"),
             dir,
             here,
@@ -192,37 +193,30 @@ impl Order {
     }
 }
 
-/// The project's own store, or that of one around it if only that has snapshots, or has the one that `word` names.
-fn store_for(state_dir: &Path, root: &Path, word: Option<&OsString>) -> Result<Option<Store>> {
-    let mut stores = linked::holders(state_dir, root)?;
-    if stores.len() < 2 {
-        return stores.pop().map_or_else(|| Store::open(state_dir, root), |store| Ok(Some(store)));
+/// A word for a snapshot that will mean the same one later, as `@10m` does not.
+fn settled(store: &Store, word: &str) -> Result<String> {
+    if !word.starts_with('@') {
+        return Ok(word.into());
     }
-    let has_it = |store: &Store| {
-        word.is_some_and(|word| {
-            Log::read(store).is_ok_and(|log| log::find(&log.entries, &word.to_string_lossy()).is_ok())
-        })
-    };
-    Ok(Some(stores.swap_remove(stores.iter().position(has_it).unwrap_or(0))))
+    let log = Log::read(store)?;
+    Ok(log.entries[log::find(&log.entries, word)?].id.clone())
 }
 
 /// The snapshots on standard input, and whether a person or the order of undo has chosen them.
-fn read_records(revert: bool) -> Result<(Vec<Snapshot>, bool)> {
+fn read_records(revert: bool) -> Result<(Vec<Row>, bool)> {
     if io::stdin().is_terminal() {
         return Err(Error::usage("which snapshot? Give its ID; `oops list` shows them"));
     }
-    let mut records = Vec::new();
-    let mut is_chosen = false;
-    for piped in jsonl::read_stdin::<Piped>("records from oops-list")? {
-        if let Record::Snapshot(snapshot) = piped.record
-            && (revert || records.is_empty())
-        {
-            // A record with little but an ID has been written by hand.
-            is_chosen = records.is_empty() && (piped.undoable || snapshot.trigger.is_empty());
-            records.push(*snapshot);
-        }
+    let mut records = Row::read_stdin()?;
+    let are_picked = records.iter().all(|row| row.picked);
+    if !revert && !are_picked {
+        // To go back to before a text was added would not bring it back.
+        let first = records.iter().position(|row| !row.only_added).unwrap_or(0);
+        records = records.into_iter().skip(first).take(1).collect();
     }
-    if records.iter().any(|record| record.root() != records[0].root()) {
+    // A record with little but an ID has been written by hand.
+    let is_chosen = are_picked || matches!(&records[..], [only] if only.undoable || only.snapshot.trigger.is_empty());
+    if records.iter().any(|row| row.snapshot.root() != records[0].snapshot.root()) {
         return Err(Error::new("the records on standard input are of different projects; restore one at a time"));
     }
     Ok((records, is_chosen))
@@ -235,12 +229,10 @@ fn count_ids(args: &Args, store: &Store, walks: bool, revert: bool) -> Result<us
         return Ok(certain);
     }
     let log = Log::read(store)?;
-    // `oops undo 2` may well mean two turns, and must not be taken for an ID that starts with 2.
     let is_id = |word: &&OsString| {
-        let prefix = word.to_string_lossy().to_ascii_lowercase();
-        let has_it = |entry: &Entry| entry.id.starts_with(&prefix);
-        let is_whole_id = prefix.len() == 12 && prefix.bytes().all(|byte| byte.is_ascii_hexdigit());
-        prefix.len() >= 4 && log.entries.iter().any(has_it) || is_whole_id && !Path::new(word).exists()
+        let is_file = args.dir().is_ok_and(|dir| dir.join(word).symlink_metadata().is_ok());
+        let word = word.to_string_lossy();
+        log::is_start_of_id(&log.entries, &word) || log::is_address(&log.entries, &word) && !is_file
     };
     let more = args.operands[certain..].iter().take_while(is_id).count();
     if more > 0 && !revert {

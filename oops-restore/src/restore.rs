@@ -143,6 +143,9 @@ fn record_end(
     if done.is_some_and(|done| done.errors.is_empty()) {
         restore.reverted.clone_from(&draft.restore.reverted);
         details.taken_back.clone_from(&draft.taken_back);
+        if draft.taken_back.is_some() && !draft.plan.has_conflict() {
+            details.hunks.clone_from(&draft.options.hunks);
+        }
     }
     let head = Repository::at(&store.root).and_then(|repository| repository.refs().head_commit());
     let mut end = Entry { call: start.call.clone(), restore: Some(restore), head, ..Entry::new(trigger::POST_RESTORE) };

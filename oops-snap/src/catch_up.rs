@@ -104,7 +104,6 @@ impl Project {
         let mut scan =
             scan::scan_for(store, &objects, &batch, &options, &Occasion::default(), &Progress::start("Saving"))?;
         batch.finish().map_err(|error| store.cannot_write(&error))?;
-        let _writing = store.lock_writing(Store::PATIENCE)?;
         scan.remember(store);
         self.count_usage(&batch);
         Ok(Groundwork { state: scan.state, after })

@@ -31,11 +31,12 @@ pub const TOOL: Tool = Tool {
     name: "oops-snap",
     about: "save the project as it is now",
     usage: &[
-        "[-m MSG] [--trigger NAME] [--if-changed] [--also PATH]... [-q]",
+        "[-m MSG] [--trigger NAME] [--pin | --if-changed] [--also PATH]... [-q]",
         "--peek | --stdin | --import | --adopt OLD | --catch-up",
     ],
     flags: &[
         flag(&["-m", "--message"], "MSG", "say what the snapshot is for"),
+        flag(&["--pin"], "", "keep it for good; its message can stand for its ID"),
         flag(&["--trigger"], "NAME", "record NAME as its cause, in place of `manual`"),
         flag(&["--if-changed"], "", "do nothing if nothing has changed"),
         flag(&["--also"], "PATH", "save PATH too, be it ignored, secret or elsewhere"),
@@ -64,6 +65,9 @@ fn run(args: &Args) -> Result<Exit> {
         )));
     }
     let (mode, dir) = (args.one_of(&["--peek", "--stdin", "--import", "--adopt", "--catch-up"])?, args.dir()?);
+    for other in mode.into_iter().chain(["--if-changed"]) {
+        args.one_of(&["--pin", other])?;
+    }
     if mode == Some("--adopt") {
         return adopt(args, &dir);
     }
@@ -100,7 +104,11 @@ fn obey(args: &Args, mode: Option<&str>, dir: &Path, start: Instant) -> Result<E
                 "{root} is never scanned; go into a project, or name what to save with --also"
             )));
         }
-        _ => Some(project.serve(&request.into(), None, start)?),
+        _ => {
+            let mut call = CallRequest::from(request);
+            call.pin = args.has("--pin");
+            Some(project.serve(&call, None, start)?)
+        }
     };
     match &answer {
         Some(Answer { record: Record::Snapshot(snapshot), .. }) => {

@@ -143,8 +143,8 @@ impl Project {
     }
 
     fn peek(&self, store: &Store, request: &Request) -> Result<Answer> {
-        let _lock = (!request.locked).then(|| store.lock_writing(Store::PATIENCE)).transpose()?;
-        let entries = recent_log(store, |_| true)?.0.entries;
+        let _reading = if request.locked { None } else { store.lock_reading() };
+        let entries = if request.locked { recent_log(store, |_| true)?.0 } else { log_for_a_reader(store)? }.entries;
         let open = session::threatened(&entries, &timeline::spans(&entries), entries.len());
         let options = Options {
             named: [open, keys::named(&request.paths, &self.root)].concat(),
@@ -154,12 +154,19 @@ impl Project {
         };
         let objects = store.objects();
         let batch = Batch::new(&objects);
-        let occasion = Occasion { pace: Pace::Quick, is_after_a_lull: is_lull(&entries), at_stake: Vec::new() };
+        let occasion = Occasion {
+            pace: Pace::Quick,
+            is_after_a_lull: is_lull(&entries),
+            only_looks: !request.locked,
+            ..Occasion::default()
+        };
         let progress = Progress::start("Looking at the files");
         let mut scan = scan::scan_for(store, &objects, &batch, &options, &occasion, &progress)?;
         batch.finish().map_err(|error| store.cannot_write(&error))?;
         scan.remember(store);
-        self.count_usage(&batch);
+        if batch.written() > 0 {
+            self.count_usage(&batch);
+        }
         let (tree, side) = (scan.state.tree.to_string(), scan.state.side.to_string());
         let present = Present { root: self.root.as_path().into(), tree, side, head: self.head() };
         Ok(Record::Present(present).into())
@@ -191,7 +198,7 @@ impl Project {
         let request = &call.request;
         let opening = if let Cause::Turn(opening) = cause { Some(opening) } else { None };
         let groundwork = if let Cause::CatchUp(groundwork) = cause { Some(groundwork) } else { None };
-        let mut entry = self.entry(request)?;
+        let mut entry = Entry { pinned: call.pin, ..self.entry(request)? };
         let deadline = request.agent.as_ref().map(|_| self.settings.deadline.min(Duration::from_secs(86_400)));
         let at_share = |percent: u32| deadline.map(|deadline| start + deadline * percent / 100);
         let leave_backlog = deadline.is_some_and(|deadline| catch_up::is_running(store, &entry, deadline / 2));
@@ -201,7 +208,7 @@ impl Project {
             session::is_enough(&entry, entries) && groundwork.is_none_or(|groundwork| groundwork.is_within(entries))
         })?;
         let entries = &mut log.entries;
-        let occasion = occasion(&entry, entries, cause);
+        let occasion = Occasion { deadline: at_share(100).zip(deadline), ..occasion(&entry, entries, cause) };
         let mut previous = entries.iter().rfind(|entry| !entry.is_import()).cloned();
         let repeats = session::twin(&entry, entries).map(|twin| (twin.state(), Skip::Duplicate));
         let repeats = repeats
@@ -340,7 +347,7 @@ fn occasion(entry: &Entry, earlier: &[Entry], cause: Cause) -> Occasion {
             at_stake.push(Name::default());
         }
     }
-    Occasion { pace, is_after_a_lull: is_lull(earlier), at_stake }
+    Occasion { pace, is_after_a_lull: is_lull(earlier), at_stake, ..Occasion::default() }
 }
 
 /// The end of the log, once it has what calls have done to held files; and those of these that had no copy.
@@ -348,6 +355,17 @@ fn recent_log(store: &Store, enough: impl Fn(&[Entry]) -> bool) -> Result<(Log, 
     let log = Log::recent(store, &enough)?;
     let entered = hold::enter_changes(store, &log)?;
     Ok((if entered.is_revised { Log::recent(store, enough)? } else { log }, entered.lost))
+}
+
+/// The end of the log, for one who does not wait for the write lock. That is taken only to enter what a call that never
+/// returned has done to a held file. If a hook has it, the hook is doing just that.
+fn log_for_a_reader(store: &Store) -> Result<Log> {
+    if !Held::open(store).changed().is_empty()
+        && let Ok(_writing) = store.lock_writing(Duration::from_millis(200))
+    {
+        return Ok(recent_log(store, |_| true)?.0);
+    }
+    Log::recent(store, |_| true)
 }
 
 /// Whether a second state holds anything that the first does not. Git rewrites its index at a glance, so that is no news.

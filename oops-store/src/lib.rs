@@ -8,7 +8,8 @@
 //! - [`timeline`] works out who changed what, and [`effect`] what each row did and what of that still stands.
 //! - [`classes`], [`rules`] and [`settings`] say what a snapshot holds, and [`held`] keeps what it does not.
 //! - [`database`] treats a database and its logs as one.
-//! - [`git`] reads a project's own repository, [`patch`] shows changes as git does, and [`merge`] takes them out.
+//! - [`git`] reads a project's own repository, and [`present`] has its files looked at.
+//! - [`gate`] says what may be shown, [`patch`] and [`hunk`] show changes as git does, and [`merge`] takes them out.
 
 pub mod classes;
 mod compat;
@@ -16,8 +17,10 @@ pub mod database;
 pub mod durable;
 mod edit_distance;
 pub mod effect;
+pub mod gate;
 pub mod git;
 pub mod held;
+pub mod hunk;
 mod id;
 pub mod identity;
 pub mod key;
@@ -28,6 +31,7 @@ pub mod merge;
 mod node;
 pub mod objects;
 pub mod patch;
+pub mod present;
 pub mod root;
 pub mod rules;
 pub mod settings;
@@ -38,6 +42,7 @@ pub mod timeline;
 pub mod tree;
 pub mod trigger;
 pub mod usage;
+pub mod when;
 
 pub use id::{Id, random_hex};
 pub use node::{Body, Class, Folder, Node, Reason};

@@ -9,7 +9,7 @@ use gix::bstr::ByteSlice;
 use oops_common::{
     Result,
     name::Name,
-    record::{Request, trigger},
+    record::trigger,
     root::{is_off_limits, shared_repository},
 };
 
@@ -18,8 +18,9 @@ use crate::{
     effect::{History, Ruling},
     held, identity, key,
     log::{Entry, Log, Purpose, Scope},
+    present::Present,
     root,
-    state::{self, Reader},
+    state::Reader,
     timeline::{NEIGHBOURS, Role, Timeline},
 };
 
@@ -202,11 +203,11 @@ impl Part {
     }
 
     /// Asks something of its history.
-    fn ask<T>(&self, question: impl FnOnce(&History) -> Result<T>) -> Result<T> {
+    pub fn ask<T>(&self, question: impl FnOnce(&History) -> Result<T>) -> Result<T> {
         let _reading = self.store.lock_reading();
         let objects = self.store.objects();
         let reader = Reader::new(&objects);
-        let plain = std::cell::LazyCell::new(|| state::peek(&self.store, Request::default()));
+        let present = Present::of(&self.store);
         let look = |keys: &[Name]| {
             // A project that is away has not been deleted.
             if self.whereabouts == Whereabouts::Away
@@ -214,13 +215,7 @@ impl Part {
             {
                 return Ok(last.state());
             }
-            let paths = keys.iter().map(|path| key::to_path(path, &self.store.root).as_path().into()).collect();
-            let present = if keys.is_empty() {
-                plain.clone()
-            } else {
-                state::peek(&self.store, Request { paths, ..Request::default() })
-            };
-            present.map(|(state, _)| state)
+            present.state(keys)
         };
         question(&History::new(&self.log, &reader, look))
     }
@@ -262,6 +257,26 @@ pub fn holders(home: &Path, root: &Path) -> Result<Vec<Store>> {
         stores.splice(..0, own);
     }
     Ok(stores)
+}
+
+/// The project's own store, or that of one around it if only that has snapshots, or has the one that `word` names.
+pub fn holder_of(home: &Path, root: &Path, word: Option<&str>) -> Result<Option<Store>> {
+    let mut stores = holders(home, root)?;
+    if stores.len() < 2 {
+        return stores.pop().map_or_else(|| Store::open(home, root), |store| Ok(Some(store)));
+    }
+    let has_it = |store: &Store| {
+        word.is_some_and(|word| Log::read(store).is_ok_and(|log| crate::log::find(&log.entries, word).is_ok()))
+    };
+    Ok(Some(stores.swap_remove(stores.iter().position(has_it).unwrap_or(0))))
+}
+
+/// The store that a command is about which the user gives in `dir`, and that may name a snapshot.
+pub fn store_at(dir: &Path, word: Option<&str>) -> Result<Store> {
+    let home = oops_common::home::state_dir()?;
+    let root = root::for_user(&home, dir)?;
+    let store = holder_of(&home, &root, word)?.filter(|store| root::has_timeline(&home, &store.root));
+    store.ok_or_else(|| oops_common::Error::new(root::explain_empty(&home, &root)))
 }
 
 /// The projects around a directory whose snapshots hold its files too, the nearest first.

@@ -78,7 +78,7 @@ fn take_back(
             }
             let read = |id: Id| match blobs.get(&id) {
                 Some(bytes) => Ok(Some(bytes.clone())),
-                None => (objects.size(id)? <= patch::MAX_TEXT).then(|| objects.read(id)).transpose(),
+                None => objects.read_at_most(id, patch::MAX_TEXT),
             };
             let texts = [read(now_id)?, read(before_id)?, read(after_id)?]
                 .map(|text| text.filter(|text| !patch::is_binary(text)));
@@ -101,6 +101,15 @@ fn take_back(
         (_, _, Body::Absent) => Merged::Conflict("it was deleted then, and something else is there now"),
         _ => Merged::Conflict("it has been replaced since"),
     })
+}
+
+/// Whether a text has nothing left of the change from `before` to `after`.
+pub fn is_taken_back(now: &[u8], before: &[u8], after: &[u8]) -> bool {
+    if now == after || now == before {
+        return now == before;
+    }
+    let is_too_far = edit_distance::is_too_far(after, now) || edit_distance::is_too_far(after, before);
+    !is_too_far && merge_text(now, before, after) == (now.to_vec(), true)
 }
 
 /// The merged text, and whether it is free of conflicts.

@@ -177,6 +177,17 @@ impl Node {
         Node::new(Body::Skipped(reason), Class::Source, 0)
     }
 
+    /// A version of a large file that has been pruned. Its fingerprint still tells it from the other versions.
+    pub fn pruned(id: Id) -> Node {
+        let size = id.0[..6].iter().fold(1, |size, byte| size << 8 | u64::from(*byte));
+        Node { size, ..Node::skipped(Reason::Pruned) }
+    }
+
+    /// Whether it is a [`Node::pruned`] version.
+    pub fn is_pruned(&self) -> bool {
+        self.reason() == Some(Reason::Pruned) && self.fingerprint().is_some()
+    }
+
     /// Whether the snapshot looked, and found nothing.
     pub fn is_absent(&self) -> bool {
         self.body == Body::Absent
@@ -219,7 +230,7 @@ impl Node {
 
     /// Whether a user would call the two the same: kind, mode and content, but not what is inside a directory.
     pub fn matches(&self, other: &Node) -> bool {
-        if self.reason() == Some(Reason::Secret) && self.size != other.size {
+        if matches!(self.reason(), Some(Reason::Secret | Reason::Pruned)) && self.size != other.size {
             return false;
         }
         self.mode == other.mode && (self.body == other.body || self.is_dir() && other.is_dir())

@@ -1,17 +1,17 @@
 //! Changes to files, as `git diff` shows them and `git apply` takes them.
 
-use std::{io::Write, ops::Range};
+use std::io::Write;
 
 use gix::{
     bstr::ByteSlice,
-    diff::blob::{Algorithm, Diff, Hunk, InternedInput, Token, sources::byte_lines},
+    diff::blob::{Algorithm, Diff, InternedInput, sources::byte_lines},
 };
 use oops_common::term::{self, Color, Paint, Style};
 
-use crate::objects::{self, Kind};
-
-/// Lines of context around a change.
-const CONTEXT: u32 = 3;
+use crate::{
+    hunk,
+    objects::{self, Kind},
+};
 
 /// Files over this size are not compared or merged by lines.
 pub const MAX_TEXT: u64 = 64 << 20;
@@ -39,16 +39,16 @@ pub fn is_binary(content: &[u8]) -> bool {
     content[..content.len().min(8000)].contains(&0)
 }
 
-fn compare<'a>(old: &'a [u8], new: &'a [u8]) -> (InternedInput<&'a [u8]>, Diff) {
+pub(crate) fn compare(old: &[u8], new: &[u8]) -> Diff {
     let input = InternedInput::new(byte_lines(old), byte_lines(new));
     let mut diff = Diff::compute(Algorithm::Histogram, &input);
     diff.postprocess_lines(&input);
-    (input, diff)
+    diff
 }
 
 /// How many lines were added and removed, unless either side is binary.
 pub fn count_lines(old: &[u8], new: &[u8]) -> Option<(u32, u32)> {
-    let diff = (!is_binary(old) && !is_binary(new)).then(|| compare(old, new).1)?;
+    let diff = (!is_binary(old) && !is_binary(new)).then(|| compare(old, new))?;
     Some((diff.count_additions(), diff.count_removals()))
 }
 
@@ -68,7 +68,7 @@ pub fn for_terminal(patch: &[u8]) -> Vec<u8> {
 }
 
 fn visible(line: &[u8]) -> String {
-    line.strip_suffix(b"\r").unwrap_or(line).split_str("\t").map(term::escape).collect::<Vec<_>>().join("\t")
+    term::escape_line(line)
 }
 
 /// A path as git quotes it.
@@ -102,42 +102,17 @@ impl Writer<'_> {
         self.paint_line(Style::new().bold(), line);
     }
 
-    fn lines(&mut self, input: &InternedInput<&[u8]>, sign: u8, tokens: &[Token], range: Range<u32>) {
-        let style = match sign {
-            b'-' => Color::Red.normal(),
-            b'+' => Color::Green.normal(),
-            _ => Style::new(),
-        };
-        for line in tokens[range.start as usize..range.end as usize].iter().map(|token| input.interner[*token]) {
-            self.paint_line(style, [&[sign], line.strip_suffix(b"\n").unwrap_or(line)].concat());
-            if !line.ends_with(b"\n") {
-                self.paint_line(Style::new(), "\\ No newline at end of file");
-            }
-        }
-    }
-
     fn hunks(&mut self, old: &[u8], new: &[u8]) {
-        let (input, diff) = compare(old, new);
-        let hunks: Vec<Hunk> = diff.hunks().collect();
-        for group in hunks.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT) {
-            let (first, last) = (&group[0], &group[group.len() - 1]);
-            let (lead, trail) =
-                (first.before.start.min(CONTEXT), (input.before.len() as u32 - last.before.end).min(CONTEXT));
-            let range = |start: u32, end: u32| match (start - lead, end + trail - (start - lead)) {
-                (start, 0) => format!("{start},0"),
-                (start, 1) => format!("{}", start + 1),
-                (start, length) => format!("{},{length}", start + 1),
-            };
-            let (from, to) = (range(first.before.start, last.before.end), range(first.after.start, last.after.end));
-            self.paint_line(Color::Cyan, format!("@@ -{from} +{to} @@"));
-            let mut at = first.before.start - lead;
-            for hunk in group {
-                self.lines(&input, b' ', &input.before, at..hunk.before.start);
-                self.lines(&input, b'-', &input.before, hunk.before.clone());
-                self.lines(&input, b'+', &input.after, hunk.after.clone());
-                at = hunk.before.end;
+        for hunk in hunk::split(old, new) {
+            self.paint_line(Color::Cyan, &hunk.header);
+            for line in &hunk.lines {
+                let style = match line.first() {
+                    Some(b'-') => Color::Red.normal(),
+                    Some(b'+') => Color::Green.normal(),
+                    _ => Style::new(),
+                };
+                self.paint_line(style, line);
             }
-            self.lines(&input, b' ', &input.before, at..at + trail);
         }
     }
 

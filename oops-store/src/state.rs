@@ -113,6 +113,11 @@ pub struct Delta {
     pub after: Node,
 }
 
+/// The directories on the way to one key in the last snapshot that [`Reader::follow`] was asked about, each with its
+/// entry on that way.
+#[derive(Debug, Default)]
+pub struct Trail(Vec<(Folder, Node)>);
+
 /// Reads states, and remembers the directories that it has decoded.
 #[derive(Debug)]
 pub struct Reader<'a> {
@@ -182,6 +187,25 @@ impl<'a> Reader<'a> {
     /// What a snapshot says about a key.
     pub fn lookup(&self, top: &Top, key: &[u8]) -> Result<Node> {
         self.below(top.node(key), key)
+    }
+
+    /// Like [`Reader::lookup`], for asking very many snapshots about one key. Of each directory on the way, it decodes
+    /// one entry, and it stops at a directory that `trail` has been through.
+    pub fn follow(&self, top: &Top, key: &[u8], trail: &mut Trail) -> Result<Node> {
+        let mut node = top.node(key);
+        for (depth, part) in key::parts(key).enumerate() {
+            let Some(folder) = node.folder() else { return Ok(node.unlisted()) };
+            if trail.0.get(depth).is_none_or(|(known, _)| *known != folder) {
+                let child = tree::read_one(&self.recent, folder, part)?.unwrap_or(node.unlisted());
+                if depth < trail.0.len() {
+                    trail.0[depth] = (folder, child);
+                } else {
+                    trail.0.push((folder, child));
+                }
+            }
+            node = trail.0[depth].1;
+        }
+        Ok(node)
     }
 
     /// Calls `visit` for everything below a node, and enters the directories for which it says so.

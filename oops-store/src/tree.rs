@@ -311,6 +311,13 @@ pub fn read(objects: &Recent, folder: Folder) -> Result<Listing> {
     decode(objects, folder, entries(folder.source, &objects.read(folder.source)?)?, |_| true)
 }
 
+/// Reads one entry of a directory.
+pub(crate) fn read_one(objects: &Recent, folder: Folder, name: &[u8]) -> Result<Option<Node>> {
+    let bytes = objects.read(folder.source)?;
+    let listing = decode(objects, folder, entries(folder.source, &bytes)?, |other| other == name)?;
+    Ok(listing.first().map(|(_, node)| *node))
+}
+
 /// Reads what may differ between two directories with the same side tree. The rest is alike, and is not decoded.
 pub fn read_differing(objects: &Recent, folders: [Folder; 2]) -> Result<[Listing; 2]> {
     let [before, after] = folders;

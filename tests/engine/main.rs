@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod databases;
 mod extras;
 mod git_state;
 mod git_undo;
@@ -10,6 +11,7 @@ mod held;
 mod identity;
 mod ignore_rules;
 mod interleavings;
+mod large;
 mod listing;
 mod projects;
 mod rewind;

@@ -71,18 +71,18 @@ fn a_pin_must_be_taken_away_before_a_drop() {
 }
 
 #[test]
-fn the_cap_takes_large_extras_first_and_then_the_oldest_of_any_project() {
+fn the_cap_takes_large_files_first_and_then_the_oldest_snapshots_of_the_largest_project() {
     let world = World::project("echo data > .gitignore");
     fill(&world, 4, "data");
     world.sh("oops-prune --max-size 3m");
     assert!(messages(&world).len() == 4 && megabytes(&world) < 3.2);
 
     world.sh(
-        "mkdir ../other; cd ../other; for n in 1 2 3 4 5; do head -c 1100000 /dev/urandom > blob; oops-snap -q; done",
+        "mkdir ../other; cd ../other; for n in $(seq 12); do head -c 400000 /dev/urandom > blob; oops-snap -q; done",
     );
-    world.sh("oops-prune --all-projects --max-size 5m");
-    assert!(messages(&world) == ["s4"] && megabytes(&world) < 5.3);
-    assert_eq!(world.records("oops-list -C ../other").len(), 3);
+    assert!(world.exits(0, "oops-prune --all-projects --max-size 4m").stderr.contains("has dropped"));
+    assert!(messages(&world).len() == 4 && megabytes(&world) < 4.3);
+    assert!((4..8).contains(&world.records("oops-list -C ../other").len()));
     assert!(world.exits(0, "oops-prune --all-projects -q --max-size 1k").stderr.contains("over the cap"));
     is_sound(&world);
 }
@@ -114,7 +114,10 @@ fn small_objects_are_packed_and_a_large_pack_is_not_rewritten_for_little() {
     let before = world.sh("for n in $(seq 9); do echo $n >> f1; oops-snap -q; done; cat f1");
     world.sh(&format!("touch '{}/oops/tmp/left'; oops-prune --keep-last 9 --keep-within 0s", world.store().display()));
     let after = world.sh(&listing);
-    assert!(first.lines().all(|file| after.contains(file)) && after.lines().count() == 4, "{after}");
+    assert!(
+        first.lines().all(|file| after.contains(file)) && after.lines().count() == first.lines().count() + 2,
+        "{after}"
+    );
     assert!(!world.store().join("oops/tmp/left").exists());
     assert_eq!(world.sh("rm f1; oops undo -f > /dev/null; cat f1"), before);
     is_sound(&world);

@@ -53,7 +53,10 @@ fn offers(world: &World, shell: &str, lines: &[&str]) -> Vec<Words> {
 fn cases(world: &World) -> Vec<(String, Words)> {
     let mut cases = Vec::new();
     for tool in TOOLS {
-        let verbs = VERBS.iter().filter(|verb| verb.runs[0] == tool.name).map(|verb| format!("oops {}", verb.name));
+        let verbs = VERBS
+            .iter()
+            .filter(|verb| verb.runs[0] == tool.name && verb.name != "log")
+            .map(|verb| format!("oops {}", verb.name));
         cases.extend(verbs.chain([tool.name.into()]).map(|command| (format!("{command} -"), words(spellings(tool)))));
         // A flag that takes one of a few words names them when it is given another.
         for flag in ["--color", "--agent", "--backend", "--on-conflict"] {
@@ -64,6 +67,7 @@ fn cases(world: &World) -> Vec<(String, Words)> {
             }
         }
     }
+    cases.push(("oops log -".into(), words(spellings(&oops_toolkit::log::TOOL))));
     let verbs = words(VERBS.iter().map(|verb| verb.name).chain(["help"]));
     cases.extend(["oops ", "oops help ", "oops -C src --color never "].map(|line| (line.into(), verbs.clone())));
     cases.push(("oops-hook ".into(), words(["install", "uninstall", "doctor", "wired"])));
@@ -72,7 +76,7 @@ fn cases(world: &World) -> Vec<(String, Words)> {
     let (listed, unlisted) = (Words::from([snap("-m 'a: $(b) c'"), snap("")]), snap("--trigger post-turn"));
     for start in ["oops to", "oops revert -n", "oops show", "oops diff", "oops drop", "oops-restore --on-conflict skip"]
         .into_iter()
-        .chain(["oops-prune --pin", "oops-prune --unpin", "oops-prune --drop"])
+        .chain(["oops-prune --pin", "oops-prune --unpin", "oops-prune --drop", "oops cat", "oops-show"])
     {
         cases.push((format!("{start} "), listed.clone()));
     }

@@ -15,7 +15,10 @@ use support::World;
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 
-const TOOLS: [&Tool; 7] = [
+const TOOLS: [&Tool; 10] = [
+    &oops_find::TOOL,
+    &oops_pick::TOOL,
+    &oops_show::TOOL,
     &verbs::TOOL,
     &oops_hook::TOOL,
     &oops_list::TOOL,

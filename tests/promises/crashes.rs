@@ -135,6 +135,23 @@ fn a_move_that_is_killed_anywhere_loses_nothing() {
 }
 
 #[test]
+fn a_worktree_that_is_killed_anywhere_while_it_borrows_history_leaves_both_stores_sound() {
+    if !trace::works() {
+        return;
+    }
+    let world = rig::world(
+        "git init -q; for n in $(seq 30); do echo $n > $n; done; head -c 2M /dev/urandom > big; git add -A; git commit -qm one
+        git worktree add -q ../tree; oops-snap; cp -a ~/.local ~/start",
+    );
+    for number in 1..=3 {
+        let kill = format!("RAYON_NUM_THREADS=1 strace -f -o /dev/null -e inject=linkat:signal=KILL:when={number}");
+        world.exits(137, &format!("rm -r ~/.local; cp -a ~/start ~/.local; {kill} oops-snap -C ../tree; exit $?"));
+        world.sh("set -e; oops-prune --all-projects --check; oops-snap -C ../tree; oops-prune --all-projects
+            oops-prune --all-projects --check; for store in ~/.local/state/oops/projects/*; do git --git-dir $store fsck; done");
+    }
+}
+
+#[test]
 fn an_adoption_that_is_killed_anywhere_is_finished_by_running_it_again() {
     let copied = || {
         let world = rig::world("echo mine > notes; echo a > a");

@@ -24,6 +24,8 @@ struct Unsynced {
     names: BTreeSet<PathBuf>,
     /// A line of the log, or a new log, has been written.
     logged: bool,
+    /// A series has been written, which may take the place of another file.
+    has_new_series: bool,
     /// How often each rule had something to judge.
     judged: BTreeMap<&'static str, usize>,
 }
@@ -100,7 +102,7 @@ impl Unsynced {
                 *self.appended.entry(last.clone()).or_default() += result.parse::<u64>().unwrap();
                 self.data.insert(last);
             }
-            "write" | "pwrite64" | "writev" | "ftruncate" => drop(self.data.insert(last)),
+            "write" | "pwrite64" | "writev" | "ftruncate" | "copy_file_range" => drop(self.data.insert(last)),
             "fsync" | "fdatasync" => {
                 self.data.remove(&last);
                 self.appended.remove(&last);
@@ -114,8 +116,13 @@ impl Unsynced {
                 } else if last.starts_with(root) && !arguments.contains("NOREPLACE") {
                     self.judge("a file is durable before it replaces another", !is_torn, call);
                 }
+                self.has_new_series |= has(&last, "objects/pack/large-") && has(&last, ".idx");
                 self.data.extend(is_torn.then(|| last.clone()));
                 self.names.insert(last);
+            }
+            "unlink" | "unlinkat" if has(&last, ".git/objects") && !self.logged && self.has_new_series => {
+                let is_durable = !self.data.iter().chain(&self.names).any(|path| has(path, "objects/pack/large-"));
+                self.judge("a large object's file goes only when the series that has it is durable", is_durable, call)
             }
             "unlink" | "unlinkat" if has(&last, ".git/objects") => {
                 self.judge("an object goes only when the new log and packs are durable", is_durable, call)
@@ -162,7 +169,7 @@ fn writes_are_synced_in_an_order_that_a_power_cut_cannot_break() {
         assert!(end.logged && end.is_settled(""), "{verb:?} leaves {:?} and {:?}", end.data, end.names);
         end.judged.into_iter().for_each(|(rule, count)| *judged.entry(rule).or_insert(0) += count);
     }
-    assert_eq!(judged.len(), 6, "some rule never applied: {judged:#?}");
+    assert_eq!(judged.len(), 7, "some rule never applied: {judged:#?}");
     rig::report(format!("{} calls judged", judged.values().sum::<usize>()));
 }
 

@@ -7,13 +7,14 @@ use crate::{
     support::{self, Ran, Tree, World, assert_same},
 };
 
-/// Enough files for a pack, one that is streamed, and one of every kind that `DAMAGE` turns into another.
+/// Enough files for a pack, two large ones, a database with a log, and one of every kind that `DAMAGE` turns into another.
 const SETUP: &str = "mkdir -p many gone/deep to-file ro; for n in $(seq 26); do echo $n > many/$n; done
     echo one | tee gone/deep/f to-file/f to-dir to-link mode ro/old .env; seq 9 > text; ln -s text link
-    echo '*.db' > .gitignore; echo rows > gone/x.db; head -c 1100000 /dev/zero > large; chmod 555 ro";
+    echo '*.db' > .gitignore; echo rows > gone/x.db; head -c 1100000 /dev/zero > large; chmod 555 ro
+    (echo log; cat large) > growing; printf 'SQLite format 3\\0' | tee gone/y.db > gone/y.db-wal";
 
 const DAMAGE: &str = "rm -r gone to-* link; echo two | tee to-file link new; mkdir -p to-dir/new; echo three > to-dir/new/f
-    ln -s text to-link; chmod 600 mode; echo more >> large; sed -i s/1/X/ text; chmod 755 ro; mv ro/old ro/new; chmod 555 ro";
+    ln -s text to-link; chmod 600 mode; echo more | tee -a growing >> large; sed -i s/1/X/ text; chmod 755 ro; mv ro/old ro/new; chmod 555 ro";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verb {
@@ -53,7 +54,13 @@ impl Scene {
         let mut after = world.tree();
         let (command, input) = match verb {
             Verb::FirstSnap => ("oops-snap --stdin", "{}".into()),
-            Verb::Snap => ("oops-snap --stdin", (snap(":"), world.sh(DAMAGE), "{}".into()).2),
+            // One large file starts a series, and the other's is replaced by a longer one.
+            Verb::Snap => {
+                snap(":");
+                snap("echo earlier >> growing");
+                world.sh(DAMAGE);
+                ("oops-snap --stdin", "{}".into())
+            }
             Verb::Restore => ("oops-restore -f", (snap(":"), world.sh(DAMAGE)).0),
             Verb::Revert => {
                 let input = (snap(":"), snap(DAMAGE), world.sh("echo mine >> text")).0;

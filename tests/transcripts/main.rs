@@ -10,7 +10,18 @@ use std::{fs, path::Path};
 
 use support::World;
 
-const TOOLS: [&str; 7] = ["oops", "oops-hook", "oops-list", "oops-prune", "oops-restore", "oops-run", "oops-snap"];
+const TOOLS: [&str; 10] = [
+    "oops",
+    "oops-find",
+    "oops-pick",
+    "oops-show",
+    "oops-hook",
+    "oops-list",
+    "oops-prune",
+    "oops-restore",
+    "oops-run",
+    "oops-snap",
+];
 
 /// Runs `NAME.trycmd` in a project of its own.
 fn play(name: &str) {

@@ -3,11 +3,13 @@
 //! Output only grows, so every reader takes missing fields as their defaults and skips fields and
 //! types that it does not know.
 
+mod detail;
 mod restore;
 mod row;
 mod snap;
 mod status;
 
+pub use detail::{Commit, Fate, Hunk, Match, Patch, Step};
 use jiff::Timestamp;
 pub use restore::{Change, HeadDrift, Op, Outcome, PathNote, RefMove};
 pub use row::{Counts, File, OtherEffects, Row, Snapshot};

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{News, is_default, millis};
+use super::{Commit, Match, News, Patch, Step, is_default, millis};
 use crate::name::Name;
 
 /// A row of the timeline.
@@ -67,6 +67,13 @@ impl Snapshot {
         Name::from_fields(&self.root, self.root_hex.as_deref())
     }
 
+    /// Sets `paths`, and `paths_hex` if that is needed.
+    pub fn set_paths(&mut self, paths: &[Name]) {
+        let is_lossy = paths.iter().any(|path| path.hex_if_lossy().is_some());
+        self.paths = paths.iter().map(|path| if path.is_empty() { ".".into() } else { path.lossy() }).collect();
+        self.paths_hex = if is_lossy { paths.iter().map(|path| crate::name::hex(path)).collect() } else { Vec::new() };
+    }
+
     /// `paths`, losslessly.
     pub fn paths(&self) -> Vec<Name> {
         let name = |(n, path): (usize, &String)| Name::from_fields(path, self.paths_hex.get(n).map(String::as_str));
@@ -74,7 +81,7 @@ impl Snapshot {
     }
 }
 
-/// A `snapshot` record with all that `oops-list` knows of the row.
+/// A `snapshot` record with all that a tool knows of the row.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, tag = "type", rename = "snapshot")]
 #[non_exhaustive]
@@ -91,6 +98,54 @@ pub struct Row {
     /// It was listed as a row that undo or redo would take back.
     #[serde(skip_serializing_if = "is_default")]
     pub undoable: bool,
+    /// What it is, in a word, such as `turn`, `command`, `undo` or `you`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub what: String,
+    /// What the list says of it, on one line that is safe for a terminal.
+    #[serde(skip_serializing_if = "is_default")]
+    pub summary: String,
+    /// The ID of the turn that it is a step of.
+    #[serde(skip_serializing_if = "is_default")]
+    pub step_of: Option<String>,
+    /// From `oops-show`: a turn's calls.
+    #[serde(skip_serializing_if = "is_default")]
+    pub steps: Vec<Step>,
+    /// From `oops-show`: the commits that it made.
+    #[serde(skip_serializing_if = "is_default")]
+    pub commits: Vec<Commit>,
+    /// From `oops-show`: what it did to each file.
+    #[serde(skip_serializing_if = "is_default")]
+    pub patches: Vec<Patch>,
+    /// From `oops-find`: the prompt that led to it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub prompt: Option<String>,
+    /// From `oops-find`: what was found.
+    #[serde(skip_serializing_if = "is_default")]
+    pub matches: Vec<Match>,
+    /// From `oops-find`: it only added the text, so a restore prefers a later record.
+    #[serde(skip_serializing_if = "is_default")]
+    pub only_added: bool,
+    /// From `oops-pick`: a person has chosen it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub picked: bool,
+    /// From `oops-pick`: the IDs of the hunks that a revert is limited to, in the files that they are of.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hunks: Vec<String>,
+}
+
+impl Row {
+    /// The `snapshot` records on standard input. Records of other types are passed over.
+    pub fn read_stdin() -> crate::Result<Vec<Row>> {
+        #[derive(Deserialize)]
+        #[serde(tag = "type", rename_all = "kebab-case", expecting = "a record: an object with a \"type\"")]
+        enum Piped {
+            Snapshot(Box<Row>),
+            #[serde(other)]
+            Other,
+        }
+        let row = |piped| if let Piped::Snapshot(row) = piped { Some(*row) } else { None };
+        Ok(crate::jsonl::read_stdin("records from oops-list")?.into_iter().filter_map(row).collect())
+    }
 }
 
 /// What a row did that is no change to a file.

@@ -12,6 +12,8 @@ const VALUED: &[&str] = &[
     "--trigger",
     "--session",
     "--since",
+    "--until",
+    "--hunk",
     "--grep",
     "-C",
 ];
@@ -67,6 +69,11 @@ fn is_hex(word: &str) -> bool {
     !word.is_empty() && word.chars().all(|c| c.is_ascii_hexdigit())
 }
 
+/// The client puts an `@` before the name of a file too, but few of those start with a digit.
+fn is_time(word: &str) -> bool {
+    word.strip_prefix('@').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()) && !rest.contains('/'))
+}
+
 /// `is_file` tells a file such as `cafe` from an ID.
 pub fn parse(arguments: &str, is_file: impl Fn(&str) -> bool) -> Option<Command> {
     let all = split(arguments);
@@ -113,6 +120,10 @@ pub fn parse(arguments: &str, is_file: impl Fn(&str) -> bool) -> Option<Command>
         } else if may_be_id && is_hex(word) {
             ids += 1;
             words.push(Word::Plain(word.to_lowercase()));
+        } else if needs_id && ids == 0 && !is_file(word) || may_be_id && is_time(word) {
+            // A snapshot's name, or a time.
+            ids += 1;
+            words.push(Word::Plain(word.clone()));
         } else {
             words.push(Word::Path(word.clone()));
         }

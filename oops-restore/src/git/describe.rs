@@ -6,7 +6,7 @@ use oops_store::{
     git::{Item, Staged, Target, Value},
 };
 
-use super::commits::{self, Commit, Commits, Exposure};
+use oops_store::git::{Commit, Commits, Exposure, MOST_COMMITS};
 
 /// So many commits are listed for one ref.
 const COMMITS: usize = 5;
@@ -166,7 +166,7 @@ fn tips_afterwards(reversal: &Reversal) -> Vec<String> {
 }
 
 fn count(commits: &[Commit]) -> String {
-    if commits.len() == commits::MOST {
+    if commits.len() == MOST_COMMITS {
         format!("{} or more commits", commits.len())
     } else {
         term::count(commits.len(), "commit")

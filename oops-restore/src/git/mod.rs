@@ -1,6 +1,5 @@
 //! What a restore does to each repository, so that its refs, stash, index and settings are as they were.
 
-mod commits;
 mod describe;
 mod refill;
 mod write;
@@ -276,7 +275,8 @@ impl<'a> GitPlanner<'a> {
             self.refill.add_for(&reversal)?;
         }
         let since = self.history.log.entries[reversal.effect.transitions[0].from].time;
-        let lines = describe::lines(&reversal, &commits::Commits::open(&repository, &reversal.now, reader, since));
+        let lines =
+            describe::lines(&reversal, &oops_store::git::Commits::open(&repository, &reversal.now, reader, since));
         self.plan.repositories.push(RepositoryPlan { repository, reversal, lines, is_chosen });
         Ok(())
     }

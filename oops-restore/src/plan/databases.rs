@@ -36,8 +36,9 @@ impl Planner<'_> {
                 continue;
             }
             let mut own = history.timeline.database_of(&segment.path, segment.from, segment.to);
-            for position in [segment.from, segment.to, history.present()] {
-                if own.is_none() && self.has_logs(&segment.path, &*history.top(position)?)? {
+            let before = history.top(segment.from)?;
+            for other in [&*history.top(segment.to)?, self.present] {
+                if own.is_none() && self.has_logs(&segment.path, [&before, other])? {
                     own = Some(&segment.path);
                 }
             }
@@ -53,13 +54,17 @@ impl Planner<'_> {
         Ok(found)
     }
 
-    fn has_logs(&self, own: &[u8], top: &Top) -> Result<bool> {
-        for log in database::logs(own) {
-            let node = self.reader.lookup(top, &log)?;
-            let is_there =
-                !node.is_absent() && node != self.reader.lookup(top, key::split(own).unwrap_or_default().0)?.unlisted();
-            if is_there && self.reader.database_of(&log, [top, self.present])?.is_some() {
-                return Ok(true);
+    /// Whether a path is a database with a log, in either of two snapshots.
+    fn has_logs(&self, own: &[u8], tops: [&Top; 2]) -> Result<bool> {
+        let dir = key::split(own).unwrap_or_default().0;
+        for top in tops {
+            let parent = self.reader.lookup(top, dir)?;
+            for log in database::logs(own) {
+                let node = self.reader.below(parent, key::base(&log))?;
+                let is_listed = !node.is_absent() && node != parent.unlisted();
+                if is_listed && self.reader.database_of(&log, tops)?.is_some() {
+                    return Ok(true);
+                }
             }
         }
         Ok(false)
@@ -67,6 +72,10 @@ impl Planner<'_> {
 
     /// Takes back what was done to a database, be it in its file or in a log. A checkpoint since changes nothing.
     pub(super) fn revert_database(&mut self, history: &History, own: &Name, effects: &[&Effect]) -> Result<()> {
+        // What its own program wrote before a call damaged it is not to be lost with that.
+        let damage = effects.iter().position(|effect| matches!(effect.kind, Kind::File | Kind::Data));
+        let wants_all = self.options.scope.data && !self.options.only_damaged_data;
+        let effects = if wants_all { effects } else { &effects[damage.unwrap_or(0)..] };
         let Some(first) = effects.first() else { return Ok(()) };
         let from = history.top(first.segment.from)?;
         let have = self.have(own)?;
@@ -75,6 +84,10 @@ impl Planner<'_> {
         let is_exact = effects.iter().any(|effect| effect.kind == Kind::File && effect.segment.exact);
         let is_damaged = has_kind(Kind::File) || has_kind(Kind::Data);
         let is_insisted_on = self.is_insisted_on(own) && (is_damaged || !self.options.only_damaged_data);
+
+        if first.segment.from < first.span {
+            self.note_age(own, history.log.entries[first.segment.from].time, Reason::Unstable);
+        }
         if !is_damaged && !is_insisted_on {
             if !have.matches(&before) || effects.iter().any(|effect| !database::is_index(&effect.segment.path)) {
                 self.plan.by_the_way.insert(own.clone(), first.kind);
@@ -149,9 +162,7 @@ impl Planner<'_> {
             };
             dirs_with_logs.insert((dir, Rc::as_ptr(&action.from)), may_have_logs);
             let own = self.reader.database_of(path, [self.present, &action.from])?;
-            if own.is_some()
-                || may_have_logs && (self.has_logs(path, self.present)? || self.has_logs(path, &action.from)?)
-            {
+            if own.is_some() || may_have_logs && self.has_logs(path, [self.present, &action.from])? {
                 // A database sorts before its logs, so its own snapshot is the one that counts.
                 touched
                     .entry(Name::from(own.unwrap_or(path)))

@@ -51,6 +51,8 @@ pub struct Options {
     /// A `.git` that is gone comes back as it last was, not as it was in the snapshot.
     pub last_git: bool,
     pub on_conflict: OnConflict,
+    /// The IDs of the hunks to which a revert is limited, in the files that they are of.
+    pub hunks: Vec<String>,
 }
 
 /// On what grounds a path is restored.

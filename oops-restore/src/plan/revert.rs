@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 use oops_common::{Result, name::Name};
 use oops_store::{
-    Class, Reason, database,
+    Class, Reason,
     effect::{Effects, History, Kind},
     key,
     merge::{self, Merged},
@@ -13,10 +13,24 @@ use oops_store::{
     timeline::{Role, Segment, change},
 };
 
-use super::{Basis, OnConflict, Plan, Planner, Weight};
+use super::{Action, Basis, OnConflict, Plan, Planner, Weight};
+use crate::hunks::Piece;
 
 /// Plans to take back the `effects` of `parts`, which are in the order of the log.
-pub fn plan(mut planner: Planner, history: &History, parts: &[usize], effects: &Effects) -> Result<Plan> {
+pub fn plan(
+    mut planner: Planner,
+    history: &History,
+    parts: &[usize],
+    effects: &Effects,
+    pieces: &[Piece],
+) -> Result<Plan> {
+    for Piece { segment, content } in pieces {
+        if planner.select(&segment.path) {
+            planner.plan.blobs.extend(segment.before.blob().map(|id| (id, content.clone())));
+            planner.unwind(&segment.path, std::slice::from_ref(segment), &history.top(segment.from)?, Basis::Named)?;
+            planner.plan.actions.entry(segment.path.clone()).and_modify(|action| action.merged = true);
+        }
+    }
     let timeline = &history.timeline;
     let by_restore = parts.iter().all(|part| timeline.spans[*part].role == Role::Restore);
     let named: key::Set = parts.iter().flat_map(|part| &timeline.entries[*part].named).collect();
@@ -69,7 +83,12 @@ pub fn plan(mut planner: Planner, history: &History, parts: &[usize], effects: &
     for (path, chain) in &losses {
         // What a turn has moved twice was in between only for a moment.
         let is_passing = !moved.is_empty() && planner.reader.lookup(&*history.top(parts[0])?, path)?.is_absent();
-        if !files.contains_key(path) && !moved.contains(path) && !is_passing && planner.select(path) {
+        let is_covered = if chain[0].before.is_pruned() {
+            all.iter().any(|earlier| earlier.segment.path == *path && earlier.segment.from < chain[0].from)
+        } else {
+            files.contains_key(path)
+        };
+        if !is_covered && !moved.contains(path) && !is_passing && planner.select(path) {
             planner.mend_loss(history, &chain[0])?;
         }
     }
@@ -78,11 +97,10 @@ pub fn plan(mut planner: Planner, history: &History, parts: &[usize], effects: &
             planner.revert_database(history, own, effects)?;
         }
     }
-    let mut seen = HashSet::default();
-    for effect in all.iter().filter(|effect| seen.insert(database::unit_of(&effect.segment.path))) {
-        if effect.segment.from < effect.span {
-            let time = history.log.entries[effect.segment.from].time;
-            planner.note_age(&database::unit_of(&effect.segment.path).into(), time, Reason::Unstable);
+    for segment in effects.iter().filter(|effect| effect.segment.from < effect.span).map(|effect| &effect.segment) {
+        let is_from_there = |action: &Action| action.want == segment.before;
+        if planner.plan.actions.get(&segment.path).is_some_and(is_from_there) {
+            planner.note_age(&segment.path, history.log.entries[segment.from].time, Reason::Unstable);
         }
     }
     if let Some(first) = parts.first() {
@@ -181,7 +199,7 @@ impl Planner<'_> {
         let Some(reason) = before.reason() else { return Ok(()) };
         let have = self.have(path)?;
         if !after.is_absent() {
-            if have.matches(after) || have.reason().is_some_and(Reason::yields_to_a_restore) {
+            if have.matches(after) || before.is_pruned() || have.reason().is_some_and(Reason::yields_to_a_restore) {
                 let had_no_copy = history.had_no_copy(loss.from, path, *before);
                 let why = if had_no_copy { "no copy of it was held".into() } else { reason.to_string() };
                 self.keep(path, Weight::Shortfall, format!("it was overwritten, and had not been saved ({why})"));

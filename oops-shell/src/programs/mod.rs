@@ -123,9 +123,8 @@ fn rule(name: &str) -> Option<Rule> {
         "sqlite3" | "sqlite" | "duckdb" | "psql" | "mysql" | "mariadb" | "mongosh" | "redis-cli" => {
             Custom(data::client)
         }
-        "oops" | "oops-hook" | "oops-list" | "oops-prune" | "oops-restore" | "oops-run" | "oops-snap" => {
-            Custom(own::oops)
-        }
+        "oops" | "oops-find" | "oops-hook" | "oops-list" | "oops-pick" | "oops-prune" | "oops-restore" | "oops-run"
+        | "oops-show" | "oops-snap" => Custom(own::oops),
         _ => return None,
     })
 }

@@ -3,11 +3,12 @@
 use super::*;
 
 pub fn oops(shell: &mut Shell, call: &Call) {
-    const VALUED: &str = "-C -m --color --limit --trigger --session --since --grep --into --on-conflict --plan --except --prefer-session \
+    const VALUED: &str = "-C -m --color --limit --trigger --session --since --until --hunk --grep --into --on-conflict --plan --except --prefer-session \
         --keep-last --keep-within --max-size --pin --unpin --forget --agent --events --backend";
     let options = Options::parse(call.args, VALUED);
     let verb = match call.name {
-        "oops-list" => "list",
+        "oops-list" | "oops-show" | "oops-find" => "list",
+        "oops-pick" => "pick",
         "oops-restore" => "to",
         "oops-prune" => "clean",
         "oops-run" => "run",
@@ -19,9 +20,9 @@ pub fn oops(shell: &mut Shell, call: &Call) {
     let ask = match verb {
         "run" => return sandbox(shell, call),
         "" if call.name == "oops" => return,
-        "list" | "status" | "show" | "diff" | "help" => return,
+        "list" | "status" | "show" | "diff" | "log" | "cat" | "find" | "blame" | "help" => return,
         _ if only_looks => return,
-        "to" | "revert" | "undo" | "redo" | "restore" | "?" => Some("restore a snapshot"),
+        "to" | "revert" | "undo" | "redo" | "pick" | "restore" | "?" => Some("restore a snapshot"),
         "drop" | "clean" | "prune" => Some("remove snapshots"),
         "adopt" => Some("give one project the snapshots of another"),
         "snap" if options.has("--adopt") => Some("give one project the snapshots of another"),

@@ -8,7 +8,7 @@
 use std::{
     fs::File,
     hash::{BuildHasher, Hash},
-    io::{self, Seek, SeekFrom, Write},
+    io::{self, Read, Seek, SeekFrom, Write},
     sync::{Mutex, PoisonError},
 };
 
@@ -283,6 +283,8 @@ pub struct Cache {
     compact: u64,
     /// Every record is written again, into a new file.
     pub rewrite: bool,
+    /// A hook may be adding to the file, so the new records go after a copy of it.
+    pub is_shared: bool,
     added: Mutex<Vec<u8>>,
 }
 
@@ -297,7 +299,7 @@ impl Cache {
             objects.find(head.state.tree).and(objects.find(head.state.side))?;
             let size = file.metadata().ok()?.len();
             let rewrite = rewrite || size > compact.saturating_mul(2).saturating_add(256 << 10) || size < compact;
-            Some(Cache { file: Some(file), head: Some(head), size, compact, rewrite, added: Mutex::default() })
+            Some(Cache { file: Some(file), head: Some(head), size, compact, rewrite, ..Cache::default() })
         };
         open().unwrap_or(Cache { rewrite: true, ..Cache::default() })
     }
@@ -318,7 +320,8 @@ impl Cache {
         Pointer { offset, length: bytes.len() as u32, crc: crc32fast::hash(&bytes) }
     }
 
-    /// Writes the new records, then the head. The caller holds the write lock, and the objects are durable.
+    /// Writes the new records, then the head. The objects are durable. Only to add to the file takes the write lock: a
+    /// new file replaces it in one rename, and whichever of two scans comes last leaves a cache that is true.
     pub fn save(self, store: &Store, head: &Head) -> io::Result<()> {
         let added = self.added.into_inner().unwrap_or_else(PoisonError::into_inner);
         if self.rewrite {
@@ -326,14 +329,23 @@ impl Cache {
             temp.file.write_all(&added)?;
             return temp.rename(&store.cache_path());
         }
-        if self.head.as_ref() != Some(head) {
-            let mut file = File::options().write(true).open(store.cache_path())?;
+        let Some(mut opened) = self.file.as_ref().filter(|_| self.head.as_ref() != Some(head)) else { return Ok(()) };
+        let add_to = |mut file: &File| {
             file.seek(SeekFrom::Start(self.size))?;
             file.write_all(&added)?;
             file.rewind()?;
-            file.write_all(&head.encode(self.compact))?;
+            file.write_all(&head.encode(self.compact))
+        };
+        if self.is_shared {
+            let mut temp = Temp::new(&store.temp_dir())?;
+            opened.rewind()?;
+            io::copy(&mut opened.take(self.size), &mut temp.file)?;
+            add_to(temp.file.file())?;
+            return temp.rename(&store.cache_path());
         }
-        Ok(())
+        let file = File::options().write(true).open(store.cache_path())?;
+        let is_the_same = sys::stat_of(&file)?.stamp.inode == sys::stat_of(opened)?.stamp.inode;
+        if is_the_same { add_to(&file) } else { Ok(()) }
     }
 }
 

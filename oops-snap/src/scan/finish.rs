@@ -66,6 +66,8 @@ pub struct Reading {
     /// The keys that were left to the background.
     pub deferred: Vec<Name>,
     pub read_busy_file: bool,
+    /// So much was read that the next scan should not have to read it again.
+    pub was_long: bool,
 }
 
 pub struct Finisher<'a> {
@@ -110,6 +112,7 @@ impl Finisher<'_> {
 
         // Whatever becomes of the large files, the small ones have been read by then.
         let (small, large): (Vec<_>, Vec<_>) = self.jobs(tops).into_iter().partition(|job| job.item.stamp.size < LARGE);
+        let was_long = small.len() > HANDFUL || !large.is_empty();
         let stop = self.options.stop_reading;
         let small = small.into_iter().enumerate().par_bridge();
         small.try_for_each(|(turn, job)| read(job, if turn < HANDFUL { None } else { stop }))?;
@@ -126,6 +129,7 @@ impl Finisher<'_> {
             git_moved: git_moved.into_inner(),
             deferred: units.deferred,
             read_busy_file: units.reads_busy_file,
+            was_long,
         })
     }
 

@@ -113,7 +113,7 @@ pub struct Scan {
 }
 
 impl Scan {
-    /// Lets the next scan start from this one. Call it under the write lock, once the batch is finished.
+    /// Lets the next scan start from this one. Call it once the batch is finished, and under the write lock unless the scan was `unlocked`.
     pub fn remember(&mut self, store: &Store) {
         // Without the cache, the next scan is only slower.
         if self.cache.take().is_some_and(|(cache, head)| cache.save(store, &head).is_err()) {
@@ -142,7 +142,7 @@ pub(crate) fn scan_for(
         if steady || retries == 0 || options.stop_reading.is_some_and(|stop| Instant::now() >= stop) {
             return Ok(scan);
         }
-        if !options.unlocked {
+        if !options.unlocked && !occasion.only_looks {
             batch.finish().map_err(|error| store.cannot_write(&error))?;
             scan.remember(store);
         }
@@ -159,7 +159,8 @@ fn scan_once(
     clock: Clock,
     progress: &Progress,
 ) -> Result<(Scan, bool)> {
-    let cache = Cache::open(store, objects, options.unlocked);
+    let mut cache = Cache::open(store, objects, options.unlocked);
+    cache.is_shared = occasion.only_looks;
     let Survey { mut meta, secrets, cut_short, tops } = walk(store, options, &cache, clock)?;
     let [(project, project_todo), (outside, outside_todo)] = tops;
 
@@ -180,11 +181,11 @@ fn scan_once(
             Top { meta, project, outside: outside.side }.write(batch, cache.head.as_ref().map(|head| head.state))?;
         Ok((Head { state, tops }, left_out, reading))
     };
-    let (head, left_out, Reading { git_moved, mut deferred, read_busy_file }) =
+    let (head, left_out, Reading { git_moved, mut deferred, read_busy_file, was_long }) =
         finish().map_err(|error| store.cannot_write(&error))?;
     deferred.retain(|path| left_out.iter().any(|(other, reason)| other == path && *reason == Reason::Unstable));
     // A walk that was cut short would make the cache forget all that it did not reach.
-    let worth_keeping = !cut_short || cache.head.is_none();
+    let worth_keeping = (!cut_short || cache.head.is_none()) && (was_long || cache.rewrite || !occasion.only_looks);
     let state = head.state;
     let cache = worth_keeping.then_some((cache, head));
     Ok((Scan { state, left_out, secrets, deferred, read_busy_file, cache }, !git_moved))

@@ -1,6 +1,8 @@
 //! Large files that keep changing. To save one takes about a second, so most snapshots leave it to the background.
 //! These decisions do no I/O.
 
+use std::time::{Duration, Instant};
+
 use oops_common::name::Name;
 use oops_store::key;
 
@@ -30,11 +32,41 @@ pub struct Occasion {
     pub is_after_a_lull: bool,
     /// The keys that a call is about to change. Only for these may a database's writer be made to wait.
     pub at_stake: Vec<Name>,
+    /// When the hook's time ends, and how long that was.
+    pub deadline: Option<(Instant, Duration)>,
+    /// The caller holds no write lock, and records nothing.
+    pub only_looks: bool,
+}
+
+/// The time for one file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Allowance {
+    /// When to give up on it.
+    pub stop: Option<Instant>,
+    /// When it should be saved, compressed or not.
+    pub due: Option<Instant>,
 }
 
 impl Occasion {
-    pub fn may_pause(&self, database: &[u8]) -> bool {
-        self.at_stake.iter().any(|dir| key::within(database, dir))
+    pub fn is_at_stake(&self, path: &[u8]) -> bool {
+        key::within_any(path, &self.at_stake)
+    }
+
+    /// The time for a large file that is begun before `stop`. It is synced as it is stored, so it may use more of the
+    /// hook's. One that is at stake is open by then, and is finished even after the agent has had its answer: this is
+    /// its last chance. The hook that ends the call can wait that long.
+    pub fn allowance(&self, path: &[u8], stop: Option<Instant>) -> Allowance {
+        match self.deadline {
+            Some((end, length)) if stop.is_some_and(|stop| Instant::now() < stop) => {
+                let due = end - length / 8;
+                if self.is_at_stake(path) {
+                    Allowance { stop: Some(end + length * 2 / 3), due: Some(due) }
+                } else {
+                    Allowance { stop: Some(due), due: None }
+                }
+            }
+            _ => Allowance { stop, due: None },
+        }
     }
 }
 

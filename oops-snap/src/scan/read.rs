@@ -22,7 +22,7 @@ use super::{
     cache::Item,
     clock::Clock,
     git_state,
-    pace::Occasion,
+    pace::{Allowance, Occasion},
     units::{Known, Units},
 };
 
@@ -57,7 +57,7 @@ impl From<io::Error> for Failure {
 struct Opened<'a> {
     file: &'a File,
     stamp: Stamp,
-    deadline: Option<Instant>,
+    time: Allowance,
     offset: u64,
 }
 
@@ -82,7 +82,11 @@ impl Content for Opened<'_> {
     }
 
     fn deadline(&self) -> Option<Instant> {
-        self.deadline
+        self.time.stop
+    }
+
+    fn due(&self) -> Option<Instant> {
+        self.time.due
     }
 }
 
@@ -152,7 +156,8 @@ impl FileReader<'_> {
         }
         let path = key::join(job.dir, &item.name);
         let known = self.units.databases.get(&path);
-        let opened = Opened { file: &file, stamp: stat.stamp, deadline: stop, offset: 0 };
+        let time = self.occasion.allowance(&path, stop);
+        let opened = Opened { file: &file, stamp: stat.stamp, time, offset: 0 };
         let start = read_start(opened);
         let is_database = known.is_some()
             || match &start {
@@ -161,7 +166,7 @@ impl FileReader<'_> {
             };
         if is_database && item.class != Class::Git {
             drop(file);
-            return self.read_database(&dir, &path, known, stop);
+            return self.read_database(&dir, &path, known, time);
         }
         let is_history = item.class == Class::Git && key::parts(job.dir).any(|part| part == b"objects");
         let id = if stat.stamp.size < LARGE {
@@ -177,14 +182,14 @@ impl FileReader<'_> {
         dir: &Dir,
         path: &Name,
         known: Option<&HashMap<Name, Known>>,
-        stop: Option<Instant>,
+        time: Allowance,
     ) -> Result<(Body, Stat), Failure> {
         let known = |name: &Name| known?.get(name).copied();
         let has = |name: &Name, stamp: &Stamp| known(name).is_some_and(|known| known.stamp == *stamp);
         let temp_dir = self.store.temp_dir();
         let mut copier = Copier::new(&temp_dir);
-        copier.may_pause = self.occasion.may_pause(path);
-        copier.deadline = stop;
+        copier.may_pause = self.occasion.is_at_stake(path);
+        copier.deadline = time.due.or(time.stop);
         copier.has = &has;
         let parts = copier.copy(dir, key::base(path))?.ok_or(Failure::Skip(Reason::Unstable))?;
 
@@ -195,7 +200,7 @@ impl FileReader<'_> {
                 Some(copy) => Body::File(self.put_copy(
                     copy,
                     &key::join(key::split(path).unwrap_or_default().0, &part.name),
-                    stop,
+                    time,
                 )?),
                 None => known(&part.name).map_or(Body::Skipped(Reason::Unstable), |known| known.body),
             };
@@ -206,8 +211,8 @@ impl FileReader<'_> {
         Ok((own.body, own_stat))
     }
 
-    fn put_copy(&self, file: &File, lineage: &[u8], deadline: Option<Instant>) -> Result<Id, Failure> {
-        let opened = Opened { file, stamp: sys::stat_of(file)?.stamp, deadline, offset: 0 };
+    fn put_copy(&self, file: &File, lineage: &[u8], time: Allowance) -> Result<Id, Failure> {
+        let opened = Opened { file, stamp: sys::stat_of(file)?.stamp, time, offset: 0 };
         if opened.stamp.size < LARGE {
             self.put_small(&read_start(opened)?, false)
         } else {

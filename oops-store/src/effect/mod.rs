@@ -4,10 +4,11 @@
 //! - `moves` finds where the things have gone that were not saved, and `busy` what became of files that never stood still.
 //! - `standing` leaves out what has been taken back, and `reversal` works out what taking git back means now.
 //! - `undo` says which row undo and redo are about, and `alarm` what is worth a warning.
-//! - `words` has the sentences about rows that several tools say.
+//! - `changes` has what a row did in the form in which it is shown, and `words` the sentences that several tools say.
 
 mod alarm;
 mod busy;
+mod changes;
 mod git;
 mod moves;
 mod paths;
@@ -23,6 +24,7 @@ use std::{
 };
 
 pub use alarm::Alarm;
+pub use changes::{Author, FileChange};
 use foldhash::HashMap;
 pub use git::{GitEffect, Transition};
 pub use moves::Moved;

@@ -35,11 +35,12 @@ fn is_data(delta: &Delta) -> bool {
     is_inside_and_local(delta) && change::differs(delta) && !delta.after.is_absent()
 }
 
-/// Whether something that was not saved is gone, or a file that was too large has been cut down.
+/// Whether something that was not saved is gone, a file that was too large has been cut down, or a pruned version replaced.
 fn is_loss(delta: &Delta) -> bool {
     match delta.before.reason() {
         None | Some(Reason::NotLooked) => false,
         Some(Reason::TooLarge) => delta.after.reason().is_none(),
+        Some(_) if delta.before.is_pruned() => delta.after.is_pruned() || delta.after.reason().is_none(),
         Some(_) => delta.after.is_absent(),
     }
 }

@@ -28,6 +28,18 @@ impl History<'_> {
         format!("the {} \"{}\"", self.noun(at), term::cut(&term::one_line(&entry.message), QUOTE))
     }
 
+    /// A row's message on one line, or for a restore what that was about.
+    pub fn summary(&self, at: usize) -> String {
+        let Some(subject) = self.subject_of(at) else { return term::one_line(&self.log.entries[at].message) };
+        let about = self.subject_of(subject).unwrap_or(subject);
+        let verb = if self.noun(at) == "restore" { "back to " } else { "" };
+        let entry = &self.log.entries[about];
+        if entry.message.is_empty() || entry.restore.is_some() {
+            return format!("{verb}{}", self.describe(about));
+        }
+        format!("{verb}\"{}\"", term::one_line(&entry.message))
+    }
+
     /// A clause that says what there is to fall back on for a path that the snapshot at a position lacks.
     pub fn describe_last_copy(&self, path: &[u8], at: usize) -> String {
         match self.last_saved(path, at) {

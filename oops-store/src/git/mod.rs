@@ -1,5 +1,6 @@
 //! A project's own git repository, read from the disk or from a snapshot, and never through `git`.
 
+mod commits;
 mod index;
 mod refs;
 mod reftable;
@@ -7,6 +8,7 @@ mod view;
 
 use std::path::{Path, PathBuf};
 
+pub use commits::{Commit, Commits, Exposure, MOST_COMMITS};
 pub use index::{Staged, Version};
 use oops_common::{home, name};
 pub use refs::{Files, Refs, Stash, Target};

@@ -185,6 +185,9 @@ pub struct Details {
     /// At a restore's start: the IDs of the rows that were asked for.
     #[serde(skip_serializing_if = "is_default")]
     pub rows: Vec<String>,
+    /// At the end of a revert: the IDs of the hunks that it was limited to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hunks: Vec<String>,
     /// At the end of a revert: what it has taken back.
     #[serde(skip_serializing_if = "is_default")]
     pub taken_back: Option<TakenBack>,

@@ -1,13 +1,16 @@
 //! The log: one line of JSON for each snapshot, oldest first. Its order is the timeline's, whatever the clock did.
 
+mod address;
 mod entry;
 mod line;
 mod write;
 
 use std::{io, ops::Range};
 
+pub use address::{find, is_address, is_start_of_id};
 pub use entry::{Details, Entry, Purpose, Restore, Scope, TakenBack};
 use oops_common::{Error, Result};
+use rayon::prelude::*;
 pub(crate) use write::append_log;
 pub use write::{Revision, Rewrite, append, append_with, revise};
 
@@ -15,6 +18,9 @@ use crate::{Store, sys};
 
 /// How much of the log's end is read first.
 const FIRST_READ: u64 = 16 << 10;
+
+/// So many lines are worth starting threads for.
+const MANY_LINES: usize = 2000;
 
 /// How far back [`Log::recent`] looks for something that may not be there at all.
 const LONGEST_SEARCH: u64 = 4 << 20;
@@ -48,11 +54,19 @@ impl Log {
 
     fn of_text(text: Vec<u8>, mut start: usize) -> Log {
         let mut log = Log::default();
-        for whole in gix::bstr::ByteSlice::lines_with_terminator(&text[start..]) {
+        let lines: Vec<&[u8]> = gix::bstr::ByteSlice::lines_with_terminator(&text[start..]).collect();
+        let decode = |line: &&[u8]| line::decode(line.trim_ascii_end());
+        let decoded: Vec<Option<Entry>> = if lines.len() < MANY_LINES {
+            lines.iter().map(decode).collect()
+        } else {
+            lines.par_iter().map(decode).collect()
+        };
+        log.entries.reserve_exact(lines.len());
+        for (whole, decoded) in lines.into_iter().zip(decoded) {
             let bare = whole.trim_ascii_end();
             if !whole.ends_with(b"\n") {
                 log.damaged += usize::from(line::has_lost_its_newline(whole));
-            } else if let Some(entry) = line::decode(bare) {
+            } else if let Some(entry) = decoded {
                 log.entries.push(entry);
                 log.lines.push(start..start + bare.len());
             } else {
@@ -157,23 +171,6 @@ impl Log {
     }
 }
 
-/// The position of the one snapshot whose ID starts with `prefix`.
-pub fn find(entries: &[Entry], prefix: &str) -> Result<usize> {
-    let wanted = prefix.to_ascii_lowercase();
-    let fits = |at: &usize| !wanted.is_empty() && !entries[*at].dropped && entries[*at].id.starts_with(&wanted);
-    match (0..entries.len()).filter(fits).collect::<Vec<_>>()[..] {
-        [at] => Ok(at),
-        [] if !prefix.bytes().all(|byte| byte.is_ascii_hexdigit()) => Err(Error::new(format!(
-            "no snapshot has the ID `{prefix}`; `oops list --all` shows the IDs, and a path goes after --"
-        ))),
-        [] => Err(Error::new(format!("no snapshot has the ID `{prefix}`; `oops list --all` shows the IDs"))),
-        ref several => {
-            let ids: Vec<&str> = several.iter().take(5).map(|at| entries[*at].id.as_str()).collect();
-            Err(Error::new(format!("the ID `{prefix}` is ambiguous ({}); give more digits", ids.join(", "))))
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -195,13 +192,5 @@ mod tests {
         let lines = line::encode(&Entry::new("manual")).repeat(2);
         let log = Log::parse(&lines.as_bytes()[..lines.len() - 30]);
         assert_eq!((log.entries.len(), log.damaged), (1, 0));
-    }
-
-    #[test]
-    fn an_id_is_any_unambiguous_prefix() {
-        let entries = ["abc1", "abd2"].map(|id| Entry { id: id.into(), ..Entry::default() });
-        assert_eq!(find(&entries, "ABD"), Ok(1));
-        assert!(find(&entries, "ab").unwrap_err().message.contains("ambiguous (abc1, abd2)"));
-        assert!(find(&entries, "").is_err() && find(&entries, "f").is_err());
     }
 }

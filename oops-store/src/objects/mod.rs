@@ -359,6 +359,16 @@ impl Objects {
         Ok((kind, bytes))
     }
 
+    /// An object's content, unless it has more than so many bytes.
+    pub fn read_at_most(&self, id: Id, most: u64) -> Result<Option<Vec<u8>>> {
+        let source = self.open_anywhere(id)?;
+        if source.size > most {
+            return Ok(None);
+        }
+        let mut bytes = Vec::with_capacity(source.size.min(LARGE) as usize);
+        source.copy(id, &mut bytes).map(|()| Some(bytes))
+    }
+
     /// An object's content.
     pub fn read(&self, id: Id) -> Result<Vec<u8>> {
         Ok(self.read_any(id)?.1)

@@ -1,4 +1,4 @@
-//! Comparing two snapshots when the second could not save a path that had changed.
+//! Comparing two snapshots when the second could not save a path that had changed, or has lost it to a prune.
 //!
 //! "Not saved" must not pass for "did not change". A later snapshot usually has the path, so that stands in.
 
@@ -20,7 +20,9 @@ pub(super) fn fill_gaps(
     deltas: Vec<Delta>,
     later: impl Iterator<Item = Result<State>>,
 ) -> Result<Vec<Delta>> {
-    let is_gap = |delta: &Delta| delta.before.reason().is_none() && delta.after.reason().is_some_and(is_passing);
+    let is_gap = |Delta { before, after, .. }: &Delta| {
+        before.reason().is_none() && (after.reason().is_some_and(is_passing) || after.is_pruned())
+    };
     let (mut gaps, mut known): (Vec<Delta>, Vec<Delta>) = deltas.into_iter().partition(is_gap);
     if gaps.is_empty() {
         return Ok(known);

@@ -42,7 +42,8 @@ pub fn is_source(delta: &Delta) -> bool {
 
 /// Whether a path was saved, and then could not be. Only one that has changed is read again, so it has.
 pub(crate) fn became_unsaved(delta: &Delta) -> bool {
-    delta.before.is_saved() && !delta.before.is(Class::Git) && delta.after.reason().is_some_and(is_mishap)
+    let is_unsaved = delta.after.reason().is_some_and(is_mishap) || delta.after.is_pruned();
+    delta.before.is_saved() && !delta.before.is(Class::Git) && is_unsaved
 }
 
 /// Whether a path is left out for a reason that is nobody's choice.

@@ -18,13 +18,13 @@ use std::{
     fmt,
     io::{self, Read},
     path::PathBuf,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use delta::Delta;
 pub(super) use rebuild::open_version;
 pub use series::{Series, Version};
-use series::{SeriesWriter, Unsound};
+use series::{SeriesWriter, Timing, Unsound};
 use sketch::Sketch;
 
 use super::{Batch, Kind, Objects, Place, hash};
@@ -44,6 +44,10 @@ pub trait Content {
     fn open(&self) -> io::Result<Box<dyn Read + '_>>;
     /// When to give up on it.
     fn deadline(&self) -> Option<Instant> {
+        None
+    }
+    /// When it should be stored, even if that leaves no time to compress it.
+    fn due(&self) -> Option<Instant> {
         None
     }
 }
@@ -89,12 +93,19 @@ pub struct Measured<'a> {
     /// The sketch of the path's last version.
     earlier: Option<Sketch>,
     sketch_path: PathBuf,
+    /// How long the reading took. A pack's checksum takes about as long.
+    took: Duration,
 }
 
 impl Measured<'_> {
     /// The ID that it has as an object.
     pub fn id(&self) -> Id {
         self.sketch.id
+    }
+
+    fn timing(&self) -> Timing {
+        let hurry = self.content.due().map(|due| due.checked_sub(self.took * 2).unwrap_or_else(Instant::now));
+        Timing { deadline: self.content.deadline(), hurry }
     }
 
     fn read_again(&self) -> io::Result<impl Read> {
@@ -112,8 +123,9 @@ impl Objects {
     pub fn measure<'a>(&self, kind: Kind, lineage: &[u8], content: &'a dyn Content) -> io::Result<Measured<'a>> {
         let sketch_path = self.sketch_dir().join(hash(kind, lineage)?.to_string());
         let earlier = Sketch::load(&sketch_path);
+        let start = Instant::now();
         let sketch = Sketch::of(kind, content, earlier.as_ref())?;
-        Ok(Measured { kind, content, sketch, earlier, sketch_path })
+        Ok(Measured { kind, content, sketch, earlier, sketch_path, took: start.elapsed() })
     }
 
     /// The files of the sketches whose objects are not wanted.
@@ -164,7 +176,7 @@ impl Batch<'_> {
         if !(OWN_PACK..=LARGEST_BASE).contains(&size) {
             return self.put_streamed(measured.kind, size, &mut measured.read_again()?)?.map(drop);
         }
-        let mut writer = SeriesWriter::new(self.objects, measured.content.deadline())?;
+        let mut writer = SeriesWriter::new(self.objects, measured.timing())?;
         writer.add_whole(measured.id(), measured.kind, size, |out| {
             io::copy(&mut measured.read_again()?, out).map(drop)
         })?;
@@ -177,7 +189,7 @@ impl Batch<'_> {
     /// Git wants a delta in the same pack as its base, and a pack never changes. So a longer copy takes its place.
     fn write_delta(&self, measured: &Measured, delta: &Delta) -> io::Result<bool> {
         let objects = self.objects;
-        let deadline = measured.content.deadline();
+        let timing = measured.timing();
         // Another process may replace the series meanwhile. To go on from the old one would store all of it twice.
         for _ in 0..3 {
             objects.list_series();
@@ -189,8 +201,8 @@ impl Batch<'_> {
             let series = if let Place::Packed(pack, _) = &place { Series::of(pack) } else { None };
             let started = match &series {
                 Some(series) if series.is_full() => break,
-                Some(series) => SeriesWriter::continuing(objects, series, deadline),
-                None => SeriesWriter::starting_with(objects, delta.base, deadline),
+                Some(series) => SeriesWriter::continuing(objects, series, timing),
+                None => SeriesWriter::starting_with(objects, delta.base, timing),
             };
             let Some(mut writer) = sys::if_present(started)? else { continue };
             writer.add_delta(measured.id(), delta, &mut measured.read_again()?)?;

@@ -102,7 +102,7 @@ impl Series {
     /// Writes a new series with only some of its versions.
     pub fn copy_only(&self, objects: &Objects, is_wanted: impl Fn(&Id) -> bool) -> io::Result<()> {
         let file = Rc::new(File::open(self.pack.path())?);
-        let mut writer = SeriesWriter::new(objects, None)?;
+        let mut writer = SeriesWriter::new(objects, Timing::default())?;
         let mut last: Option<&Version> = None;
         for version in self.versions.iter().filter(|version| is_wanted(&version.id)) {
             let entry = entry_at(&file, version.range.start)?;
@@ -147,7 +147,7 @@ impl Series {
             versions.push(version);
         }
         if !versions.is_empty() {
-            SeriesWriter::with_versions(objects, path, &versions, None)?.seal()?.publish(objects)?;
+            SeriesWriter::with_versions(objects, path, &versions, Timing::default())?.seal()?.publish(objects)?;
         }
         Ok(())
     }
@@ -191,42 +191,45 @@ impl Content for Stored<'_> {
     }
 }
 
+/// How much time there is to write a series.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Timing {
+    pub deadline: Option<Instant>,
+    /// From then on, nothing is compressed.
+    pub hurry: Option<Instant>,
+}
+
 /// A series that is being written.
 pub struct SeriesWriter {
     temp: Temp,
     versions: Vec<Version>,
-    deadline: Option<Instant>,
+    timing: Timing,
 }
 
 impl SeriesWriter {
-    pub fn new(objects: &Objects, deadline: Option<Instant>) -> io::Result<SeriesWriter> {
+    pub fn new(objects: &Objects, timing: Timing) -> io::Result<SeriesWriter> {
         // `seal` fills in the header, when the count is known.
         let temp = Temp::holding(&objects.temp_dir, &[0; pack::HEADER as usize])?;
-        Ok(SeriesWriter { temp, versions: Vec::new(), deadline })
+        Ok(SeriesWriter { temp, versions: Vec::new(), timing })
     }
 
     /// Starts with a copy of a series. Where the file system has clones, that copies no data.
-    pub fn continuing(objects: &Objects, series: &Series, deadline: Option<Instant>) -> io::Result<SeriesWriter> {
-        SeriesWriter::with_versions(objects, series.pack.path(), &series.versions, deadline)
+    pub fn continuing(objects: &Objects, series: &Series, timing: Timing) -> io::Result<SeriesWriter> {
+        SeriesWriter::with_versions(objects, series.pack.path(), &series.versions, timing)
     }
 
-    fn with_versions(
-        objects: &Objects,
-        path: &Path,
-        versions: &[Version],
-        deadline: Option<Instant>,
-    ) -> io::Result<SeriesWriter> {
+    fn with_versions(objects: &Objects, path: &Path, versions: &[Version], timing: Timing) -> io::Result<SeriesWriter> {
         let mut writer =
-            SeriesWriter { temp: Temp::copy_of(&objects.temp_dir, path)?, versions: versions.to_vec(), deadline };
+            SeriesWriter { temp: Temp::copy_of(&objects.temp_dir, path)?, versions: versions.to_vec(), timing };
         writer.temp.file.set_len(writer.end())?;
         writer.temp.file.seek(SeekFrom::End(0))?;
         Ok(writer)
     }
 
     /// Starts with an object that the store has elsewhere.
-    pub fn starting_with(objects: &Objects, id: Id, deadline: Option<Instant>) -> io::Result<SeriesWriter> {
+    pub fn starting_with(objects: &Objects, id: Id, timing: Timing) -> io::Result<SeriesWriter> {
         let source = objects.open_anywhere(id).map_err(|_| io::Error::other(Unsound))?;
-        let mut writer = SeriesWriter::new(objects, deadline)?;
+        let mut writer = SeriesWriter::new(objects, timing)?;
         writer.add_whole(id, source.kind, source.size, |out| {
             source.copy_checking(id, out, |_| io::Error::other(Unsound))
         })?;
@@ -269,9 +272,7 @@ impl SeriesWriter {
         size: u64,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> io::Result<()> {
-        // The rest of the time is for the checksum and the disk.
-        let now = Instant::now();
-        let hurry = self.deadline.map(|deadline| now + deadline.saturating_duration_since(now) / 2);
+        let hurry = self.timing.hurry;
         self.add(id, header, size, |out| {
             let mut deflating = Deflating::new(out, hurry)?;
             write(&mut deflating)?;
@@ -335,7 +336,7 @@ impl SeriesWriter {
         for version in &self.versions {
             let mut crc = crc32fast::Hasher::new();
             for start in version.range.clone().step_by(buffer.len()) {
-                check_deadline(self.deadline)?;
+                check_deadline(self.timing.deadline)?;
                 let length = (version.range.end - start).min(buffer.len() as u64) as usize;
                 sys::read_at(self.temp.file.file(), &mut buffer[..length], start)
                     .map_err(|_| io::Error::other(Unsound))?;

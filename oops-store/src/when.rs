@@ -1,4 +1,4 @@
-//! What `--since` takes.
+//! Times as people say them, for `--since`, `--until` and `@TIME`.
 
 use jiff::{
     Span, Timestamp, ZonedDateTime,
@@ -7,7 +7,7 @@ use jiff::{
 
 /// Reads `10m`, `2 hours ago`, `yesterday`, `14:30`, `2026-12-24`, `2026-12-24 14:30` or an RFC 3339 time.
 pub fn parse(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
-    let text = text.trim();
+    let text = text.trim().trim_start_matches('@');
     let (today, yesterday) = (now.start_of_day().ok()?, now.yesterday().ok()?.start_of_day().ok()?);
     let at = |day: &ZonedDateTime, time: &str| match time.trim() {
         "" => Some(day.clone()),

@@ -9,29 +9,33 @@ use gix::{
 };
 use jiff::Timestamp;
 use oops_common::term;
-use oops_store::{
-    git::{Files, Repository, View},
-    key,
-    state::Reader,
-};
+
+use super::{Files, Repository, View};
+use crate::{key, state::Reader};
 
 /// No more commits than this are looked at for one ref.
-pub const MOST: usize = 500;
+pub const MOST_COMMITS: usize = 500;
 
 /// Whether others can have seen a commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exposure {
+    /// No remote has it.
     Local,
     /// It came from a remote, which keeps it.
     Fetched,
+    /// It has been pushed.
     Pushed,
 }
 
+/// A commit.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Commit {
+    /// Its ID.
     pub id: String,
-    /// Safe for a terminal.
+    /// The first line of its message, safe for a terminal.
     pub subject: String,
+    /// Who can have seen it.
     pub exposure: Exposure,
 }
 
@@ -41,7 +45,7 @@ struct Push {
     new: ObjectId,
 }
 
-/// A repository's objects. What cannot be read only makes the preview say less.
+/// A repository's objects. What cannot be read is left out.
 pub struct Commits {
     odb: Option<gix::odb::Handle>,
     remote_tips: Vec<ObjectId>,
@@ -86,7 +90,7 @@ impl Commits {
         let Ok(walk) = gix::traverse::commit::Simple::new([tip], odb).hide(hidden.filter(is_commit)) else {
             return Vec::new();
         };
-        walk.map_while(Result::ok).take(MOST).map(|commit| commit.id).collect()
+        walk.map_while(Result::ok).take(MOST_COMMITS).map(|commit| commit.id).collect()
     }
 
     /// The commits that `tip` has and none of `others` has, newest first.

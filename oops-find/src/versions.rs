@@ -1,0 +1,73 @@
+//! Finding the changes to one file, newest first.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use oops_common::{Result, name::Name};
+use oops_store::{
+    Node,
+    state::{Delta, Reader, Trail},
+};
+use rayon::prelude::*;
+
+use crate::{project::Project, sweep};
+
+/// So many snapshots are asked at first, and then twice as many each time. A young file needs few.
+const FIRST_BATCH: usize = 256;
+
+/// What the snapshots say of the paths that have been asked about.
+pub struct Versions<'a> {
+    project: &'a Project,
+    /// For each path, its nodes from the present backwards.
+    known: HashMap<Name, Vec<Node>>,
+}
+
+/// The change that made a version of a file.
+#[derive(Debug)]
+pub struct Birth {
+    /// The last snapshot that has the version before.
+    pub from: usize,
+    pub delta: Delta,
+}
+
+impl<'a> Versions<'a> {
+    pub fn new(project: &'a Project) -> Versions<'a> {
+        Versions { project, known: HashMap::default() }
+    }
+
+    /// What a snapshot, or the present, says of a path.
+    pub fn node(&mut self, path: &Name, at: usize) -> Result<Node> {
+        let project = self.project;
+        let back = project.now() - at;
+        if !self.known.contains_key(path) {
+            self.known.insert(path.clone(), Vec::new());
+        }
+        let Some(nodes) = self.known.get_mut(path) else { return Ok(Node::ABSENT) };
+        while nodes.len() <= back {
+            let end = project.now() + 1 - nodes.len();
+            let batch = end.saturating_sub(nodes.len().max(FIRST_BATCH))..end;
+            let shares = sweep::shares(batch).into_par_iter().map(|share| look_up(project, path, share));
+            nodes.extend(shares.collect::<Result<Vec<_>>>()?.into_iter().flatten().rev());
+        }
+        Ok(nodes[back])
+    }
+
+    /// The change that made the version at a position, unless that is older than the timeline. Snapshots that did not
+    /// save the path say nothing.
+    pub fn birth(&mut self, path: &Name, at: usize) -> Result<Option<Birth>> {
+        let after = self.node(path, at)?;
+        for from in (0..at).rev() {
+            let before = self.node(path, from)?;
+            if before.reason().is_none() && before.blob() != after.blob() {
+                return Ok(Some(Birth { from, delta: Delta { path: path.clone(), before, after } }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn look_up(project: &Project, path: &Name, positions: Range<usize>) -> Result<Vec<Node>> {
+    let reader = Reader::new(&project.objects);
+    let mut trail = Trail::default();
+    positions.map(|at| reader.follow(&*reader.top(project.state(at)?)?, path, &mut trail)).collect()
+}

@@ -1,0 +1,164 @@
+//! One list on the way from turns to hunks.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use oops_common::{
+    record::{Counts, Hunk, Patch, Row, trigger},
+    term,
+};
+
+use crate::target::Target;
+
+/// What a level lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Rows,
+    Commands,
+    Files,
+    Hunks,
+}
+
+#[derive(Debug)]
+pub struct Item {
+    pub target: Target,
+    /// Safe for a terminal.
+    pub label: String,
+    /// What the filter looks at, in lower case.
+    searched: String,
+    pub is_undone: bool,
+}
+
+impl Item {
+    fn new(target: Target, label: String, is_undone: bool) -> Item {
+        let mut searched = label.clone();
+        if target.path.is_none() {
+            searched = format!("{searched} {} {}", target.row.snapshot.id, target.row.snapshot.message);
+        }
+        Item { target, label, searched: searched.to_lowercase(), is_undone }
+    }
+
+    pub fn of_row(row: Row) -> Item {
+        let snapshot = &row.snapshot;
+        let summary = if row.summary.is_empty() { &snapshot.message } else { &row.summary };
+        let age = term::age(snapshot.time, Timestamp::now());
+        let label = format!("{:.7}  {age:>7}  {:9} {}", snapshot.id, counts(snapshot.changes), term::one_line(summary));
+        let is_undone = snapshot.reverted;
+        Item::new(Target::whole(Arc::new(row)), term::escape(label.as_bytes()), is_undone)
+    }
+
+    fn of_file(row: &Arc<Row>, patch: &Patch) -> Item {
+        let path = patch.file.path();
+        let lines = patch.file.added.zip(patch.file.removed).map(|(added, removed)| format!("  +{added} -{removed}"));
+        let label = format!("{} {path}{}", patch.file.status, lines.unwrap_or_default());
+        Item::new(Target { row: row.clone(), path: Some(path), hunk: None }, label, patch.reverted)
+    }
+
+    fn of_hunk(row: &Arc<Row>, patch: &Patch, hunk: &Hunk) -> Item {
+        let path = patch.file.path();
+        let first_change = hunk.lines.iter().position(|line| line.starts_with(['+', '-'])).unwrap_or(0);
+        let line = first_line(&hunk.header) + first_change;
+        let text = hunk.lines.get(first_change).map(|line| term::one_line(line)).unwrap_or_default();
+        let label = format!("{path}:{line}  {}", term::cut(&text, 200));
+        Item::new(Target { row: row.clone(), path: Some(path), hunk: hunk.id.clone() }, label, false)
+    }
+}
+
+/// The `C` of `@@ -A,B +C,D @@`.
+fn first_line(header: &str) -> usize {
+    let after_plus = header.split_once('+').map_or("", |(_, rest)| rest);
+    after_plus.split([',', ' ']).next().and_then(|number| number.parse().ok()).unwrap_or(1)
+}
+
+fn counts(changes: Counts) -> String {
+    let all = [('+', changes.added), ('~', changes.modified), ('-', changes.deleted)];
+    let some: Vec<String> = all.iter().filter(|(_, n)| *n > 0).map(|(sign, n)| format!("{sign}{n}")).collect();
+    some.join(" ")
+}
+
+#[derive(Debug)]
+pub struct Level {
+    pub kind: Kind,
+    /// What it is a list of.
+    pub title: String,
+    pub items: Vec<Item>,
+    pub filter: String,
+    /// A place among the items that pass the filter.
+    pub cursor: usize,
+}
+
+impl Level {
+    fn new(kind: Kind, title: String, items: Vec<Item>) -> Level {
+        Level { kind, title, items, filter: String::new(), cursor: 0 }
+    }
+
+    pub fn of_rows(rows: Vec<Row>) -> Level {
+        Level::new(Kind::Rows, "turns".into(), rows.into_iter().map(Item::of_row).collect())
+    }
+
+    /// The level below an item of a level of this `kind`. `shown` is what its row did.
+    pub fn below(kind: Kind, target: &Target, shown: &Row) -> Option<Level> {
+        let row = &target.row;
+        match kind {
+            Kind::Rows if !shown.steps.is_empty() => Some(Level::of_commands(row, shown)),
+            Kind::Rows | Kind::Commands => {
+                let items = shown.patches.iter().map(|patch| Item::of_file(row, patch)).collect();
+                Some(Level::new(Kind::Files, format!("files of {:.7}", row.snapshot.id), items))
+            }
+            Kind::Files => {
+                let patch = shown.patches.iter().find(|patch| Some(patch.file.path()) == target.path)?;
+                Some(Level::new(Kind::Hunks, "hunks".into(), standing_hunks(row, patch)))
+            }
+            Kind::Hunks => None,
+        }
+    }
+
+    fn of_commands(turn: &Arc<Row>, shown: &Row) -> Level {
+        let label = format!("{:.7}  {:9} all of this turn", turn.snapshot.id, counts(shown.snapshot.changes));
+        let mut items = vec![Item::new(Target::whole(turn.clone()), label, shown.snapshot.reverted)];
+        for step in &shown.steps {
+            let mut row = Row::default();
+            row.snapshot = turn.snapshot.clone();
+            row.snapshot.id.clone_from(&step.id);
+            row.snapshot.trigger.clone_from(&step.trigger);
+            row.snapshot.message.clone_from(&step.message);
+            row.snapshot.changes = step.changes;
+            let sign = if step.trigger == trigger::PRE_BASH { "$ " } else { "" };
+            let label = format!("{:.7}  {:9} {sign}{}", step.id, counts(step.changes), term::one_line(&step.message));
+            items.push(Item::new(Target::whole(Arc::new(row)), label, shown.snapshot.reverted));
+        }
+        Level::new(Kind::Commands, format!("commands of {:.7}", turn.snapshot.id), items)
+    }
+
+    /// All of a row's hunks that still stand, in one list.
+    pub fn of_all_hunks(row: &Arc<Row>, shown: &Row) -> Level {
+        let items = shown.patches.iter().flat_map(|patch| standing_hunks(row, patch)).collect();
+        let title = format!("hunks of {:.7} {}", row.snapshot.id, term::one_line(&shown.summary));
+        Level::new(Kind::Hunks, title, items)
+    }
+
+    /// The items that have every word of the filter.
+    pub fn visible(&self) -> Vec<&Item> {
+        let filter = self.filter.to_lowercase();
+        self.items.iter().filter(|item| filter.split_whitespace().all(|word| item.searched.contains(word))).collect()
+    }
+
+    pub fn current(&self) -> Option<&Item> {
+        self.visible().get(self.cursor).copied()
+    }
+
+    pub fn move_by(&mut self, steps: isize) {
+        self.cursor = self.cursor.saturating_add_signed(steps).min(self.visible().len().saturating_sub(1));
+    }
+}
+
+/// A file that was made or deleted, or is no text, is one piece.
+fn standing_hunks(row: &Arc<Row>, patch: &Patch) -> Vec<Item> {
+    if patch.reverted {
+        return Vec::new();
+    }
+    if patch.hunks.iter().all(|hunk| hunk.id.is_none()) {
+        return vec![Item::of_file(row, patch)];
+    }
+    patch.hunks.iter().filter(|hunk| !hunk.reverted).map(|hunk| Item::of_hunk(row, patch, hunk)).collect()
+}

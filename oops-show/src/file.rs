@@ -1,0 +1,128 @@
+//! What happened to one file, as a record and as a patch.
+
+use std::{collections::BTreeSet, path::Path};
+
+use oops_common::{
+    Result,
+    name::Name,
+    record::{File, Hunk, Patch},
+};
+use oops_store::{
+    Body,
+    effect::FileChange,
+    gate::{self, Content, Gate},
+    hunk, key, merge, patch,
+    state::Delta,
+    timeline::change,
+};
+
+use crate::Form;
+
+/// A changed path, ready to be printed.
+#[derive(Debug)]
+pub struct ShownFile {
+    pub record: Patch,
+    /// As `git apply` takes it.
+    pub patch: Vec<u8>,
+}
+
+/// What tells whether a change still stands.
+#[derive(Debug, Default)]
+pub struct Since<'a> {
+    /// The project root, if the files there are to be asked.
+    pub root: Option<&'a Path>,
+    pub hunks_taken_back: BTreeSet<String>,
+    /// `oops-restore` can take its hunks back one by one.
+    pub has_hunk_ids: bool,
+}
+
+impl Since<'_> {
+    pub fn on_disk(root: &Path) -> Since<'_> {
+        Since { root: Some(root), hunks_taken_back: BTreeSet::new(), has_hunk_ids: true }
+    }
+
+    /// What is in a file now, if it is a plain one of a size that can be compared.
+    fn content(&self, path: &[u8]) -> Option<Vec<u8>> {
+        let path = key::to_path(path, self.root?);
+        let meta = path.symlink_metadata().ok()?;
+        if meta.is_file() && meta.len() <= patch::MAX_TEXT { std::fs::read(path).ok() } else { None }
+    }
+
+    fn is_gone(&self, path: &[u8]) -> bool {
+        self.root.is_some_and(|root| key::to_path(path, root).symlink_metadata().is_err())
+    }
+}
+
+/// Those of some changes that are at the `paths`, if there are any.
+pub fn show_all(
+    gate: &mut Gate,
+    changes: Vec<FileChange>,
+    paths: &[Name],
+    since: &Since,
+    form: Form,
+) -> Result<Vec<ShownFile>> {
+    for FileChange { delta, .. } in &changes {
+        gate.learn(&delta.path, &delta.before);
+        gate.learn(&delta.path, &delta.after);
+    }
+    let is_wanted = |change: &&FileChange| paths.is_empty() || key::within_any(&change.delta.path, paths);
+    changes.iter().filter(is_wanted).map(|change| show(gate, change, since, form)).collect()
+}
+
+/// Reads no content that the form does not show.
+fn show(gate: &Gate, change: &FileChange, since: &Since, form: Form) -> Result<ShownFile> {
+    let Delta { path, before, after } = &change.delta;
+    let mut shown = ShownFile { record: Patch::default(), patch: Vec::new() };
+    let status = change::status(&change.delta);
+    shown.record.file = File { path: path.lossy(), path_hex: path.hex_if_lossy(), status, added: None, removed: None };
+    if !form.patch && !form.stat {
+        return Ok(shown);
+    }
+    shown.record.reverted = before.is_absent() && since.is_gone(path);
+    let contents = match gate.read_both(path, [before, after], &change.blobs)? {
+        Ok(contents) => contents,
+        Err(why) => {
+            shown.record.hidden = Some(why.to_string());
+            return Ok(shown);
+        }
+    };
+    let [old, new] = [&contents[0], &contents[1]].map(|content| content.bytes().unwrap_or_default());
+    let has_content = contents.iter().any(|content| content.bytes().is_some());
+    if has_content && (form.stat || form.as_records) {
+        (shown.record.file.added, shown.record.file.removed) = patch::count_lines(old, new).unzip();
+    }
+    if form.patch && form.as_records {
+        add_hunks(&mut shown.record, &change.delta, &contents, since);
+    } else if form.patch {
+        gate::write_patch(&mut shown.patch, path, [before, after], &contents, form.options);
+    }
+    Ok(shown)
+}
+
+fn add_hunks(record: &mut Patch, delta: &Delta, contents: &[Content; 2], since: &Since) {
+    let [old, new] = [&contents[0], &contents[1]].map(|content| content.bytes().unwrap_or_default());
+    let now = since.content(&delta.path);
+    let is_as_before = delta.before.blob().is_some() && old != new && now.as_deref() == Some(old);
+    record.reverted |= is_as_before;
+    if contents.iter().any(|content| matches!(content, Content::Binary(_))) {
+        record.hidden = Some("it is binary".into());
+        return;
+    }
+    let is_edit = matches!((delta.before.body, delta.after.body), (Body::File(_), Body::File(_)));
+    for hunk in hunk::split(old, new) {
+        let mut shown = Hunk::default();
+        shown.reverted = record.reverted;
+        if is_edit && since.has_hunk_ids {
+            let id = hunk.id(&delta.path);
+            let has_left =
+                |now: &[u8]| now != new && merge::is_taken_back(now, &hunk::without(old, new, &[&hunk]), new);
+            shown.reverted =
+                shown.reverted || since.hunks_taken_back.contains(&id) || now.as_deref().is_some_and(has_left);
+            shown.id = Some(id);
+        }
+        shown.lines = hunk.lines.iter().map(|line| String::from_utf8_lossy(line).into_owned()).collect();
+        shown.header = hunk.header;
+        record.hunks.push(shown);
+    }
+    record.reverted |= !record.hunks.is_empty() && record.hunks.iter().all(|hunk| hunk.reverted);
+}

@@ -1,0 +1,60 @@
+//! Taking back part of a file.
+
+use crate::{TWO_HUNKS, World, assert_has, turn};
+
+/// The IDs of a row's hunks that still stand.
+fn standing(world: &World, row: &str) -> Vec<String> {
+    let shown = world.records(&format!("oops-show {row} -- src/api.py")).remove(0);
+    let hunks = shown["patches"][0]["hunks"].as_array().unwrap().iter().filter(|hunk| hunk["reverted"] != true);
+    hunks.map(|hunk| hunk["id"].as_str().unwrap().into()).collect()
+}
+
+fn words(world: &World) -> String {
+    world.sh("grep '[a-z]' src/api.py | tr '\\n' ' ' || true")
+}
+
+#[test]
+fn a_hunk_is_taken_back_around_later_edits_and_can_be_redone() {
+    let world = World::project("");
+    world.agent("s").turn("spell", &[TWO_HUNKS, "echo more >> a"]);
+    world.sh("(echo top; sed 's/^15$/mine/' src/api.py) > t; cat t > src/api.py; rm t");
+    let row = turn(&world, "spell");
+    let hunks = standing(&world, &row);
+    world.sh(&format!("oops revert {row} -f --hunk {} -- src/api.py", hunks[1]));
+    assert_eq!(words(&world), "top three mine ");
+    assert_eq!(world.read("a").unwrap(), "a\nmore\n");
+    assert_eq!(standing(&world, &row), hunks[..1]);
+
+    world.sh("oops redo -f");
+    assert_eq!(words(&world), "top three mine twenty-five ");
+    assert_eq!(standing(&world, &row), hunks);
+}
+
+#[test]
+fn after_one_hunk_undo_takes_the_rest_of_that_turn() {
+    let world = World::project("");
+    let agent = world.agent("s");
+    agent.turn("good", &["echo good >> b"]);
+    let before = world.tree();
+    agent.turn("spell", &[TWO_HUNKS]);
+    let hunks = standing(&world, &turn(&world, "spell"));
+    world.sh(&format!("oops undo -f --hunk {} src/api.py; oops undo -f", hunks[0]));
+    world.expect(&before);
+}
+
+#[test]
+fn a_hunk_in_conflict_or_unknown_changes_nothing_and_its_neighbour_still_goes() {
+    let world = World::project("");
+    world.agent("s").turn("spell", &[TWO_HUNKS]);
+    let row = turn(&world, "spell");
+    let hunks = standing(&world, &row);
+    world.sh("sed s/three/drei/ src/api.py > t; cat t > src/api.py; rm t");
+    let before = world.tree();
+    world.exits(3, &format!("oops revert {row} -f --hunk {} -- src/api.py", hunks[0]));
+    let refused = world.run(&format!("oops revert {row} -f --hunk 0badbad0 -- src/api.py"));
+    assert_ne!(refused.code, 0);
+    assert_has(&refused.stderr, &["0badbad0"]);
+    world.expect(&before);
+    world.sh(&format!("oops revert {row} -f --hunk {} -- src/api.py", hunks[1]));
+    assert_eq!(words(&world), "drei ");
+}

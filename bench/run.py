@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from large import large
+from questions import questions
 from rig import MB, Bench, Project, in_turns, ms, size
 
 
@@ -295,7 +296,7 @@ def sandbox(bench: Bench) -> None:
 
 
 PARTS = {
-    part.__name__: part for part in (hook, first, deadline, restore, history, git_state, growth, large, scale, sandbox, peers)
+    part.__name__: part for part in (hook, first, deadline, restore, history, git_state, growth, large, questions, scale, sandbox, peers)
 }
 
 

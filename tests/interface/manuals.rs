@@ -79,6 +79,8 @@ fn what_the_tools_print_is_described() {
     world.agent("s").turn("tidy up", &["rm a; git branch -D topic"]);
     let records = world.records(
         "set -e; oops-list --files -- a; oops undo --git -f --json; oops-list; oops-list --status
+         oops-list | oops-show; oops-find a; oops-find --deleted; echo more >> b; oops-find --blame b
+         oops-show --json --diff $(oops-list --trigger prompt | head -1 | cut -d'\"' -f8) $(oops-snap | cut -d'\"' -f8)
          oops-snap --peek; echo '{\"if_changed\": true}' | oops-snap --stdin
          oops-prune --pin $(oops-list --text | awk 'NR == 2 {print $1}'); oops-prune --forget b
          oops-prune --keep-last 0 --keep-within 0; oops-prune --check

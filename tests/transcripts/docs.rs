@@ -47,6 +47,16 @@ const RECIPES: &[(&str, &[&str], &str, &str)] = &[
     ("just wrecked", &["rm a"], "echo mine > b", "test -e a; grep -q mine b"),
     ("undid too much", &["rm a"], "oops undo -f", "test ! -e a"),
     ("A file is gone", &["rm src/session.py a", "rm b"], "", "test -e src/session.py; test ! -e a"),
+    ("which files are gone", &["rm a"], "", "grep -q 'D a' ~/screen"),
+    ("My function", &["echo refresh_token >> a", "echo > a"], "", "grep -q refresh_token a"),
+    ("that turn do", &["echo work >> a"], "", "grep -q '^+work' ~/screen"),
+    ("wrote this line", &["echo new >> src/api.py"], "", "grep -q 'work 31) new' ~/screen"),
+    (
+        "broke the tests",
+        &[r"printf 'test:\n\ttest -e a\n' > Makefile", "rm b", "rm a", "rm -r src"],
+        "",
+        "grep -qF '$ rm a' ~/screen; test $(grep -c '^turn' ~/screen) = 1",
+    ),
     ("three turns ago", &["rm a", "rm b", "rm -r src"], "", "test -e a; test ! -e b"),
     ("One command", &["echo work > a", "git reset --hard", "rm b"], "", "grep -q work a; test ! -e b"),
     ("a conflict", &["echo agent > a"], "echo mine > a", "grep -q '<<<' a; grep -q mine a"),
@@ -80,6 +90,7 @@ fn every_recipe_works() {
             world.records(&format!("oops-list -C '{}' --all --trigger prompt", world.root.display())).pop().unwrap();
         let typed = blocks(section, "sh").concat().replace("ID", first_turn["id"].as_str().unwrap());
         let Some(screen) = world.on_terminal(&typed, "y\ny\n") else { return };
+        std::fs::write(world.home.join("screen"), &screen).unwrap();
         assert_eq!(world.run(&format!("set -e; {holds}")).code, 0, "{title}\n{screen}");
     }
 }

@@ -21,6 +21,19 @@ TURNS = int(os.environ.get("TURNS", "5000"))
 EDITED_FILES = 500
 
 
+def edit_in_a_turn(project: Project, file: Path, number: int, rng: random.Random) -> bytes:
+    """Gives the file's new content."""
+    call = {"tool_name": "Edit", "tool_input": {"file_path": str(file)}, "tool_use_id": f"call{number}"}
+    project.hook(project.event("UserPromptSubmit", prompt=f"make change {number}"))
+    project.hook(project.event("PreToolUse", **call))
+    lines = file.read_bytes().splitlines(keepends=True)
+    lines.insert(rng.randrange(len(lines) + 1), b"int change_%d_made;\n" % number)
+    file.write_bytes(b"".join(lines))
+    project.hook(project.event("PostToolUse", **call))
+    project.hook(project.event("Stop"))
+    return b"".join(lines)
+
+
 def play(project: Project, hot: Path, others: list[Path]) -> None:
     """Records turns of one edit each, and the same edits as commits in the repository `twin`."""
     twin = project.home / "twin"
@@ -32,15 +45,7 @@ def play(project: Project, hot: Path, others: list[Path]) -> None:
     rng = random.Random(1)
     for number in range(TURNS):
         file = hot if number % 10 == 0 else rng.choice(others)
-        call = {"tool_name": "Edit", "tool_input": {"file_path": str(file)}, "tool_use_id": f"call{number}"}
-        project.hook(project.event("UserPromptSubmit", prompt=f"make change {number}"))
-        project.hook(project.event("PreToolUse", **call))
-        lines = file.read_bytes().splitlines(keepends=True)
-        lines.insert(rng.randrange(len(lines) + 1), b"int change_%d_made;\n" % number)
-        content = b"".join(lines)
-        file.write_bytes(content)
-        project.hook(project.event("PostToolUse", **call))
-        project.hook(project.event("Stop"))
+        content = edit_in_a_turn(project, file, number, rng)
         head = f"commit {branch}\ncommitter B <b@example.org> {number} +0000\ndata 0\n"
         path = f"M 644 inline {file.relative_to(project.root)}\ndata {len(content)}\n"
         importer.stdin.write((head + path).encode() + content + b"\n")
@@ -48,8 +53,7 @@ def play(project: Project, hot: Path, others: list[Path]) -> None:
     project.run("git", "--git-dir", twin, "repack", "-adfq")
     project.run("git", "--git-dir", twin, "commit-graph", "write", "--reachable")
     # Otherwise `git status` would read the edited files each time.
-    project.run("git", "commit", "-qam", "the edits")
-    project.run("oops-snap")
+    project.run("git", "add", "-u")
     project.settle()
     project.run("oops-prune")
     os.sync()

@@ -141,8 +141,10 @@ fn row(project: &Project, history: &History, author: Author, mut hits: Vec<&Hit>
     let mut row = Row::default();
     row.snapshot = entries[point].record(&project.store);
     row.snapshot.changes = change::counts(&hits.iter().map(|hit| hit.delta.clone()).collect::<Vec<_>>());
-    row.only_added = matches.iter().all(|it| it.change == Fate::Added);
-    let to_restore = matches.iter().filter(|it| row.only_added || it.change != Fate::Added);
+    let added = matches.iter().filter(|it| it.change == Fate::Added).count();
+    // What has only moved to another file has not gone.
+    row.only_added = added >= matches.len() - added;
+    let to_restore = matches.iter().filter(|it| added == matches.len() || it.change != Fate::Added);
     let mut paths: Vec<Name> = to_restore.map(Match::path).collect();
     paths.dedup();
     row.snapshot.set_paths(&paths);

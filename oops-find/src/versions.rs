@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use oops_common::{Result, name::Name};
 use oops_store::{
-    Node,
+    Id, Node,
     state::{Delta, Reader, Trail},
 };
 use rayon::prelude::*;
@@ -20,6 +20,8 @@ pub struct Versions<'a> {
     project: &'a Project,
     /// For each path, its nodes from the present backwards.
     known: HashMap<Name, Vec<Node>>,
+    /// For each path, where each content first appears.
+    oldest: HashMap<Name, HashMap<Id, usize>>,
 }
 
 /// The change that made a version of a file.
@@ -32,7 +34,7 @@ pub struct Birth {
 
 impl<'a> Versions<'a> {
     pub fn new(project: &'a Project) -> Versions<'a> {
-        Versions { project, known: HashMap::default() }
+        Versions { project, known: HashMap::default(), oldest: HashMap::default() }
     }
 
     /// What a snapshot, or the present, says of a path.
@@ -50,6 +52,17 @@ impl<'a> Versions<'a> {
             nodes.extend(shares.collect::<Result<Vec<_>>>()?.into_iter().flatten().rev());
         }
         Ok(nodes[back])
+    }
+
+    /// The oldest position that has the content that a path has at `at`.
+    pub fn first_like(&mut self, path: &Name, at: usize) -> Result<usize> {
+        let blob = self.node(path, at)?.blob();
+        self.node(path, 0)?;
+        let oldest = self.oldest.entry(path.clone()).or_insert_with(|| {
+            let newest_first = self.known[path].iter().zip((0..=self.project.now()).rev());
+            newest_first.filter_map(|(node, at)| Some((node.blob()?, at))).collect()
+        });
+        Ok(blob.and_then(|id| oldest.get(&id).copied()).unwrap_or(at))
     }
 
     /// The change that made the version at a position, unless that is older than the timeline. Snapshots that did not

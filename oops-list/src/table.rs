@@ -29,7 +29,7 @@ const AGE: Column = Column {
 };
 const AGENT: Column = Column { title: "AGENT", yields_below: 13, cell: |_, shown, _, _| agent(shown) };
 const WHAT: Column = Column { title: "WHAT", yields_below: 16, cell: |_, shown, _, _| shown.word.clone() };
-const CHANGES: Column = Column { title: "CHANGES", yields_below: 6, cell: |row, _, _, paint| changes(row, paint) };
+const CHANGES: Column = Column { title: "CHANGES", yields_below: 6, cell: |row, _, _, paint| row.tally(paint) };
 
 /// The agent, and as much of the session's ID as `--session` needs.
 fn agent(shown: &Shown) -> String {
@@ -40,31 +40,6 @@ fn agent(shown: &Shown) -> String {
     let session: String = row.snapshot.session.iter().flat_map(|id| id.chars()).take(4).collect();
     let agent = term::cut(row.snapshot.agent.as_deref().unwrap_or_default(), 9);
     term::one_line(&format!("{agent} {session}"))
-}
-
-/// Such as `+2 ~1 -3 git`.
-fn changes(row: &Row, paint: Paint) -> String {
-    let counts = row.snapshot.changes;
-    let mut parts = Vec::new();
-    for (sign, count, color) in
-        [('+', counts.added, Color::Green), ('~', counts.modified, Color::Yellow), ('-', counts.deleted, Color::Red)]
-    {
-        if count > 0 {
-            parts.push(paint.with(color, format!("{sign}{count}")));
-        }
-    }
-    let git_color = if row.snapshot.lost_refs { Color::Red } else { Color::Yellow };
-    let others = [
-        (row.effects.git, "git", git_color),
-        (row.effects.data > 0, "data", Color::Yellow),
-        (row.effects.lost > 0, "lost", Color::Red),
-    ];
-    for (is_there, word, color) in others {
-        if is_there {
-            parts.push(paint.with(color, word));
-        }
-    }
-    parts.join(" ")
 }
 
 fn message(shown: &Shown, is_under_turn: bool) -> String {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use oops_common::{
-    record::{Counts, Hunk, Patch, Row, trigger},
-    term,
+    record::{Hunk, Patch, Row, trigger},
+    term::{self, Paint},
 };
 
 use crate::target::Target;
@@ -42,7 +42,8 @@ impl Item {
         let snapshot = &row.snapshot;
         let summary = if row.summary.is_empty() { &snapshot.message } else { &row.summary };
         let age = term::age(snapshot.time, Timestamp::now());
-        let label = format!("{:.7}  {age:>7}  {:9} {}", snapshot.id, counts(snapshot.changes), term::one_line(summary));
+        let age = age.trim_end_matches(" ago");
+        let label = format!("{:.7} {age:>3}  {:8} {} {}", snapshot.id, row.what, tally(&row), term::one_line(summary));
         let is_undone = snapshot.reverted;
         Item::new(Target::whole(Arc::new(row)), term::escape(label.as_bytes()), is_undone)
     }
@@ -57,9 +58,14 @@ impl Item {
     fn of_hunk(row: &Arc<Row>, patch: &Patch, hunk: &Hunk) -> Item {
         let path = patch.file.path();
         let first_change = hunk.lines.iter().position(|line| line.starts_with(['+', '-'])).unwrap_or(0);
-        let line = first_line(&hunk.header) + first_change;
-        let text = hunk.lines.get(first_change).map(|line| term::one_line(line)).unwrap_or_default();
-        let label = format!("{path}:{line}  {}", term::cut(&text, 200));
+        let first_with = |sign: char| hunk.lines.iter().find_map(|line| Some((sign, line.strip_prefix(sign)?)));
+        let label = match first_with('+').or(first_with('-')) {
+            Some((sign, text)) => {
+                let line = first_line(&hunk.header) + first_change;
+                format!("{path}:{line}  {sign} {}", term::cut(&term::one_line(text), 200))
+            }
+            None => format!("{path}  {}", hunk.header),
+        };
         Item::new(Target { row: row.clone(), path: Some(path), hunk: hunk.id.clone() }, label, false)
     }
 }
@@ -70,10 +76,8 @@ fn first_line(header: &str) -> usize {
     after_plus.split([',', ' ']).next().and_then(|number| number.parse().ok()).unwrap_or(1)
 }
 
-fn counts(changes: Counts) -> String {
-    let all = [('+', changes.added), ('~', changes.modified), ('-', changes.deleted)];
-    let some: Vec<String> = all.iter().filter(|(_, n)| *n > 0).map(|(sign, n)| format!("{sign}{n}")).collect();
-    some.join(" ")
+fn tally(row: &Row) -> String {
+    format!("{:9}", row.tally(Paint(false)))
 }
 
 #[derive(Debug)]
@@ -106,15 +110,16 @@ impl Level {
                 Some(Level::new(Kind::Files, format!("files of {:.7}", row.snapshot.id), items))
             }
             Kind::Files => {
-                let patch = shown.patches.iter().find(|patch| Some(patch.file.path()) == target.path)?;
-                Some(Level::new(Kind::Hunks, "hunks".into(), standing_hunks(row, patch)))
+                let patches = shown.patches.iter().filter(|patch| Some(patch.file.path()) == target.path);
+                let items = patches.flat_map(|patch| standing_hunks(row, patch)).collect();
+                Some(Level::new(Kind::Hunks, "hunks".into(), items))
             }
             Kind::Hunks => None,
         }
     }
 
     fn of_commands(turn: &Arc<Row>, shown: &Row) -> Level {
-        let label = format!("{:.7}  {:9} all of this turn", turn.snapshot.id, counts(shown.snapshot.changes));
+        let label = format!("{:.7}  {} all of this turn", turn.snapshot.id, tally(turn));
         let mut items = vec![Item::new(Target::whole(turn.clone()), label, shown.snapshot.reverted)];
         for step in &shown.steps {
             let mut row = Row::default();
@@ -124,7 +129,7 @@ impl Level {
             row.snapshot.message.clone_from(&step.message);
             row.snapshot.changes = step.changes;
             let sign = if step.trigger == trigger::PRE_BASH { "$ " } else { "" };
-            let label = format!("{:.7}  {:9} {sign}{}", step.id, counts(step.changes), term::one_line(&step.message));
+            let label = format!("{:.7}  {} {sign}{}", step.id, tally(&row), term::one_line(&step.message));
             items.push(Item::new(Target::whole(Arc::new(row)), label, shown.snapshot.reverted));
         }
         Level::new(Kind::Commands, format!("commands of {:.7}", turn.snapshot.id), items)

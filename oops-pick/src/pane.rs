@@ -80,7 +80,8 @@ fn what_it_did<'a>(target: &Target, shown: &'a Row) -> Vec<Line<'a>> {
         }
     }
     for patch in &shown.patches {
-        if target.path.as_ref().is_none_or(|path| *path == patch.file.path()) {
+        let has_hunk = target.hunk.is_none() || patch.hunks.iter().any(|hunk| hunk.id == target.hunk);
+        if has_hunk && target.path.as_ref().is_none_or(|path| *path == patch.file.path()) {
             add_patch(&mut lines, patch, target.hunk.as_deref());
         }
     }

@@ -22,7 +22,8 @@ pub struct Piece {
     pub content: Vec<u8>,
 }
 
-/// A piece for each file that has some of the hunks, unless those are all that happened to it.
+/// A piece for each change that has some of the hunks, unless those are all that happened to its file. They are sorted
+/// by path, and then oldest first.
 pub fn pieces(history: &History, spans: &[usize], ids: &[String]) -> Result<Vec<Piece>> {
     let mut pieces = Vec::new();
     if ids.is_empty() {
@@ -30,20 +31,18 @@ pub fn pieces(history: &History, spans: &[usize], ids: &[String]) -> Result<Vec<
     }
     let gate = Gate::new(history.reader.objects);
     let mut unseen: BTreeSet<&String> = ids.iter().collect();
-    for FileChange { delta: Delta { path, before, after }, blobs, from, to, .. } in history.file_changes(spans)? {
-        let Ok([Content::Text(old), Content::Text(new)]) = gate.read_both(&path, [&before, &after], &blobs)? else {
-            continue;
-        };
-        let all = hunk::split(&old, &new);
-        let chosen: Vec<_> = all.iter().filter(|hunk| unseen.remove(&hunk.id(&path))).collect();
-        if chosen.is_empty() || chosen.len() == all.len() && before.mode == after.mode {
-            continue;
+    for changes in history.file_changes(spans)?.chunk_by(|a, b| a.delta.path == b.delta.path) {
+        let mut of_file = Vec::new();
+        for change in changes {
+            of_file.extend(piece(&gate, change, &mut unseen)?);
         }
-        let content = hunk::without(&old, &new, &chosen);
-        let body = Body::File(objects::hash(Kind::Blob, &content)?);
-        let size = if after.size == 0 { 0 } else { content.len() as u64 };
-        let before = Node { body, size, mtime: 0, ..after };
-        pieces.push(Piece { segment: Segment { path, before, after, from, to, exact: true }, content });
+        let is_all_of = |(piece, change): (&Piece, &FileChange)| {
+            let [kept, original] = [&piece.segment.before, &change.delta.before];
+            kept.body == original.body && kept.mode == original.mode
+        };
+        if of_file.len() < changes.len() || !of_file.iter().zip(changes).all(is_all_of) {
+            pieces.extend(of_file);
+        }
     }
     match unseen.first() {
         Some(id) => Err(Error::new(format!(
@@ -51,4 +50,25 @@ pub fn pieces(history: &History, spans: &[usize], ids: &[String]) -> Result<Vec<
         ))),
         None => Ok(pieces),
     }
+}
+
+/// The piece of a change that has those of the `ids` that are its own. They are taken out of the set.
+fn piece(gate: &Gate, change: &FileChange, ids: &mut BTreeSet<&String>) -> Result<Option<Piece>> {
+    let FileChange { delta: Delta { path, before, after }, blobs, from, to, .. } = change;
+    let Ok([Content::Text(old), Content::Text(new)]) = gate.read_both(path, [before, after], blobs)? else {
+        return Ok(None);
+    };
+    let all = hunk::split(&old, &new);
+    let chosen: Vec<_> = all.iter().filter(|hunk| ids.remove(&hunk.id(path))).collect();
+    let has_mode = ids.remove(&hunk::mode_id(path, before.mode, after.mode));
+    if chosen.is_empty() && !has_mode {
+        return Ok(None);
+    }
+    let content = hunk::without(&old, &new, &chosen);
+    let body = Body::File(objects::hash(Kind::Blob, &content)?);
+    let size = if after.size == 0 { 0 } else { content.len() as u64 };
+    let mode = if has_mode { before.mode } else { after.mode };
+    let before = Node { body, size, mode, mtime: 0, ..*after };
+    let segment = Segment { path: path.clone(), before, after: *after, from: *from, to: *to, exact: true };
+    Ok(Some(Piece { segment, content }))
 }

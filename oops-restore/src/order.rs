@@ -212,6 +212,12 @@ fn read_records(revert: bool) -> Result<(Vec<Row>, bool)> {
     if !revert && !are_picked {
         // To go back to before a text was added would not bring it back.
         let first = records.iter().position(|row| !row.only_added).unwrap_or(0);
+        let losses = records.iter().filter(|row| !row.matches.is_empty() && !row.only_added).count();
+        if losses > 1 {
+            term::say(format!(
+                "This is the newest of {losses} rows found. To choose another, pipe through `oops-pick`."
+            ));
+        }
         records = records.into_iter().skip(first).take(1).collect();
     }
     // A record with little but an ID has been written by hand.

@@ -73,6 +73,7 @@ pub fn heading(page: &mut Page, shares: &[Share]) {
         [Subject { role, entry, noun, .. }] => {
             let verb = match (role, order.revert) {
                 (Role::Gap, true) => "Take back what changed after the snapshot".into(),
+                (_, true) if !order.options.hunks.is_empty() => format!("Take back part of the {noun}"),
                 (_, true) => format!("Take back the {noun}"),
                 (Role::Gap | Role::Import, false) => "Go back to the snapshot".into(),
                 (_, false) => format!("Go back to before the {noun}"),
@@ -103,6 +104,7 @@ pub fn changed_paths(page: &mut Page, plan: &Plan, moment: Moment, mark: &dyn Fn
         let item = |change: &Change| {
             let merged = match change.op {
                 Op::Merge if change.conflict => Some("with conflict markers".to_owned()),
+                Op::Merge if plan.in_part.contains(&change.path()) => Some("only the chosen hunks".to_owned()),
                 Op::Merge => Some("merged: later edits stay".to_owned()),
                 _ => None,
             };

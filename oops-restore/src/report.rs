@@ -10,7 +10,7 @@ use oops_common::{
     record::{Change, Outcome, PathNote, Record, RefMove},
     term::{self, Color, Style},
 };
-use oops_store::linked;
+use oops_store::{database, linked};
 use serde::Serialize;
 
 use crate::{
@@ -186,6 +186,7 @@ fn after_work(page: &mut Page, shares: &[Share], undo: &str, short: &[PathNote],
         page.paragraph(Style::new(), "No file had to change, and it now counts as taken back.");
     }
     let mut notes: Vec<String> = shares.iter().filter_map(|(_, draft)| preview::install_again(&draft.plan)).collect();
+    notes.extend(shares.iter().flat_map(|(order, draft)| programs_to_restart(&order.store.root, &draft.plan)));
     if std::env::current_dir().is_err() && order.dir.is_dir() {
         notes.push("Your shell is still in the deleted directory: run `cd \"$PWD\"`.".into());
     }
@@ -195,7 +196,9 @@ fn after_work(page: &mut Page, shares: &[Share], undo: &str, short: &[PathNote],
     }
     let is_narrowed = draft.restore.reverted.is_empty() || !order.ceded.is_empty();
     if order.revert && !draft.options.scope.only.is_empty() && is_narrowed {
-        notes.push("What it did to other paths still stands.".into());
+        let has_hunks = !draft.options.hunks.is_empty();
+        let rest = if has_hunks { "The rest of what it did" } else { "What it did to other paths" };
+        notes.push(format!("{rest} still stands."));
     }
     notes.extend(shares.iter().filter_map(|(_, draft)| standing::aside(draft)));
     notes.extend(left);
@@ -249,4 +252,18 @@ pub fn copy(args: &Args, plan: &Plan, mut outcome: Outcome, dir: &Path) -> Resul
         print_records(plan.changes(), Vec::new(), &Ending { outcome: &outcome, standing: &[] })?;
     }
     Ok(if outcome.errors.is_empty() || !outcome.applied { Exit::Done } else { Exit::Partial })
+}
+
+/// A sentence for each program that goes on with a deleted database, and not with the one that has come back.
+fn programs_to_restart(root: &Path, plan: &Plan) -> Vec<String> {
+    let returned =
+        plan.actions.iter().filter(|(path, action)| action.have.is_absent() && database::is_named_as_one(path));
+    let mut sentences = Vec::new();
+    // Each takes a look at every process.
+    for (path, _) in returned.take(GROUP) {
+        if let Some(user) = database::stale_user_of(root, path) {
+            sentences.push(format!("Restart {user}: it still uses the old {path}, so what it writes is lost."));
+        }
+    }
+    sentences
 }

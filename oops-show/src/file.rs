@@ -48,6 +48,11 @@ impl Since<'_> {
         if meta.is_file() && meta.len() <= patch::MAX_TEXT { std::fs::read(path).ok() } else { None }
     }
 
+    fn mode(&self, path: &[u8]) -> Option<u16> {
+        let meta = oops_store::sys::stat_path(&key::to_path(path, self.root?)).ok()?;
+        Some(meta.stamp.mode)
+    }
+
     fn is_gone(&self, path: &[u8]) -> bool {
         self.root.is_some_and(|root| key::to_path(path, root).symlink_metadata().is_err())
     }
@@ -102,16 +107,25 @@ fn show(gate: &Gate, change: &FileChange, since: &Since, form: Form) -> Result<S
 fn add_hunks(record: &mut Patch, delta: &Delta, contents: &[Content; 2], since: &Since) {
     let [old, new] = [&contents[0], &contents[1]].map(|content| content.bytes().unwrap_or_default());
     let now = since.content(&delta.path);
-    let is_as_before = delta.before.blob().is_some() && old != new && now.as_deref() == Some(old);
-    record.reverted |= is_as_before;
+    let is_edit = matches!((delta.before.body, delta.after.body), (Body::File(_), Body::File(_)));
+    let has_old_lines = record.reverted || delta.before.blob().is_some() && old != new && now.as_deref() == Some(old);
+    let has_new_mode = is_edit && delta.before.mode != delta.after.mode;
+    let has_old_mode = !has_new_mode || since.mode(&delta.path) == Some(delta.before.mode);
+    record.reverted = has_old_lines && has_old_mode;
     if contents.iter().any(|content| matches!(content, Content::Binary(_))) {
         record.hidden = Some("it is binary".into());
         return;
     }
-    let is_edit = matches!((delta.before.body, delta.after.body), (Body::File(_), Body::File(_)));
+    if has_new_mode {
+        let mut shown = Hunk::default();
+        shown.header = format!("mode {:o} to {:o}", delta.before.mode, delta.after.mode);
+        shown.id = since.has_hunk_ids.then(|| hunk::mode_id(&delta.path, delta.before.mode, delta.after.mode));
+        shown.reverted = has_old_mode;
+        record.hunks.push(shown);
+    }
     for hunk in hunk::split(old, new) {
         let mut shown = Hunk::default();
-        shown.reverted = record.reverted;
+        shown.reverted = has_old_lines;
         if is_edit && since.has_hunk_ids {
             let id = hunk.id(&delta.path);
             let has_left =

@@ -10,7 +10,7 @@ use oops_store::{
     Id,
     effect::History,
     gate::{Content, Gate, Hidden},
-    held, key, linked,
+    held, linked,
     log::{self, Log},
     objects::Objects,
     present::Present,
@@ -31,7 +31,7 @@ fn words(args: &Args) -> Vec<&OsString> {
 }
 
 pub fn cat(args: &Args) -> Result<Exit> {
-    let [word, path] = words(args)[..] else {
+    let [word, given] = words(args)[..] else {
         return Err(Error::usage("give an ID and one path, as in `oops cat 3f9c src/main.rs`"));
     };
     let word = word.to_string_lossy();
@@ -44,12 +44,12 @@ pub fn cat(args: &Args) -> Result<Exit> {
     let at = log::find(&log.entries, &word)?;
     let objects = store.objects();
     let reader = Reader::new(&objects);
-    let path = root::key_of(path, &dir, &store.root);
+    let path = root::key_of(given, &dir, &store.root);
     let node = reader.lookup(&*reader.top(log.entries[at].state())?, &path)?;
     let gate = Gate::for_log(&reader, &log.entries);
 
     let id = &log.entries[at].id;
-    let typed = term::quote(&key::of(&key::to_path(&path, &store.root), &dir));
+    let typed = term::quote(given.as_encoded_bytes());
     let refuse = |why: Hidden, way_out: &str| Error::new(format!("{path} at {id} is not shown: {why}; {way_out}"));
     let write_out = format!("`oops to {id} --into DIR -- {typed}` writes it to a directory");
     match gate.bars(&path, &node) {
@@ -61,6 +61,9 @@ pub fn cat(args: &Args) -> Result<Exit> {
                 None => "`oops status` says what is not covered".into(),
             };
             return Err(refuse(why, &way_out));
+        }
+        Some(why @ Hidden::Git) => {
+            return Err(refuse(why, &format!("`oops to {id} --into DIR --git` writes it to a directory")));
         }
         Some(why) => return Err(refuse(why, &write_out)),
         None => {}

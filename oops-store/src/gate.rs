@@ -13,7 +13,7 @@ use crate::{Body, Class, Id, Node, Reason, log::Entry, objects::Objects, patch, 
 pub enum Hidden {
     /// It is a key or a file of credentials.
     Secret,
-    /// It is a whole `.git`.
+    /// It is a `.git`, or in one, where URLs and hooks can hold credentials.
     Git,
     /// It is over [`patch::MAX_TEXT`].
     TooLarge,
@@ -107,7 +107,7 @@ impl<'a> Gate<'a> {
     pub fn bars(&self, path: &[u8], node: &Node) -> Option<Hidden> {
         match node.body {
             Body::Skipped(reason) => Some(Hidden::Unsaved(reason)),
-            Body::Dir(_) if node.class == Class::Git => Some(Hidden::Git),
+            Body::Dir(_) | Body::File(_) if node.class == Class::Git => Some(Hidden::Git),
             Body::File(id) | Body::Link(id) if self.secrets.contains(&id) || is_secret_by_itself(path, node) => {
                 Some(Hidden::Secret)
             }

@@ -42,6 +42,11 @@ impl Hunk {
     }
 }
 
+/// The ID of a file's change of mode, which can be taken back like a hunk.
+pub fn mode_id(path: &[u8], before: u16, after: u16) -> String {
+    Hunk { header: format!("{before:o} {after:o}"), lines: Vec::new(), old: 0..0, new: 0..0 }.id(path)
+}
+
 fn widen(range: &Range<u32>) -> Range<usize> {
     range.start as usize..range.end as usize
 }

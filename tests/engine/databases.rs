@@ -210,3 +210,63 @@ fn a_duckdb_database_comes_back_with_its_own_log_and_no_other() {
     world.sh("printf 'a newer log\\0' > lake.duckdb.wal; oops undo -f");
     world.expect(&saved);
 }
+
+#[test]
+fn a_turn_that_only_read_a_database_does_not_take_later_rows_back() {
+    for ignored in ["app.db*", ""] {
+        let Some(world) = project("wal", TWO_ROWS) else { return };
+        world.sh(&format!("echo '{ignored}' > .gitignore"));
+        let mut server = Server::start(&world, "db.execute('insert into t values(3)')");
+        world.agent("s").turn("look", &["sqlite3 app.db 'select * from t'", "rm a"]);
+        server.run("db.execute('insert into t values(4)')");
+        server.stop();
+        world.sh("oops undo -f --all; test -e a");
+        assert_eq!(rows(&world), "1,2,3,4");
+    }
+}
+
+#[test]
+fn rows_from_before_the_call_that_named_it_stay_with_any_flag() {
+    for (mode, flag) in [("wal", "--all"), ("wal", "--ignored"), ("delete", "--all"), ("delete", "--ignored")] {
+        let Some(world) = project(mode, TWO_ROWS) else { return };
+        let mut server = Server::start(&world, READ);
+        let agent = world.agent("s");
+        agent.prompt("work");
+        let call = agent.begin("Bash", serde_json::json!({"command": "make"}));
+        server.run("db.execute('insert into t values(3)')");
+        agent.end(call);
+        server.run("db.execute('insert into t values(4)')");
+        agent.bash("sqlite3 app.db 'drop table t'");
+        agent.stop();
+        server.stop();
+        let said = world.sh(&format!("oops undo -f {flag}"));
+        assert_eq!(rows(&world), "1,2,3,4", "{mode} {flag}\n{said}");
+    }
+}
+
+#[test]
+fn a_server_that_outlives_its_database_is_named_and_stops_no_undo() {
+    for is_stopped in [false, true] {
+        let Some(world) = project("wal", TWO_ROWS) else { return };
+        let mut server = Server::start(&world, "db.execute('insert into t values(3)')");
+        world.agent("s").turn("remove it", &["rm app.db"]);
+        server.run("db.execute('insert into t values(4)')");
+        let server = (!is_stopped).then_some(server);
+        let said = world.sh("oops undo -f");
+        assert_eq!(said.contains("Restart python3 (process "), !is_stopped && cfg!(target_os = "linux"), "{said}");
+        drop(server);
+        assert_eq!(rows(&world), "1,2,3");
+    }
+}
+
+#[test]
+fn a_log_that_is_swept_away_with_its_transactions_comes_back() {
+    let Some(world) = project("wal", TWO_ROWS) else { return };
+    world.sh("git add -f app.db .gitignore; git commit -qm data");
+    drop(Server::start(&world, "db.execute('insert into t values(3)')"));
+    let agent = world.agent("s");
+    agent.turn("good work", &["echo good >> a"]);
+    agent.turn("clean", &["git clean -fdxq"]);
+    world.sh("oops undo -f --all; grep good a");
+    assert_eq!(rows(&world), "1,2,3");
+}

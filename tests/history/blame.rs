@@ -35,6 +35,18 @@ fn a_line_that_an_undo_brought_back_keeps_its_author() {
     assert_eq!(authors(&world, "a"), ["older", "add one"]);
 }
 
+#[test]
+fn a_line_that_git_took_away_and_brought_back_keeps_its_author() {
+    let world = World::project("git branch old");
+    let agent = world.agent("s");
+    agent.turn("add one", &["echo one >> a; echo new > c"]);
+    agent.turn("try without", &["git stash -qu", "git stash pop -q"]);
+    agent.turn("commit", &["git add -A; git commit -qm one"]);
+    world.sh("git checkout -q old; oops snap; git checkout -q main");
+    assert_eq!(authors(&world, "a"), ["older", "add one"]);
+    assert_eq!(authors(&world, "c"), ["add one"]);
+}
+
 /// A file that changes at random. No two lines with text are alike, so one alignment is the right one.
 struct Editor {
     seed: u64,

@@ -62,3 +62,12 @@ fn deleted_lists_what_is_gone_and_not_what_came_back() {
     world.sh("oops-find --deleted -- a | oops-restore -f");
     assert_eq!(world.read("a").unwrap(), "a\n");
 }
+
+#[test]
+fn a_restore_passes_over_a_row_that_only_moved_the_text() {
+    let world = World::project("echo needle | tee -a a b");
+    let agent = world.agent("s");
+    agent.turn("lose", &["echo a > a"]);
+    agent.turn("move", &["mv b c"]);
+    world.sh("oops-find needle | oops-restore -f; grep needle a; test ! -e b");
+}

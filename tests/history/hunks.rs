@@ -1,11 +1,12 @@
 //! Taking back part of a file.
 
-use crate::{TWO_HUNKS, World, assert_has, turn};
+use crate::{TWO_HUNKS, World, assert_has, assert_lacks, turn};
 
 /// The IDs of a row's hunks that still stand.
 fn standing(world: &World, row: &str) -> Vec<String> {
     let shown = world.records(&format!("oops-show {row} -- src/api.py")).remove(0);
-    let hunks = shown["patches"][0]["hunks"].as_array().unwrap().iter().filter(|hunk| hunk["reverted"] != true);
+    let patches = shown["patches"].as_array().unwrap().iter();
+    let hunks = patches.flat_map(|patch| patch["hunks"].as_array().unwrap()).filter(|hunk| hunk["reverted"] != true);
     hunks.map(|hunk| hunk["id"].as_str().unwrap().into()).collect()
 }
 
@@ -57,4 +58,37 @@ fn a_hunk_in_conflict_or_unknown_changes_nothing_and_its_neighbour_still_goes() 
     world.expect(&before);
     world.sh(&format!("oops revert {row} -f --hunk {} -- src/api.py", hunks[1]));
     assert_eq!(words(&world), "drei ");
+}
+
+#[test]
+fn an_edit_between_two_calls_is_in_no_hunk_even_beside_theirs() {
+    let world = World::project("");
+    let edit = |script: &str| format!("sed '{script}' src/api.py > t && cat t > src/api.py && rm t");
+    let agent = world.agent("s");
+    agent.prompt("spell");
+    agent.bash(&edit("s/^1$/one/; s/^15$/fifteen/"));
+    world.sh(&edit("s/^16$/mine/; s/^30$/far/"));
+    agent.bash(&edit("s/^17$/seventeen/; s/^8$/eight/"));
+    agent.stop();
+    let row = turn(&world, "spell");
+    assert_lacks(&world.sh(&format!("oops log -p {row}")), &["+mine", "+far"]);
+    let hunks = standing(&world, &row);
+    assert_eq!(hunks.len(), 4);
+    world.exits(3, &format!("oops revert {row} -f --hunk {} -- src/api.py", hunks[1]));
+    world
+        .sh(&format!("oops revert {row} -f --hunk {} -- src/api.py", [0, 2, 3].map(|at| &*hunks[at]).join(" --hunk ")));
+    assert_eq!(words(&world), "fifteen mine far ");
+}
+
+#[test]
+fn a_change_of_mode_is_a_hunk_of_its_own() {
+    let world = World::project("");
+    world.agent("s").turn("spell", &["echo more >> src/api.py; chmod +x src/api.py"]);
+    let row = turn(&world, "spell");
+    let hunks = standing(&world, &row);
+    world.sh(&format!("oops revert {row} -f --hunk {} -- src/api.py; test -x src/api.py", hunks[1]));
+    assert_eq!(standing(&world, &row), hunks[..1]);
+    world.sh(&format!("oops redo -f; oops revert {row} -f --hunk {} -- src/api.py; test ! -x src/api.py", hunks[0]));
+    assert_eq!(words(&world), "more ");
+    assert_eq!(standing(&world, &row), hunks[1..]);
 }

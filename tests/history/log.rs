@@ -77,3 +77,15 @@ fn a_bad_filter_or_id_fails_and_an_empty_timeline_does_not() {
     assert_has(&world.exits(2, "oops log --since soon").stderr, &["--since"]);
     assert_has(&world.exits(1, "oops log nonsense").stderr, &["nonsense"]);
 }
+
+#[test]
+fn commits_that_a_turn_pulled_are_not_listed_as_its_own() {
+    let world = World::project(
+        "git clone -q --bare . ../remote; git remote add origin ../remote; git fetch -q; git clone -q ../remote ../theirs
+        git -C ../theirs commit -q --allow-empty -m Theirs; git -C ../theirs push -q",
+    );
+    let commands = ["git pull -q origin main", "git commit -q --allow-empty -m Ours; git push -q origin main"];
+    world.agent("s").turn("sync", &commands);
+    let commits = world.records("oops log --json -n 1").remove(0)["commits"].take();
+    assert_eq!(commits.as_array().unwrap().iter().map(|commit| &commit["subject"]).collect::<Vec<_>>(), ["Ours"]);
+}

@@ -104,7 +104,8 @@ fn undo_p_takes_back_the_marked_hunks_and_does_not_offer_them_again() {
     terminal.start("oops undo -p");
     terminal.wait_for("1/3");
     terminal.keys("Space j Space u");
-    assert_has(&terminal.wait_for("Go ahead?"), &[&format!("$ oops revert {} --hunk", turn(&world, "spell"))]);
+    let command = format!("$ oops revert {} --hunk", turn(&world, "spell"));
+    assert_has(&terminal.wait_for("Go ahead?"), &[&command, "Take back part of the turn", "only the chosen hunks"]);
     terminal.keys("y Enter");
     terminal.expect_restored("ended 0");
     assert_eq!(world.sh("grep '[a-z]' src/api.py; cat b"), "three\nb\n");

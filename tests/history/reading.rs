@@ -14,7 +14,7 @@ fn no_reader_needs_the_write_lock() {
     lock.lock().unwrap();
     for (command, wanted) in [
         ("oops", "you"),
-        ("oops status", "snapshot"),
+        ("oops status", "Snapshots"),
         ("oops log -p", "+unsaved"),
         ("oops find unsaved", "+ a:3"),
         ("oops find --deleted", "D b"),
@@ -30,8 +30,9 @@ fn no_reader_needs_the_write_lock() {
 }
 
 #[test]
-fn no_tool_shows_a_secret_even_under_another_name() {
-    let world = World::project("echo .env > .gitignore; echo KEY=hunter2 > .env; oops snap -m start");
+fn no_tool_shows_a_secret_or_what_is_in_git() {
+    let world = World::project("echo .env > .gitignore; echo KEY=hunter2 > .env");
+    world.sh("git remote add origin https://me:hunter2@example.org/r.git; oops snap -m start");
     world.agent("s").turn("rotate", &["cp .env copy.txt; echo KEY=hunter3 > .env"]);
     world.sh("oops snap -m end");
     let step = world.records("oops-list --steps -- .env")[0]["id"].as_str().unwrap().to_owned();
@@ -44,6 +45,8 @@ fn no_tool_shows_a_secret_even_under_another_name() {
         "oops cat end copy.txt",
         "oops find KEY",
         "oops-find --regex h.nter",
+        "oops cat end .git/config",
+        "oops blame .git/config",
         "oops blame .env",
         "oops blame copy.txt",
     ] {

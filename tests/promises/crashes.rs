@@ -106,10 +106,10 @@ fn kill_everywhere(make: impl Fn() -> World, command: &str, check: impl Fn(&Worl
     for (name, number) in &calls {
         println!("{command}: killed at {name} {number}");
         let world = make();
-        world.exits(
-            137,
-            &format!("cd ~/../work; strace -o /dev/null -e inject={name}:signal=KILL:when={number} {command}; exit $?"),
-        );
+        let inject = format!("inject={name}:signal=KILL:when={number}");
+        let ran = world.run(&format!("cd ~/../work; strace -o /dev/null -e {inject} {command}; exit $?"));
+        // How many directories an object needs depends on its ID, and so on the time.
+        assert!(ran.code == 137 || ran.code == 0 && name.starts_with("mkdir"), "{ran:?}");
         check(&world);
     }
     rig::report(format!("{command}: {} kills", calls.len()));

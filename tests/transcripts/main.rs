@@ -29,7 +29,8 @@ fn play(name: &str) {
         fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/transcripts/{name}.trycmd")))
             .unwrap();
     // trycmd would pass over a command that it cannot find, and call that success.
-    for program in text.lines().filter_map(|line| line.strip_prefix("$ ")?.split(' ').find(|word| !word.contains('='))) {
+    for program in text.lines().filter_map(|line| line.strip_prefix("$ ")?.split(' ').find(|word| !word.contains('=')))
+    {
         assert!(
             program == "sh" || TOOLS.contains(&program) && support::bin_dir().join(program).is_file(),
             "no {program}"

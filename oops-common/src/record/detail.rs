@@ -61,7 +61,7 @@ pub struct Hunk {
     /// What `oops-restore --hunk` takes. There is none if the file can only be taken back whole.
     #[serde(skip_serializing_if = "is_default")]
     pub id: Option<String>,
-    /// Such as `@@ -4,7 +4,6 @@`.
+    /// Such as `@@ -4,7 +4,6 @@`, or with no lines `mode 644 to 755`.
     pub header: String,
     /// Each starts with its sign. Bytes that are not UTF-8 are replaced.
     pub lines: Vec<String>,

@@ -4,7 +4,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Commit, Match, News, Patch, Step, is_default, millis};
-use crate::name::Name;
+use crate::{
+    name::Name,
+    term::{Color, Paint},
+};
 
 /// A row of the timeline.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -122,7 +125,7 @@ pub struct Row {
     /// From `oops-find`: what was found.
     #[serde(skip_serializing_if = "is_default")]
     pub matches: Vec<Match>,
-    /// From `oops-find`: it only added the text, so a restore prefers a later record.
+    /// From `oops-find`: it only added or moved the text, so a restore prefers a later record.
     #[serde(skip_serializing_if = "is_default")]
     pub only_added: bool,
     /// From `oops-pick`: a person has chosen it.
@@ -134,6 +137,33 @@ pub struct Row {
 }
 
 impl Row {
+    /// What it did, such as `+2 ~1 -3 git`.
+    pub fn tally(&self, paint: Paint) -> String {
+        let counts = self.snapshot.changes;
+        let mut parts = Vec::new();
+        for (sign, count, color) in [
+            ('+', counts.added, Color::Green),
+            ('~', counts.modified, Color::Yellow),
+            ('-', counts.deleted, Color::Red),
+        ] {
+            if count > 0 {
+                parts.push(paint.with(color, format!("{sign}{count}")));
+            }
+        }
+        let git_color = if self.snapshot.lost_refs { Color::Red } else { Color::Yellow };
+        let others = [
+            (self.effects.git, "git", git_color),
+            (self.effects.data > 0, "data", Color::Yellow),
+            (self.effects.lost > 0, "lost", Color::Red),
+        ];
+        for (is_there, word, color) in others {
+            if is_there {
+                parts.push(paint.with(color, word));
+            }
+        }
+        parts.join(" ")
+    }
+
     /// The `snapshot` records on standard input. Records of other types are passed over.
     pub fn read_stdin() -> crate::Result<Vec<Row>> {
         #[derive(Deserialize)]

@@ -104,7 +104,7 @@ impl Tracer<'_> {
     }
 
     /// The versions that a new one may have its lines from, the likeliest first.
-    fn parents(&self, birth: &Birth, author: Author, text: &Text) -> Result<Vec<Place>> {
+    fn parents(&mut self, birth: &Birth, author: Author, text: &Text) -> Result<Vec<Place>> {
         let path = &birth.delta.path;
         let mut parents = Vec::new();
         if birth.delta.before.blob().is_some() {
@@ -122,6 +122,12 @@ impl Tracer<'_> {
                 let starts = self.history.timeline.parts(row).into_iter().chain([row]);
                 parents.extend(starts.filter(|at| *at <= birth.from).map(|at| Place { at, path: path.clone() }));
             }
+        }
+        // Nor does git, when `stash pop` or `checkout` brings back a version that was there before.
+        let first = self.versions.first_like(path, birth.from + 1)?;
+        let span = if let Author::Span(span) = author { span } else { birth.from };
+        if first < birth.from && self.history.changes_git(&[span])? {
+            parents.insert(0, Place { at: first, path: path.clone() });
         }
         Ok(parents)
     }

@@ -8,7 +8,7 @@ use std::{
 
 use oops_common::{Result, name::Name};
 use oops_store::{
-    Body, Node, key,
+    Body, Node, database, key,
     objects::{self, Hasher, Kind, Objects},
     sys::{self, Dir, Stamp},
 };
@@ -33,6 +33,10 @@ fn stamp_if_same(root: &Path, path: &[u8], saved: &Node) -> io::Result<Option<St
     let Some((dir, name)) = key::split(path) else { return Ok(None) };
     let dir = Dir::at_key(root, dir)?;
     let stamp = dir.stat(name)?.stamp;
+    // SQLite writes its index through a mapping, which no scan sees, and works it out again from the log.
+    if database::is_index(path) && stamp.kind == sys::Kind::File && stamp.size % database::INDEX_BLOCK == 0 {
+        return Ok(Some(stamp));
+    }
     let (body, mode) = match stamp.kind {
         sys::Kind::Link => (Body::Link(objects::hash(Kind::Blob, &dir.read_link(name)?)?), 0),
         sys::Kind::File => {

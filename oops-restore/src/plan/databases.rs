@@ -72,10 +72,19 @@ impl Planner<'_> {
 
     /// Takes back what was done to a database, be it in its file or in a log. A checkpoint since changes nothing.
     pub(super) fn revert_database(&mut self, history: &History, own: &Name, effects: &[&Effect]) -> Result<()> {
+        // Reading a database, or a checkpoint, changes its files and not its content.
+        let mut writes = Vec::new();
+        for effect in effects {
+            let [from, to] = [history.top(effect.segment.from)?, history.top(effect.segment.to)?];
+            if !self.reader.is_same_database(own, [&from, &to])? {
+                writes.push(*effect);
+            }
+        }
         // What its own program wrote before a call damaged it is not to be lost with that.
-        let damage = effects.iter().position(|effect| matches!(effect.kind, Kind::File | Kind::Data));
-        let wants_all = self.options.scope.data && !self.options.only_damaged_data;
-        let effects = if wants_all { effects } else { &effects[damage.unwrap_or(0)..] };
+        let damage = writes.iter().position(|effect| matches!(effect.kind, Kind::File | Kind::Data));
+        let is_made = writes.first().is_some_and(|effect| effect.kind == Kind::New);
+        let wants_all = is_made && self.options.scope.data && !self.options.only_damaged_data;
+        let effects = if wants_all { &writes } else { &writes[damage.unwrap_or(0)..] };
         let Some(first) = effects.first() else { return Ok(()) };
         let from = history.top(first.segment.from)?;
         let have = self.have(own)?;

@@ -132,6 +132,8 @@ pub struct Plan {
     pub older: BTreeMap<Name, String>,
     /// What the user has told it to leave out.
     pub excepted: BTreeSet<Name>,
+    /// The files of which only some hunks are taken back.
+    pub in_part: BTreeSet<Name>,
     /// Merged content, which is not in the store yet.
     pub blobs: HashMap<Id, Vec<u8>>,
     /// What the present must save before this plan is any good.

@@ -24,11 +24,16 @@ pub fn plan(
     effects: &Effects,
     pieces: &[Piece],
 ) -> Result<Plan> {
-    for Piece { segment, content } in pieces {
-        if planner.select(&segment.path) {
-            planner.plan.blobs.extend(segment.before.blob().map(|id| (id, content.clone())));
-            planner.unwind(&segment.path, std::slice::from_ref(segment), &history.top(segment.from)?, Basis::Named)?;
-            planner.plan.actions.entry(segment.path.clone()).and_modify(|action| action.merged = true);
+    for of_file in pieces.chunk_by(|a, b| a.segment.path == b.segment.path) {
+        let chain: Vec<Segment> = of_file.iter().map(|piece| piece.segment.clone()).collect();
+        let path = &chain[0].path;
+        if planner.select(path) {
+            for Piece { segment, content } in of_file {
+                planner.plan.blobs.extend(segment.before.blob().map(|id| (id, content.clone())));
+            }
+            planner.unwind(path, &chain, &history.top(chain[0].from)?, Basis::Named)?;
+            planner.plan.actions.entry(path.clone()).and_modify(|action| action.merged = true);
+            planner.plan.in_part.insert(path.clone());
         }
     }
     let timeline = &history.timeline;
@@ -74,8 +79,9 @@ pub fn plan(
         if moved.contains(path) || !planner.select(path) {
             continue;
         }
-        // A call may have named it too, before or after.
-        let first = files.get(path).map(|named| &named[0]).filter(|named| named.from < chain[0].from);
+        // A call may have named it too, before or after. What its own program wrote before that is not to be lost.
+        let is_live = data_kinds[path] == Kind::Live;
+        let first = files.get(path).map(|named| &named[0]).filter(|named| is_live || named.from < chain[0].from);
         let first = first.unwrap_or(&chain[0]);
         let net = Segment { before: first.before, from: first.from, ..chain[chain.len() - 1].clone() };
         planner.roll_back(&net, data_kinds[path], &history.top(net.from)?)?;

@@ -13,7 +13,7 @@ mod users;
 pub use copy::{Copier, Part};
 use oops_common::{Result, name::Name};
 pub(crate) use pages::Digests;
-pub use users::user_of;
+pub use users::{stale_user_of, user_of};
 
 use crate::{
     Body, key,
@@ -29,6 +29,9 @@ const JOURNAL: &str = "-journal";
 const DUCKDB_WAL: &str = ".wal";
 
 const LOGS: [&str; 4] = [WAL, SHM, JOURNAL, DUCKDB_WAL];
+
+/// The index of a write-ahead log grows by so many bytes at a time.
+pub const INDEX_BLOCK: u64 = 32 << 10;
 
 /// So many bytes of a file tell whether it is a database.
 pub const HEADER: usize = 100;

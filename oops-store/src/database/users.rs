@@ -10,6 +10,17 @@ use crate::{
 /// Both SQLite and DuckDB write whole pages, and none is shorter than this.
 const LEAST_PAGE: u64 = 512;
 
+/// Words for a running program that still has a deleted database open, or a deleted log of it. Only Linux tells.
+pub fn stale_user_of(root: &Path, path: &[u8]) -> Option<String> {
+    let members = [path.into()].into_iter().chain(super::logs(path));
+    let paths: Vec<_> = members.map(|member| key::to_path(&member, root)).collect();
+    sys::programs_using_deleted(&paths).first().map(describe)
+}
+
+fn describe(program: &sys::Program) -> String {
+    format!("{} (process {})", program.name, program.pid)
+}
+
 /// Words for a running program that has the file at a key open, if that is a database.
 pub fn user_of(root: &Path, path: &[u8]) -> Option<String> {
     let (dir, name) = key::split(path)?;
@@ -32,7 +43,7 @@ pub fn user_of(root: &Path, path: &[u8]) -> Option<String> {
     }
     let programs = sys::programs_using(&file, &key::to_path(path, root));
     if let Some(program) = programs.iter().find(|program| !program.name.starts_with("oops")) {
-        return Some(format!("{} (process {})", program.name, program.pid));
+        return Some(describe(program));
     }
     // Another user's programs, and those in a container, cannot be looked into.
     let is_hidden = programs.is_empty() && (is_open_elsewhere == Some(true) || sys::is_locked(&file));

@@ -6,13 +6,13 @@ use oops_common::{Result, name::Name};
 
 use super::{History, Kind};
 use crate::{
-    Node,
+    Body, Node,
     gate::Blobs,
-    git::{Commit, Commits, Item, Repository},
+    git::{Commit, Commits, Exposure, Item, Repository},
     key,
     merge::{self, Merged},
     state::Delta,
-    timeline::{Role, change},
+    timeline::{Role, Segment, change},
 };
 
 /// What some spans did to one path.
@@ -32,6 +32,13 @@ pub struct FileChange {
 impl FileChange {
     /// The kinds of effect that are shown as a row's own.
     pub const KINDS: &[Kind] = &[Kind::File, Kind::Data, Kind::Loss];
+
+    /// One for changes to a path with no other between them.
+    fn of_run(run: &[Segment]) -> FileChange {
+        let [first, last] = [&run[0], &run[run.len() - 1]];
+        let delta = Delta { path: first.path.clone(), before: first.before, after: last.after };
+        FileChange { from: first.from, to: last.to, ..delta.into() }
+    }
 }
 
 impl From<Delta> for FileChange {
@@ -53,7 +60,8 @@ pub enum Author {
 }
 
 impl History<'_> {
-    /// What some spans did to files and to local data, sorted by path.
+    /// What some spans did to files and to local data, sorted by path. A path has several changes, oldest first, if
+    /// what others did to it between the spans cannot be told apart from theirs in one.
     pub fn file_changes(&self, spans: &[usize]) -> Result<Vec<FileChange>> {
         let effects = self.effects(spans)?;
         let chains = effects.chains(FileChange::KINDS);
@@ -61,16 +69,16 @@ impl History<'_> {
         for delta in effects.net(FileChange::KINDS) {
             let chain = &chains[&delta.path];
             let mut change = FileChange { from: chain[0].from, to: chain[chain.len() - 1].to, ..delta.into() };
-            if chain.len() > 1
-                && let Merged::Clean(before @ Node { body: crate::Body::File(_), .. }) =
-                    merge::unwind(self.reader.objects, &mut change.blobs, change.delta.after, chain)?
-            {
-                change.delta.before = before;
-            }
-            if !change.delta.before.matches(&change.delta.after) {
-                changes.push(change);
+            match merge::unwind(self.reader.objects, &mut change.blobs, change.delta.after, chain)? {
+                Merged::Clean(before @ Node { body: Body::File(_), .. }) if chain.len() > 1 => {
+                    change.delta.before = before;
+                    changes.push(change);
+                }
+                Merged::Clean(_) => changes.push(change),
+                _ => changes.extend(chain.chunk_by(|a, b| a.after.matches(&b.before)).map(FileChange::of_run)),
             }
         }
+        changes.retain(|change| !change.delta.before.matches(&change.delta.after));
         Ok(changes)
     }
 
@@ -133,15 +141,17 @@ impl History<'_> {
 
     /// The commits that some spans have put on branches or checked out detached, oldest first, each with the key of its
     /// working tree. Their subjects come from the project's repository, so a commit that has gone is left out.
+    /// So is one that was fetched.
     pub fn commits_made(&self, spans: &[usize], root: &std::path::Path) -> Result<Vec<(Name, Commit)>> {
         let mut made: Vec<(Name, Commit)> = Vec::new();
         if spans.iter().any(|at| self.timeline.spans[*at].role == Role::Restore) {
             return Ok(made);
         }
+        let began = spans.iter().map(|at| self.log.entries[*at].time).min().unwrap_or_default();
         for effect in self.git_effects(spans)? {
             let dir = |key: &Name| key::to_path(key, root);
             let repository = Repository { own: dir(&effect.dirs.own), common: dir(&effect.dirs.common) };
-            let commits = Commits::open(&repository, effect.after(), self.reader, jiff::Timestamp::MAX);
+            let commits = Commits::open(&repository, effect.after(), self.reader, began);
             let before = effect.before();
             let is_ref = |item: &Item| matches!(item, Item::Ref(_));
             let old_tips = before.items.iter().filter(|(item, _)| is_ref(item)).map(|(_, value)| value.spell());
@@ -150,7 +160,7 @@ impl History<'_> {
             let new_tips = moved.filter_map(|item| Some(effect.after().items.get(item)?.spell()));
             for tip in new_tips.chain(effect.after().commit.clone()) {
                 for commit in commits.only_in(&tip, &known).into_iter().rev() {
-                    if made.iter().all(|(_, other)| other.id != commit.id) {
+                    if commit.exposure != Exposure::Fetched && made.iter().all(|(_, other)| other.id != commit.id) {
                         made.push((effect.dirs.work_tree.clone(), commit));
                     }
                 }

@@ -119,13 +119,29 @@ impl History<'_> {
         for interval in at..timeline.spans[at].end {
             let is_its_own = |delta: &Delta| {
                 let is_new_output = delta.before.is_absent() && delta.after.reason() == Some(Reason::Regenerable);
-                (is_data(delta) || is_new_output && timeline.names(at, delta))
+                (is_data(delta) || self.is_lost_log(interval, delta) || is_new_output && timeline.names(at, delta))
                     && !timeline.is_named_extra(at, delta)
                     && timeline.owns(at, interval, delta)
             };
             data.extend(timeline.collect(interval, interval + 1, false, is_its_own)?);
         }
         Ok(data)
+    }
+
+    /// Whether a database's log has gone, and its transactions with it. After a checkpoint they would be in the file.
+    fn is_lost_log(&self, interval: usize, delta: &Delta) -> bool {
+        let has_gone = is_inside_and_local(delta) && delta.before.size > 0 && delta.after.is_absent();
+        if !has_gone || database::is_index(&delta.path) || !delta.before.is_saved() {
+            return false;
+        }
+        let Some(own) = self.timeline.database_of(&delta.path, interval, interval + 1) else { return false };
+        let has_lost = || -> Result<bool> {
+            let [before, after] = [self.top(interval)?, self.top(interval + 1)?];
+            let file = self.reader.lookup(&before, own)?;
+            let is_untouched = file.is_saved() && file.matches(&self.reader.lookup(&after, own)?);
+            Ok(is_untouched && !self.reader.is_same_database(own, [&before, &after])?)
+        };
+        has_lost().unwrap_or(false)
     }
 
     /// Whether a span changed a path that should have been held, and was not. `before` is what its snapshot says.

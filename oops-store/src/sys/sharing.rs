@@ -1,6 +1,12 @@
 //! Sharing a file with other programs on Linux and macOS: record locks, and who has it open.
 
-use std::{fs::File, io, ops::Range, os::fd::AsRawFd, path::Path};
+use std::{
+    fs::File,
+    io,
+    ops::Range,
+    os::fd::AsRawFd,
+    path::{Path, PathBuf},
+};
 
 use rustix::process::{self, Flock, FlockOffsetType, FlockType};
 
@@ -79,11 +85,31 @@ pub(crate) fn is_open_elsewhere(_: &File) -> Option<bool> {
 pub(crate) fn programs_using(file: &File, _: &Path) -> Vec<Program> {
     let identity = |stat: super::Stat| (stat.device, stat.stamp.inode);
     let Ok(wanted) = super::stat_of(file).map(identity) else { return Vec::new() };
+    programs_with(|descriptor| super::stat_path(descriptor).is_ok_and(|stat| identity(stat) == wanted))
+}
+
+/// The other processes that have a file open which was at one of some paths until it was deleted.
+#[cfg(target_os = "linux")]
+pub(crate) fn programs_using_deleted(paths: &[PathBuf]) -> Vec<Program> {
+    programs_with(|descriptor| {
+        let target = std::fs::read_link(descriptor).unwrap_or_default();
+        let former = target.as_os_str().as_encoded_bytes().strip_suffix(b" (deleted)");
+        paths.iter().any(|path| former == Some(path.as_os_str().as_encoded_bytes()))
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn programs_using_deleted(_: &[PathBuf]) -> Vec<Program> {
+    Vec::new()
+}
+
+/// The other processes that have a descriptor whose entry in `/proc` fits.
+#[cfg(target_os = "linux")]
+fn programs_with(fits: impl Fn(&Path) -> bool) -> Vec<Program> {
     let entries = |dir: &Path| std::fs::read_dir(dir).into_iter().flatten().flatten();
     let user = |process: std::fs::DirEntry| {
         let pid = process.file_name().to_str()?.parse().ok().filter(|pid| *pid != std::process::id())?;
-        entries(&process.path().join("fd"))
-            .find(|fd| super::stat_path(&fd.path()).is_ok_and(|stat| identity(stat) == wanted))?;
+        entries(&process.path().join("fd")).find(|descriptor| fits(&descriptor.path()))?;
         let name = std::fs::read(process.path().join("comm")).ok()?;
         Some(Program { pid, name: String::from_utf8_lossy(name.trim_ascii()).into_owned() })
     };

@@ -208,6 +208,10 @@ pub(crate) fn is_open_elsewhere(_: &File) -> Option<bool> {
     None
 }
 
+pub(crate) fn programs_using_deleted(_: &[std::path::PathBuf]) -> Vec<super::Program> {
+    Vec::new()
+}
+
 pub(crate) fn programs_using(_: &File, _: &Path) -> Vec<super::Program> {
     Vec::new()
 }

@@ -4,9 +4,10 @@ use oops_common::{Error, Result, name::Name};
 use oops_store::{
     Lock, Store,
     effect::History,
-    held,
+    held, key,
     log::{Entry, Log},
-    objects::Objects,
+    objects::{self, Kind, Objects},
+    patch,
     present::Present,
     state::{Reader, State},
     timeline,
@@ -32,6 +33,19 @@ impl Project {
         Ok(Project { objects: store.objects(), log, present: present.state(&[]), store, _reading })
     }
 
+    /// For a question about one file. The project is looked at only if that is not as the last snapshot has it.
+    pub fn open_for(store: Store, path: &Name) -> Result<Project> {
+        let _reading = store.lock_reading();
+        let _ = held::settle(&store, false);
+        let log = Log::read(&store)?;
+        let objects = store.objects();
+        let present = match log.last().map(Entry::state) {
+            Some(last) if is_on_disk(&store, &objects, last, path).unwrap_or(false) => Ok(last),
+            _ => Present::of(&store).state(&[]),
+        };
+        Ok(Project { objects, log, present, store, _reading })
+    }
+
     /// The position that stands for the present.
     pub fn now(&self) -> usize {
         self.log.entries.len()
@@ -53,4 +67,16 @@ impl Project {
     pub fn troubles(&self) -> Vec<Error> {
         self.log.damage().into_iter().chain(self.present.clone().err()).collect()
     }
+}
+
+/// Whether a path is a plain file with the content that a state has for it.
+fn is_on_disk(store: &Store, objects: &Objects, state: State, path: &Name) -> Result<bool> {
+    let file = key::to_path(path, &store.root);
+    let meta = file.symlink_metadata()?;
+    if !meta.is_file() || meta.len() > patch::MAX_TEXT {
+        return Ok(false);
+    }
+    let reader = Reader::new(objects);
+    let saved = reader.lookup(&*reader.top(state)?, path)?;
+    Ok(saved.blob() == Some(objects::hash(Kind::Blob, &std::fs::read(file)?)?))
 }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use oops_common::{Result, name::Name};
 use oops_store::{
     Id, Node,
-    state::{Delta, Reader, Trail},
+    state::{Delta, Reader},
 };
 use rayon::prelude::*;
 
@@ -81,6 +81,5 @@ impl<'a> Versions<'a> {
 
 fn look_up(project: &Project, path: &Name, positions: Range<usize>) -> Result<Vec<Node>> {
     let reader = Reader::new(&project.objects);
-    let mut trail = Trail::default();
-    positions.map(|at| reader.follow(&*reader.top(project.state(at)?)?, path, &mut trail)).collect()
+    positions.map(|at| reader.lookup(&*reader.top(project.state(at)?)?, path)).collect()
 }

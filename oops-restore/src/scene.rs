@@ -3,6 +3,7 @@
 use std::{
     cell::RefCell,
     collections::{BTreeSet, HashMap},
+    thread,
 };
 
 use oops_common::{Error, Result, home, name::Name, record::Request};
@@ -19,6 +20,9 @@ use crate::{
     order::{Order, Rows},
     plan::rewind,
 };
+
+/// While a log of more bytes than this is read, the project is scanned already.
+const LONG_LOG: u64 = 1 << 20;
 
 /// The project as `oops-snap` has just seen it.
 #[derive(Clone, Debug)]
@@ -56,14 +60,25 @@ impl<'a> Scene<'a> {
             )));
         }
         held::settle(&order.store, locked)?;
-        let log = Log::read(&order.store)?;
+        let mut seen = HashMap::new();
+        let is_long = order.store.file("log.jsonl").metadata().is_ok_and(|meta| meta.len() > LONG_LOG);
+        let log = thread::scope(|scope| {
+            let look = || state::peek(&order.store, Request { locked, ..Request::default() });
+            let looking = (order.revert && is_long).then(|| thread::Builder::new().spawn_scoped(scope, look));
+            let log = Log::read(&order.store);
+            // Whoever needs the present meets any error again.
+            if let Some((state, head)) = looking.and_then(|thread| thread.ok()?.join().ok()?.ok()) {
+                seen.insert(Wanted::default(), Present { state, head });
+            }
+            log
+        })?;
         let log = if order.revert { log.sound()? } else { log };
         let mut named = BTreeSet::new();
         if let (Rows::Named(ids), false) = (&order.rows, order.revert) {
             let outline = Timeline::outline(&log.entries);
             named.extend(rewind::named(&outline, log::find(&log.entries, &ids[0])?));
         }
-        Ok(Scene { store: &order.store, log, locked, named, seen: RefCell::default() })
+        Ok(Scene { store: &order.store, log, locked, named, seen: seen.into() })
     }
 
     pub fn history<'b>(&'b self, reader: &'b Reader<'b>) -> History<'b> {

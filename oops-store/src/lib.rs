@@ -32,6 +32,7 @@ mod node;
 pub mod objects;
 pub mod patch;
 pub mod present;
+mod raw_tree;
 pub mod root;
 pub mod rules;
 pub mod settings;

@@ -5,7 +5,6 @@
 
 use std::path::Path;
 
-use gix::bstr::ByteSlice;
 use oops_common::{
     Result,
     name::Name,
@@ -54,7 +53,15 @@ pub enum Whereabouts {
 
 /// Whether any of a project's turns has reached another.
 pub fn has_links(store: &Store) -> bool {
-    std::fs::read(store.file("log.jsonl")).is_ok_and(|text| text.find(b"\"others\":[").is_some())
+    let Ok(file) = std::fs::File::open(store.file("log.jsonl")) else { return false };
+    let finder = gix::bstr::Finder::new(b"\"others\":[");
+    let mut has_one = false;
+    let searched =
+        gix::bstr::io::BufReadExt::for_byte_line(&mut std::io::BufReader::with_capacity(64 << 10, file), |line| {
+            has_one = finder.find(line).is_some();
+            Ok(!has_one)
+        });
+    searched.is_ok() && has_one
 }
 
 /// The turns and calls that a row is, or that an undo was about.

@@ -1,6 +1,11 @@
 //! Whole snapshots: looking a path up, comparing two, and deriving one from another.
 
-use std::{cell::RefCell, collections::BTreeMap, io, rc::Rc};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, hash_map},
+    io,
+    rc::Rc,
+};
 
 use foldhash::HashMap;
 use oops_common::{
@@ -113,11 +118,6 @@ pub struct Delta {
     pub after: Node,
 }
 
-/// The directories on the way to one key in the last snapshot that [`Reader::follow`] was asked about, each with its
-/// entry on that way.
-#[derive(Debug, Default)]
-pub struct Trail(Vec<(Folder, Node)>);
-
 /// Reads states, and remembers the directories that it has decoded.
 #[derive(Debug)]
 pub struct Reader<'a> {
@@ -126,6 +126,8 @@ pub struct Reader<'a> {
     recent: Recent<'a>,
     tops: RefCell<HashMap<State, Rc<Top>>>,
     listings: RefCell<(usize, HashMap<Folder, Rc<Listing>>)>,
+    /// The first name that each directory was asked about, and its entry.
+    first_answers: RefCell<HashMap<Folder, (Name, Option<Node>)>>,
     pub(crate) digests: database::Digests,
 }
 
@@ -137,6 +139,7 @@ impl<'a> Reader<'a> {
             recent: Recent::new(objects),
             tops: RefCell::default(),
             listings: RefCell::default(),
+            first_answers: RefCell::default(),
             digests: Default::default(),
         }
     }
@@ -178,34 +181,29 @@ impl<'a> Reader<'a> {
 
     /// The node at a relative path below another.
     pub fn below(&self, node: Node, path: &[u8]) -> Result<Node> {
-        key::parts(path).try_fold(node, |node, part| {
-            let listing = self.list(&node)?;
-            Ok(listing.binary_search_by(|(name, _)| name[..].cmp(part)).map_or(node.unlisted(), |at| listing[at].1))
-        })
+        key::parts(path).try_fold(node, |node, part| Ok(self.child(&node, part)?.unwrap_or(node.unlisted())))
+    }
+
+    /// Most directories are only ever asked about one name, so a whole one is decoded only for the second.
+    fn child(&self, node: &Node, name: &[u8]) -> Result<Option<Node>> {
+        let Some(folder) = node.folder() else { return Ok(None) };
+        let is_decoded = self.listings.borrow().1.contains_key(&folder);
+        if !is_decoded {
+            match self.first_answers.borrow_mut().entry(folder) {
+                hash_map::Entry::Occupied(first) if *first.get().0 == *name => return Ok(first.get().1),
+                hash_map::Entry::Occupied(_) => {}
+                hash_map::Entry::Vacant(none) => {
+                    return Ok(none.insert((name.into(), tree::read_one(&self.recent, folder, name)?)).1);
+                }
+            }
+        }
+        let listing = self.list(node)?;
+        Ok(listing.binary_search_by(|(other, _)| other[..].cmp(name)).ok().map(|at| listing[at].1))
     }
 
     /// What a snapshot says about a key.
     pub fn lookup(&self, top: &Top, key: &[u8]) -> Result<Node> {
         self.below(top.node(key), key)
-    }
-
-    /// Like [`Reader::lookup`], for asking very many snapshots about one key. Of each directory on the way, it decodes
-    /// one entry, and it stops at a directory that `trail` has been through.
-    pub fn follow(&self, top: &Top, key: &[u8], trail: &mut Trail) -> Result<Node> {
-        let mut node = top.node(key);
-        for (depth, part) in key::parts(key).enumerate() {
-            let Some(folder) = node.folder() else { return Ok(node.unlisted()) };
-            if trail.0.get(depth).is_none_or(|(known, _)| *known != folder) {
-                let child = tree::read_one(&self.recent, folder, part)?.unwrap_or(node.unlisted());
-                if depth < trail.0.len() {
-                    trail.0[depth] = (folder, child);
-                } else {
-                    trail.0.push((folder, child));
-                }
-            }
-            node = trail.0[depth].1;
-        }
-        Ok(node)
     }
 
     /// Calls `visit` for everything below a node, and enters the directories for which it says so.

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Body, Class, Folder, Id, Node, Reason, key,
     objects::{Batch, Kind, Recent, damaged},
+    raw_tree,
 };
 
 /// A directory's entries, sorted by name.
@@ -314,7 +315,11 @@ pub fn read(objects: &Recent, folder: Folder) -> Result<Listing> {
 /// Reads one entry of a directory.
 pub(crate) fn read_one(objects: &Recent, folder: Folder, name: &[u8]) -> Result<Option<Node>> {
     let bytes = objects.read(folder.source)?;
-    let listing = decode(objects, folder, entries(folder.source, &bytes)?, |other| other == name)?;
+    let mut source = Vec::new();
+    for raw in raw_tree::candidates(&bytes, name) {
+        source.extend(entries(folder.source, raw)?);
+    }
+    let listing = decode(objects, folder, source, |other| other == name)?;
     Ok(listing.first().map(|(_, node)| *node))
 }
 
@@ -322,11 +327,9 @@ pub(crate) fn read_one(objects: &Recent, folder: Folder, name: &[u8]) -> Result<
 pub fn read_differing(objects: &Recent, folders: [Folder; 2]) -> Result<[Listing; 2]> {
     let [before, after] = folders;
     let bytes = (objects.read(before.source)?, objects.read(after.source)?);
-    let (old, new) = (entries(before.source, &bytes.0)?, entries(after.source, &bytes.1)?);
-    let head = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
-    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(old, new)| old == new).count();
-    let between = old[head..old.len() - tail].iter().chain(&new[head..new.len() - tail]);
-    let names: HashSet<&[u8]> = between.map(|(name, ..)| *name).collect();
+    let [old, new] = raw_tree::differing_parts(&bytes.0, &bytes.1);
+    let (old, new) = (entries(before.source, old)?, entries(after.source, new)?);
+    let names: HashSet<&[u8]> = old.iter().chain(&new).map(|(name, ..)| *name).collect();
     let wanted = |name: &[u8]| names.contains(name);
     Ok([decode(objects, before, old, wanted)?, decode(objects, after, new, wanted)?])
 }

@@ -79,8 +79,9 @@ pub fn run(args: &Args) -> Result<Exit> {
         return Err(Error::usage("name one file, as in `oops blame src/main.rs`"));
     };
     let dir = args.dir()?;
-    let project = Project::open(linked::store_at(&dir, None)?)?;
-    let path = root::key_of(word, &dir, &project.store.root);
+    let store = linked::store_at(&dir, None)?;
+    let path = root::key_of(word, &dir, &store.root);
+    let project = Project::open_for(store, &path)?;
     let lines = blame(&project, &path, range)?;
     let troubles = project.troubles();
     drop(project);

@@ -26,7 +26,7 @@ pub fn decode(line: &[u8]) -> Option<Entry> {
     if checksum(body).as_bytes() != sum {
         return None;
     }
-    let entry: Entry = serde_json::from_slice(line).ok()?;
+    let entry: Entry = serde_json::from_str(str::from_utf8(line).ok()?).ok()?;
     (entry.id.len() == 12 && entry.id.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(entry)
 }
 

@@ -56,25 +56,26 @@ impl Log {
         let mut log = Log::default();
         let lines: Vec<&[u8]> = gix::bstr::ByteSlice::lines_with_terminator(&text[start..]).collect();
         let decode = |line: &&[u8]| line::decode(line.trim_ascii_end());
-        let decoded: Vec<Option<Entry>> = if lines.len() < MANY_LINES {
+        let mut decoded: Vec<Option<Entry>> = if lines.len() < MANY_LINES {
             lines.iter().map(decode).collect()
         } else {
             lines.par_iter().map(decode).collect()
         };
-        log.entries.reserve_exact(lines.len());
-        for (whole, decoded) in lines.into_iter().zip(decoded) {
+        for (whole, decoded) in lines.into_iter().zip(&mut decoded) {
             let bare = whole.trim_ascii_end();
             if !whole.ends_with(b"\n") {
                 log.damaged += usize::from(line::has_lost_its_newline(whole));
-            } else if let Some(entry) = decoded {
-                log.entries.push(entry);
+                *decoded = None;
+            } else if decoded.is_some() {
                 log.lines.push(start..start + bare.len());
             } else {
                 log.damaged += usize::from(!bare.is_empty());
             }
             start += whole.len();
         }
-        Log { text, ..log }
+        #[expect(clippy::filter_map_identity, reason = "unlike `flatten`, this reuses the vector's memory")]
+        let entries = decoded.into_iter().filter_map(|entry| entry).collect();
+        Log { text, entries, ..log }
     }
 
     fn line(&self, at: usize) -> &[u8] {

@@ -140,6 +140,13 @@ impl Pack {
         let (kind, bytes) = undelta::read(&self.0, entry)?;
         Ok(Source { kind, size: bytes.len() as u64, content: Box::new(io::Cursor::new(bytes)) })
     }
+
+    /// A small object's kind and content, unchecked, with no system call. What is read so stays in memory, as part of
+    /// the pack's mapping, so this is not for reading all of a project's files.
+    fn read_mapped(&self, position: u32) -> Option<(Kind, Vec<u8>)> {
+        let entry = self.0.pack.entry(self.0.index.pack_offset_at_index(position)).ok()?;
+        if entry.decompressed_size >= LARGE { None } else { undelta::read(&self.0, entry).ok() }
+    }
 }
 
 type Packs = Arc<[Arc<Pack>]>;
@@ -359,8 +366,18 @@ impl Objects {
         Ok((kind, bytes))
     }
 
+    /// The content of a sound object in a pack of small ones. For any other, the slow way finds it or says what is wrong.
+    fn read_quickly(&self, id: Id) -> Option<Vec<u8>> {
+        let Place::Packed(pack, position) = find_in(&self.small_packs(), id)? else { return None };
+        let (kind, bytes) = pack.read_mapped(position)?;
+        (hash(kind, &bytes).ok()? == id).then_some(bytes)
+    }
+
     /// An object's content, unless it has more than so many bytes.
     pub fn read_at_most(&self, id: Id, most: u64) -> Result<Option<Vec<u8>>> {
+        if let Some(bytes) = self.read_quickly(id) {
+            return Ok((bytes.len() as u64 <= most).then_some(bytes));
+        }
         let source = self.open_anywhere(id)?;
         if source.size > most {
             return Ok(None);
@@ -371,7 +388,7 @@ impl Objects {
 
     /// An object's content.
     pub fn read(&self, id: Id) -> Result<Vec<u8>> {
-        Ok(self.read_any(id)?.1)
+        self.read_quickly(id).map_or_else(|| Ok(self.read_any(id)?.1), Ok)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reading an object that a pack holds as a delta. A directory's versions share one base, so bases that are trees are remembered.
+//! Reading an object from a pack's mapping. A directory's versions share one base, so bases that are trees are remembered.
 
 use std::{cell::RefCell, collections::hash_map, io};
 
@@ -14,11 +14,13 @@ use gix::{
 
 use super::Kind;
 
-const MOST_BASES: usize = 32;
-const LARGEST_BASE: u64 = 64 << 10;
+/// How much a thread remembers.
+const MOST_BYTES: usize = 2 << 20;
+const LARGEST_BASE: u64 = 256 << 10;
 
 thread_local! {
     static INFLATER: RefCell<Inflate> = RefCell::default();
+    static BASE_INFLATER: RefCell<Inflate> = RefCell::default();
     /// By their pack, and their offset in it.
     static BASES: RefCell<HashMap<(u32, u64), Vec<u8>>> = RefCell::default();
 }
@@ -33,13 +35,16 @@ pub fn read(bundle: &Bundle, entry: Entry) -> io::Result<(Kind, Vec<u8>)> {
             return Ok(Some(ResolvedBase::InPack(base)));
         }
         BASES.with_borrow_mut(|bases| {
-            if bases.len() > MOST_BASES {
+            let key = (pack.id, base.data_offset);
+            if !bases.contains_key(&key) && bases.values().map(Vec::len).sum::<usize>() > MOST_BYTES {
                 bases.clear();
             }
-            match bases.entry((pack.id, base.data_offset)) {
+            match bases.entry(key) {
                 hash_map::Entry::Occupied(known) => out.clone_from(known.get()),
                 hash_map::Entry::Vacant(unknown) => {
-                    pack.decode_entry(base, out, &mut Inflate::default(), &|_, _| Ok(None), &mut Never)?;
+                    BASE_INFLATER.with_borrow_mut(|inflater| {
+                        pack.decode_entry(base, out, inflater, &|_, _| Ok(None), &mut Never)
+                    })?;
                     unknown.insert(out.clone());
                 }
             }

@@ -78,9 +78,7 @@ def unrelated_call(bench: Bench, project: Project, what: str) -> None:
     """Both hooks of a call that changes one small file, beside those of a project with nothing large."""
     with scratch(bench, "usual") as usual:
         prompt(usual)
-        ours, theirs = in_turns(
-            41, lambda: project.agent_runs("echo >> 1.c"), lambda: usual.agent_runs("echo >> 1.c")
-        )
+        ours, theirs = in_turns(41, lambda: project.agent_runs("echo >> 1.c"), lambda: usual.agent_runs("echo >> 1.c"))
     bench.ratio(f"An unrelated call beside {what}", ours, theirs, "alone", 2)
 
 
@@ -168,12 +166,16 @@ def scattered_rows(bench: Bench) -> None:
         versions = {line for line in found.splitlines() if not line.endswith("missing")}
         each = (size(project.state) - first) / 30 / first
         what = "100 scattered rows changed in a 100 MB database, each of 30 turns"
-        bench.row(what, f"{len(versions)} of 31 versions kept", each * 100 if len(versions) == 31 else 100, 10, "% of a copy")
+        bench.row(
+            what, f"{len(versions)} of 31 versions kept", each * 100 if len(versions) == 31 else 100, 10, "% of a copy"
+        )
 
 
 def commit_history(project: Project, megabytes: int, commits: int = 100) -> None:
     """Packed history of files of 100 kB, of which the last commit has none."""
-    importer = subprocess.Popen(["git", "fast-import", "--quiet"], stdin=subprocess.PIPE, cwd=project.root, env=project.env)
+    importer = subprocess.Popen(
+        ["git", "fast-import", "--quiet"], stdin=subprocess.PIPE, cwd=project.root, env=project.env
+    )
     assert importer.stdin
     for number in range(commits):
         importer.stdin.write(b"commit refs/heads/old\ncommitter B <b@example.org> %d +0000\ndata 0\n" % number)

@@ -296,7 +296,8 @@ def sandbox(bench: Bench) -> None:
 
 
 PARTS = {
-    part.__name__: part for part in (hook, first, deadline, restore, history, git_state, growth, large, questions, scale, sandbox, peers)
+    part.__name__: part
+    for part in (hook, first, deadline, restore, history, git_state, growth, large, questions, scale, sandbox, peers)
 }
 
 

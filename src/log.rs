@@ -14,7 +14,7 @@ use oops_common::{
 };
 
 /// Without `--limit`, a terminal gets so many rows, as from `oops list`.
-const ON_A_TERMINAL: &str = "200";
+const ON_A_TERMINAL: &str = "100";
 
 /// The flags of `oops-list` that choose no rows.
 const NOT_FOR_LOG: [&str; 4] = ["--status", "--projects", "--files", "--no-steps"];

@@ -59,7 +59,7 @@ See oops-list(1).",
 };
 
 /// Without `--limit`, a terminal gets so many rows. Working out a busy week's would take seconds.
-const ON_A_TERMINAL: usize = 200;
+const ON_A_TERMINAL: usize = 100;
 
 /// Runs the command.
 pub fn main() -> ExitCode {

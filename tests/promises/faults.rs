@@ -177,7 +177,7 @@ fn a_file_that_changes_while_it_is_read_is_saved_whole_or_left_alone() {
     });
     world.ok("oops-prune --check");
     for ran in snapshots {
-        assert!(ran.code == 0 || ran.code == 4 && ran.stderr.contains("changing"), "{ran:?}");
+        assert!(ran.code == 0 || ran.code == 4 && ran.stderr.contains("keeps writing"), "{ran:?}");
         let restored = world.run(&format!("oops-restore -f {}", rig::text(&ran.records()[0]["id"])));
         assert!(matches!(restored.code, 0 | 4), "{restored:?}");
         let bytes = fs::read(root.join("replaced")).unwrap_or(vec![0; 50_000]);

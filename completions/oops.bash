@@ -10,8 +10,8 @@ _oops_ids() {
 }
 
 _oops() {
-    local verbs='list undo redo revert to show diff log cat find blame pick snap status adopt drop clean run commit
-        install uninstall doctor help'
+    local verbs='list undo redo revert to show diff log cat find blame pick snap watch status adopt drop clean run
+        commit install uninstall doctor help'
     local tool=${1##*/} current=$2 verb='' previous='' operands=0 place=(-C .) word words
 
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
@@ -36,6 +36,7 @@ _oops() {
     find | blame) tool=oops-find ;;
     pick) tool=oops-pick ;;
     snap | adopt) tool=oops-snap ;;
+    watch) tool=oops-watch ;;
     drop | clean) tool=oops-prune ;;
     run | commit) tool=oops-run ;;
     install | uninstall | doctor) tool=oops-hook ;;
@@ -60,6 +61,7 @@ _oops() {
         oops-show) words='-p --patch --stat -s --no-patch --binary --cat --diff' ;;
         oops-find) words='-e --pattern -i --ignore-case -E --regex --deleted --blame -L' ;;
         oops-pick) words='--undo' ;;
+        oops-watch) words='-q --quiet --status --stop --all-projects --auto' ;;
         oops-prune) words='--all-projects --keep-last --keep-within --max-size -n --dry-run -q --quiet --drop
             --pin --unpin --forget --check --repair --purge --auto' ;;
         oops-restore) words='--revert -n --dry-run --diff --binary -f --force --yes --plan --ignored --git --into
@@ -88,7 +90,7 @@ _oops() {
 }
 
 # With no word to offer, bash completes file names. Before 4.4 it cannot keep the newest ID first.
-_oops_commands=(oops oops-find oops-hook oops-list oops-pick oops-prune oops-restore oops-run oops-show oops-snap)
+_oops_commands=(oops oops-find oops-hook oops-list oops-pick oops-prune oops-restore oops-run oops-show oops-snap oops-watch)
 complete -o default -o nosort -F _oops "${_oops_commands[@]}" 2>/dev/null ||
     complete -o default -F _oops "${_oops_commands[@]}"
 unset _oops_commands

@@ -34,7 +34,7 @@ function __oops_ids
 end
 
 set -l command
-for command in oops oops-find oops-hook oops-list oops-pick oops-prune oops-restore oops-run oops-show oops-snap
+for command in oops oops-find oops-hook oops-list oops-pick oops-prune oops-restore oops-run oops-show oops-snap oops-watch
     complete -c $command -e
     complete -c $command -f -n 'not contains -- -- (commandline -opc)'
     complete -c $command -s C -xa '(__fish_complete_directories)' -d 'Work as if started in a directory'
@@ -62,6 +62,7 @@ __oops_verb find 'Find the rows that added or removed a text'
 __oops_verb blame 'Say which prompt wrote each line'
 __oops_verb pick 'Browse, and choose what to take back'
 __oops_verb snap 'Save the project now'
+__oops_verb watch 'Save whenever files change'
 __oops_verb status 'Say what is saved, and what is not covered'
 __oops_verb adopt 'Take over the snapshots from before a move'
 __oops_verb drop 'Remove a snapshot'
@@ -103,6 +104,8 @@ function __oops_flag -a tool
             set verbs run commit
         case snap
             set verbs snap adopt
+        case watch
+            set verbs watch
     end
     complete -c oops-$tool $argv[2..]
     complete -c oops -n "__oops_verb_is $verbs" $argv[2..]
@@ -124,6 +127,12 @@ __oops_flag find -s E -l regex -d 'The text is a regular expression'
 __oops_flag find -l deleted -d 'List the files that are gone'
 __oops_flag find -l blame -d 'Say for each line of a file who wrote it'
 __oops_flag find -s L -x -d 'With --blame, only these lines'
+
+__oops_flag watch -s q -l quiet -d 'Do not print the snapshots'
+__oops_flag watch -l status -d 'Say whether the project has a watcher'
+__oops_flag watch -l stop -d "End the project's watcher"
+__oops_flag watch -l all-projects -d "With --stop, end every project's"
+__oops_flag watch -l auto -d 'Do as oops.watch says'
 
 __oops_flag pick -l undo -d 'Choose among the hunks of the last turn'
 

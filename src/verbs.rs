@@ -43,6 +43,7 @@ pub const VERBS: &[Verb] = &[
     verb("blame", "PATH", &["oops-find", "--blame"], "say which prompt wrote each line"),
     verb("pick", "", &["oops-pick"], "browse turns, files and hunks, and choose what to take back"),
     verb("snap", "", &["oops-snap"], "save the project now"),
+    verb("watch", "", &["oops-watch"], "save whenever files change; with -- COMMAND, run any agent"),
     verb("status", "", &["oops-list", "--status"], "say what is saved, where, and what is not covered"),
     verb("adopt", "OLD", &["oops-snap", "--adopt"], "take over the snapshots from before a move to another disk"),
     verb("drop", "ID", &["oops-prune", "--drop"], "remove a snapshot"),

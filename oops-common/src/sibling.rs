@@ -10,7 +10,7 @@ use std::{
 
 use crate::{
     Context, Error, Result, jsonl,
-    record::{Record, Request},
+    record::{CallRequest, Record, Request},
     term,
 };
 
@@ -45,7 +45,12 @@ pub fn feed(command: &mut Command, input: &[u8]) -> Result<Output> {
 
 /// Sends one request to `oops-snap`, and gives its answer unless that is an error.
 pub fn snap(request: &Request) -> Result<Record> {
-    let output = feed(command("oops-snap").arg("--stdin"), jsonl::line(request).as_bytes())?;
+    snap_with(&mut command("oops-snap"), &request.clone().into())
+}
+
+/// The same, with a `command` for `oops-snap` that the caller has set up.
+pub fn snap_with(command: &mut Command, request: &CallRequest) -> Result<Record> {
+    let output = feed(command.arg("--stdin"), jsonl::line(request).as_bytes())?;
     match jsonl::parse(&output.stdout).unwrap_or_default().pop() {
         Some(Record::Error { message }) => Err(Error::new(message)),
         Some(record) => Ok(record),

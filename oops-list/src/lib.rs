@@ -18,16 +18,10 @@ use oops_common::{
     Error, Exit, Result,
     cli::{Args, Tool, flag},
     home, jsonl,
-    record::Record,
+    record::Status,
     term::{self, Style},
 };
-use oops_store::{
-    Store, identity, linked,
-    log::Scope,
-    root,
-    settings::{Secrets, Settings},
-    when,
-};
+use oops_store::{Store, identity, linked, log::Scope, root, when};
 use select::{Query, View};
 
 /// The command's interface.
@@ -125,10 +119,9 @@ fn show_status(args: &Args, stores: &[Store], own: Store) -> Result<Exit> {
         .retain(|gap| store.root == own.root || store.root.join(gap.path().to_path()).starts_with(&own.root));
     if args.text() {
         let around = stores.iter().skip(1).map(|store| status::of(store, false)).collect::<Result<Vec<_>>>()?;
-        let holds_secrets = Settings::of(store).secrets != Secrets::Never;
-        term::print(status::render(&status, &around, holds_secrets, Timestamp::now(), args.paint()))?;
+        term::print(status::render(store, &status, &around, Timestamp::now(), args.paint()))?;
     } else {
-        jsonl::print(&Record::Status(status.into()))?;
+        term::print(status::record(store, status))?;
     }
     identity::suggest_adoption(&own.home, &own.root).inspect(|sentence| term::say(sentence));
     root::warn_if_unwired(store);
@@ -180,7 +173,8 @@ fn projects(args: &Args, state_dir: &Path) -> Result<Exit> {
         }
         (_, true) => term::print(status::render_all(&all, Timestamp::now()))?,
         (_, false) => {
-            term::print(all.into_iter().map(|status| jsonl::line(&Record::Status(status.into()))).collect::<String>())?
+            let record = |status: Status| status::record(&Store::locate(state_dir, &status.root().to_path()), status);
+            term::print(all.into_iter().map(record).collect::<String>())?
         }
     }
     Ok(exit)

@@ -158,8 +158,21 @@ impl Query {
         if is_quiet && others.is_empty() && !history.is_listed(at, self.view == View::Steps || self.grep.is_some())? {
             return Ok(None);
         }
+        if entry.is_interim() && has_paths {
+            let changes = timeline.unshown(at)?;
+            let paths = self.touched(&changes);
+            let is_the_users = !self.touched(&timeline.unowned(at)?).is_empty();
+            return Ok((!paths.is_empty()).then(|| Selected {
+                at,
+                changes,
+                paths,
+                is_the_users,
+                ..Selected::default()
+            }));
+        }
         let changes = timeline.changes(at)?;
-        let is_the_users = entry.is_automatic() && !changes.is_empty();
+        let is_in_a_call = entry.is_interim() && !timeline.covering(at).is_empty();
+        let is_the_users = entry.is_automatic() && !is_in_a_call && !changes.is_empty();
         let mut row = Selected { at, changes, is_the_users, others, ..Selected::default() };
         if !has_paths {
             return Ok(Some(row));

@@ -17,10 +17,11 @@ use oops_store::{
     key,
     log::Log,
     root,
-    settings::Config,
+    settings::{Config, Secrets},
     state::{self, Reader},
-    usage,
+    usage, watch,
 };
+use serde::Serialize;
 
 use crate::TOOL;
 
@@ -68,6 +69,17 @@ pub fn of(store: &Store, look: bool) -> Result<Status> {
     })
 }
 
+/// A `status` record.
+pub fn record(store: &Store, status: Status) -> String {
+    #[derive(Serialize)]
+    struct Line {
+        #[serde(flatten)]
+        record: Record,
+        watching: bool,
+    }
+    jsonl::line(&Line { record: Record::Status(status.into()), watching: watch::running(store).is_some() })
+}
+
 /// What the present does not save.
 fn gaps(history: &History) -> Result<Vec<PathNote>> {
     let reader = history.reader;
@@ -112,8 +124,10 @@ fn sandboxes(store: &Store) -> Vec<Sandbox> {
 }
 
 /// One project's status as text. Its files are in the snapshots of the projects `around` it too.
-pub fn render(status: &Status, around: &[Status], holds_secrets: bool, now: Timestamp, paint: Paint) -> String {
+pub fn render(store: &Store, status: &Status, around: &[Status], now: Timestamp, paint: Paint) -> String {
     const SHOWN: usize = 8;
+    let config = Config::of(store, Repository::at(&store.root).as_ref());
+    let holds_secrets = config.settings().secrets != Secrets::Never;
     let mut text = String::new();
     let mut line = |label: &str, value: String| text += &format!("{label:11} {value}\n");
     line("Project", format!("{}{}", status.root(), if status.gone { " (gone)" } else { "" }));
@@ -144,6 +158,11 @@ pub fn render(status: &Status, around: &[Status], holds_secrets: bool, now: Time
     }
     if !status.enabled {
         line("Hooks", paint.with(Color::Red, "switched off here by oops.enabled"));
+    }
+    if let Some(card) = watch::running(store) {
+        let saves = card.is_foreground || config.watch() == watch::Setting::Always;
+        let job = if saves { "saves between events" } else { "makes snapshots quicker" };
+        line("Watcher", format!("process {}, which {job}", card.pid));
     }
     if let Some(failure) = &status.last_error {
         line("Last error", format!("{}: {}", term::age(failure.time, now), term::one_line(&failure.message)));

@@ -61,8 +61,10 @@ impl Survey {
             .map(|path| path.with_extension("pack"))
             .collect();
         let open = objects.list_packs();
-        let is_lost =
-            |path: &PathBuf| open.iter().all(|pack| pack.path() != path) && path.with_extension("idx").exists();
+        // A power cut may leave an index alone. If its pack is missed, the snapshots show that.
+        let is_lost = |path: &PathBuf| {
+            open.iter().all(|pack| pack.path() != path) && path.exists() && path.with_extension("idx").exists()
+        };
         survey.lost_packs = indexed.into_iter().filter(is_lost).collect();
         Ok(survey)
     }

@@ -31,7 +31,13 @@ pub fn drop(store: &Store, ids: &[String], dry_run: bool) -> Result<Vec<Line>> {
         cut.log.entries.iter().enumerate().filter(|(_, e)| !e.dropped).map(|(at, e)| (&*e.id, at)).collect();
     let find = |id: &String| index.get(&**id).map_or_else(|| log::find(&cut.log.entries, id), |at| Ok(*at));
     let chosen = ids.iter().map(find).collect::<Result<foldhash::HashSet<_>>>()?;
-    let going = retain::whole_units(&Timeline::outline(&cut.log.entries), |at| chosen.contains(&at));
+    let timeline = Timeline::outline(&cut.log.entries);
+    let mut going = retain::whole_units(&timeline, |at| chosen.contains(&at));
+    // What the watcher saw of a turn goes with it.
+    for at in (0..going.len()).filter(|at| cut.log.entries[*at].is_interim()) {
+        going[at] |= timeline.covering(at).iter().any(|span| going[*span]);
+    }
+    std::mem::drop(timeline);
     if let Some((pinned, _)) = cut.log.entries.iter().zip(&going).find(|(entry, going)| entry.pinned && **going) {
         return Err(Error::new(format!(
             "{0} is pinned, so nothing was dropped; `oops-prune --unpin {0}` first",

@@ -153,6 +153,7 @@ pub fn appraise(timeline: &Timeline, files: &[LargeFiles], needed: &[bool]) -> H
     let mut versions: HashMap<Id, (Worth, usize)> = HashMap::default();
     for at in (0..entries.len()).filter(|at| needed[*at]) {
         let is_within_a_turn = entries[at].turn.is_some() && entries[at].meaning().ends != Ends::Turn;
+        let is_passing = is_within_a_turn || entries[at].is_interim();
         for file in files[at].iter() {
             let has_gone = is_last(files, at, file)
                 && files[at + 1..].iter().all(|later| later.iter().all(|other| other.path != file.path));
@@ -166,7 +167,7 @@ pub fn appraise(timeline: &Timeline, files: &[LargeFiles], needed: &[bool]) -> H
                 Worth::Protected
             } else if has_gone {
                 Worth::Last
-            } else if is_within_a_turn {
+            } else if is_passing {
                 Worth::Passing
             } else {
                 Worth::Superseded

@@ -5,7 +5,7 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use oops_common::Result;
-use oops_store::{log::Entry, timeline::Timeline};
+use oops_store::{Class, log::Entry, timeline::Timeline};
 
 /// How much to keep: whichever of the two is more.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -45,7 +45,8 @@ pub fn whole_units(timeline: &Timeline, chosen: impl Fn(usize) -> bool) -> Vec<b
 /// What nothing but `--drop` removes: pins, and the newest snapshot.
 pub fn protected(timeline: &Timeline) -> Vec<bool> {
     let newest = timeline.entries.iter().rposition(|entry| !entry.dropped);
-    whole_units(timeline, |at| timeline.entries[at].pinned || Some(at) == newest)
+    let newest_row = timeline.entries.iter().rposition(|entry| !entry.dropped && !entry.is_interim());
+    whole_units(timeline, |at| timeline.entries[at].pinned || [newest, newest_row].contains(&Some(at)))
 }
 
 /// What a policy keeps. `is_listed` is asked about as few snapshots as possible.
@@ -69,7 +70,27 @@ pub fn kept(
             }
         }
     }
-    Ok(whole_units(timeline, |at| at >= from || is_safe(at)))
+    let mut kept = whole_units(timeline, |at| at >= from || is_safe(at));
+    for at in (0..entries.len()).filter(|at| entries[*at].is_interim() && !entries[*at].first && !protected[*at]) {
+        kept[at] = kept[at] && (is_last_of_its_period(entries, at, now) || has_a_lost_file(timeline, at)?);
+    }
+    Ok(kept)
+}
+
+/// The watcher's snapshots all stay for an hour. Then one in ten minutes does, and after a day one in an hour.
+fn is_last_of_its_period(entries: &[Entry], at: usize, now: Timestamp) -> bool {
+    let time = entries[at].time;
+    let seconds = match now.duration_since(time).as_hours() {
+        ..1 => return true,
+        1..24 => 600,
+        24.. => 3600,
+    };
+    entries.get(at + 1).is_none_or(|next| next.time.as_second() / seconds != time.as_second() / seconds)
+}
+
+/// Whether one of the watcher's snapshots is the last to have a source file, which no other row brings back.
+fn has_a_lost_file(timeline: &Timeline, at: usize) -> Result<bool> {
+    Ok(timeline.unshown(at)?.iter().any(|change| change.before.is(Class::Source) && change.after.is_absent()))
 }
 
 /// What must stay in the log so that each kept span means what it did: the snapshots along it, the
@@ -82,10 +103,10 @@ pub fn needed(timeline: &Timeline, kept: &[bool]) -> Vec<bool> {
     let need_ends = |needed: &mut [bool], at: usize| {
         [at, spans[at].end, spans[at].post.unwrap_or(at)].map(|end| needed[end] = true)
     };
-    for at in (0..entries.len()).filter(|at| kept[*at]) {
+    for at in (0..entries.len()).filter(|at| kept[*at] && !entries[*at].is_interim()) {
         need_ends(&mut needed, at);
         for interval in at..spans[at].end {
-            needed[interval] |= !entries[interval].is_import();
+            needed[interval] |= !entries[interval].is_import() && !entries[interval].is_interim();
             for rival in timeline.covering(interval) {
                 need_ends(&mut needed, *rival);
             }
@@ -168,6 +189,15 @@ mod tests {
             ("the newest always stays", "1:manual 2:manual".into(), 0, 0, ".K"),
             ("a pin keeps its span's end", "1:manual! 2:manual 3:manual 4:manual".into(), 1, 0, "Kh.K"),
             ("a clock that jumped back", "200:manual 1:manual 2:manual 3:manual".into(), 1, 7, "Kh.K"),
+            ("the watcher's do not count", "1:manual 2:manual 3:watcher 4:watcher".into(), 2, 0, "KKKK"),
+            (
+                "they are thinned",
+                "98:manual 98:watcher 98:watcher 99:manual 100:watcher 100:watcher".into(),
+                0,
+                7,
+                "K.KKKK",
+            ),
+            ("no pin needs them", "1:manual! 2:watcher 3:manual 4:manual".into(), 1, 0, "K.hK"),
             ("turns go whole", format!("{} {}", turn(1, "a"), turn(2, "b")), 1, 0, "....KKKK"),
             ("a turn counts once", "1:manual 2:manual 3:prompt:a 3:manual:a 3:manual:a".into(), 2, 0, ".KKKK"),
             ("turns stay whole", "1:manual 92:prompt:a 92:pre-bash:a 95:post-tool:a 99:manual".into(), 0, 7, ".KKKK"),

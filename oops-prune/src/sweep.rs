@@ -194,7 +194,8 @@ fn choose(objects: &Objects, inventory: &Inventory, marker: &Marker, effort: Opt
     let total = |entries: &[(Id, u64)]| entries.iter().map(|(_, size)| size).sum::<u64>();
     // To write a pack again that other stores share would only add a copy.
     let may_rewrite = |pack: &Pack| effort == Some(Effort::Thorough) || links(pack.path()) == 1;
-    let is_small = |pack: &Pack, entries: &[(Id, u64)]| total(entries) < SMALL_PACK && may_rewrite(pack);
+    let is_small =
+        |pack: &Pack, entries: &[(Id, u64)]| total(entries) < SMALL_PACK && !pack.is_fresh() && may_rewrite(pack);
     let merging = inventory.packs.iter().filter(|(pack, entries)| is_small(pack, entries)).count() > FEW_PACKS;
     let mut safe = HashSet::default();
     let old_series = thin_series(objects, inventory, marker, effort, &mut safe)?;
@@ -204,8 +205,9 @@ fn choose(objects: &Objects, inventory: &Inventory, marker: &Marker, effort: Opt
     for both @ (pack, entries) in by_size {
         let dead: u64 =
             entries.iter().filter(|(id, _)| !marker.is_live(id) || safe.contains(id)).map(|(_, size)| size).sum();
-        let wasteful =
-            |effort: Effort| dead * 100 > total(entries) * effort as u64 || merging && total(entries) < SMALL_PACK;
+        let wasteful = |effort: Effort| {
+            pack.is_fresh() || dead * 100 > total(entries) * effort as u64 || merging && total(entries) < SMALL_PACK
+        };
         if dead == total(entries) || effort.is_some_and(wasteful) && may_rewrite(pack) {
             going.push(both);
         } else {
@@ -331,7 +333,11 @@ pub fn bare_packs(objects: &Objects) -> Vec<PathBuf> {
 fn tidy(store: &Store, bare_packs: Vec<PathBuf>) -> Vec<File> {
     let derived = ["objects/info/commit-graph", "objects/info/packs", "objects/pack/multi-pack-index", "info/refs"]
         .map(|name| store.dir.join(name));
-    let litter: Vec<PathBuf> = paths(&store.temp_dir()).chain(bare_packs).chain(derived).collect();
+    let is_bare_index = |path: &PathBuf| {
+        path.extension().is_some_and(|e| e == "idx") && path.with_extension("pack").try_exists().is_ok_and(|is| !is)
+    };
+    let bare_indexes = paths(&store.objects().pack_dir()).filter(is_bare_index);
+    let litter: Vec<PathBuf> = paths(&store.temp_dir()).chain(bare_packs).chain(bare_indexes).chain(derived).collect();
     for fan in paths(&store.dir.join("objects")).filter(|dir| dir.file_name().is_some_and(|name| name.len() == 2)) {
         // This fails unless it is empty.
         let _ = std::fs::remove_dir(fan);

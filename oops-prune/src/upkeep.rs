@@ -44,6 +44,9 @@ struct Settled {
     policy: Policy,
     /// The oldest snapshot that stays for its age.
     oldest_recent: Option<Timestamp>,
+    /// When the watcher's snapshots were thinned, if there are any.
+    #[serde(default)]
+    thinned: Option<Timestamp>,
     kept: usize,
     bytes: u64,
 }
@@ -187,6 +190,7 @@ fn retain(store: Store, wishes: &Wishes, now: Timestamp, problems: &mut Vec<Stri
         last.print == print(&store)
             && last.policy == policy
             && last.oldest_recent.is_none_or(|time| policy.is_recent(time, now))
+            && last.thinned.is_none_or(|time| now.duration_since(time).as_hours() == 0)
     };
     if let Some(Settled { kept, bytes, .. }) = settled.filter(holds) {
         return Ok(Tally { kept, before: bytes, after: bytes, ..tally });
@@ -199,9 +203,10 @@ fn retain(store: Store, wishes: &Wishes, now: Timestamp, problems: &mut Vec<Stri
     let print = print(&store);
     if !wishes.dry_run && Log::tail_until(&store, 0, |_| true)?.entries.last() == left.last() {
         let oldest_recent = left.iter().map(|entry| entry.time).filter(|time| policy.is_recent(*time, now)).min();
+        let thinned = left.iter().any(Entry::is_interim).then_some(now);
         let _ = std::fs::write(
             note,
-            jsonl::line(&Settled { print, policy, oldest_recent, kept: tally.kept, bytes: tally.after }),
+            jsonl::line(&Settled { print, policy, oldest_recent, thinned, kept: tally.kept, bytes: tally.after }),
         );
     }
     Ok(tally)

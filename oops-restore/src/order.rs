@@ -62,6 +62,8 @@ pub struct Order {
     pub options: Options,
     /// Git and local data are taken back as far as the questions about them would suggest.
     pub defaults: bool,
+    /// Only a patch is wanted.
+    pub is_diff: bool,
     /// The directory that the user works in.
     pub dir: PathBuf,
     /// ` -C DIR`, if a command that we suggest needs that.
@@ -157,6 +159,7 @@ impl Order {
             revert,
             options: Options { scope, only_damaged_data: false, last_git, on_conflict, hunks },
             defaults: args.has("--defaults"),
+            is_diff: args.has("--diff"),
             dir,
             here,
             ceded: Vec::new(),

@@ -8,7 +8,6 @@ use std::{
 
 use oops_common::{Error, Result, home, name::Name, record::Request};
 use oops_store::{
-    Store,
     effect::History,
     held, key,
     log::{self, Log},
@@ -40,13 +39,18 @@ struct Wanted {
 
 /// One reading of a project's log. The project is scanned once for each set of paths that somebody asks for.
 pub struct Scene<'a> {
-    store: &'a Store,
+    order: &'a Order,
     pub log: Log,
     /// The caller holds the store's write lock.
     locked: bool,
     /// What every look saves.
     named: BTreeSet<Name>,
     seen: RefCell<HashMap<Wanted, Present>>,
+}
+
+/// Whatever may lead to a restore takes no watcher's word.
+fn look_at(order: &Order, request: Request) -> Result<(State, Option<String>)> {
+    if order.is_diff { state::glance(&order.store, request) } else { state::peek(&order.store, request) }
 }
 
 impl<'a> Scene<'a> {
@@ -63,7 +67,7 @@ impl<'a> Scene<'a> {
         let mut seen = HashMap::new();
         let is_long = order.store.file("log.jsonl").metadata().is_ok_and(|meta| meta.len() > LONG_LOG);
         let log = thread::scope(|scope| {
-            let look = || state::peek(&order.store, Request { locked, ..Request::default() });
+            let look = || look_at(order, Request { locked, ..Request::default() });
             let looking = (order.revert && is_long).then(|| thread::Builder::new().spawn_scoped(scope, look));
             let log = Log::read(&order.store);
             // Whoever needs the present meets any error again.
@@ -78,7 +82,7 @@ impl<'a> Scene<'a> {
             let outline = Timeline::outline(&log.entries);
             named.extend(rewind::named(&outline, log::find(&log.entries, &ids[0])?));
         }
-        Ok(Scene { store: &order.store, log, locked, named, seen: seen.into() })
+        Ok(Scene { order, log, locked, named, seen: seen.into() })
     }
 
     pub fn history<'b>(&'b self, reader: &'b Reader<'b>) -> History<'b> {
@@ -97,14 +101,14 @@ impl<'a> Scene<'a> {
         if let Some(present) = self.seen.borrow().get(&wanted) {
             return Ok(present.clone());
         }
-        let absolute = |key: &Name| Name::from(key::to_path(key, &self.store.root).as_path());
+        let absolute = |key: &Name| Name::from(key::to_path(key, &self.order.store.root).as_path());
         let request = Request {
             paths: self.named.union(&wanted.named).map(absolute).collect(),
             doomed: wanted.doomed.iter().map(absolute).collect(),
             locked: self.locked,
             ..Request::default()
         };
-        let (state, head) = state::peek(self.store, request)?;
+        let (state, head) = look_at(self.order, request)?;
         let present = Present { state, head };
         self.seen.borrow_mut().insert(wanted, present.clone());
         Ok(present)

@@ -82,7 +82,7 @@ fn is_whole(history: &History, at: usize) -> bool {
 fn show_one(store: &Store, history: &History, gate: &mut Gate, at: usize, given: &Row, form: Form) -> Result<Shown> {
     let timeline = &history.timeline;
     let entry = &history.log.entries[at];
-    let is_the_users = given.what == "you" || entry.is_automatic();
+    let is_the_users = given.what == "you" || entry.is_automatic() && !entry.is_interim();
     let mut shown = Shown { row: given.clone(), ..Shown::default() };
     shown.row.snapshot = Snapshot {
         paths: given.snapshot.paths.clone(),

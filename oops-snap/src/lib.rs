@@ -10,6 +10,7 @@ pub mod scan;
 mod session;
 mod spread;
 mod take;
+mod watcher;
 
 use std::{path::Path, process::ExitCode, sync::mpsc, time::Instant};
 

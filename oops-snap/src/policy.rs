@@ -9,7 +9,7 @@ use oops_store::{
 };
 
 /// What sort of thing a path is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sort {
     Source,
     Git,

@@ -43,6 +43,14 @@ pub fn twin<'a>(entry: &'a Entry, log: &'a [Entry]) -> Option<&'a Entry> {
         .then_some(last)
 }
 
+/// The snapshot that an entry would add nothing to, if the files are the same. The watcher's are soon thinned, so they
+/// stand in only for each other; and a step must be open for its session to own what follows.
+pub fn forerunner<'a>(entry: &Entry, log: &'a [Entry]) -> Option<&'a Entry> {
+    let last = log.iter().rfind(|last| !last.is_import() && (entry.is_interim() || !last.is_interim()))?;
+    let is_enough = !entry.meaning().role.is_step() || last.session == entry.session;
+    is_enough.then_some(last)
+}
+
 /// Gives an entry its turn and its true trigger.
 pub fn place(entry: &mut Entry, log: &[Entry]) {
     let asked = entry.clone();

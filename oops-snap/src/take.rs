@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use oops_common::{
     Error, Result, home, mask,
     name::Name,
-    record::{CallRequest, Notice, Present, Record, Request, Skip, trigger},
+    record::{CallRequest, News, Notice, Present, Record, Request, Skip, Snapshot, trigger},
     term::Progress,
 };
 use oops_store::{
@@ -18,23 +18,24 @@ use oops_store::{
     held::Held,
     key,
     log::{self, Details, Entry, Log},
-    objects::Batch,
+    objects::{self, Batch},
     root,
     settings::{Config, Secrets, Settings},
     state::{Delta, Reader, State},
     timeline::{self, Role, Timeline},
     trigger::{Ends, Trigger},
     usage::Usage,
+    watch,
 };
 
 use crate::{
     catch_up::{self, Groundwork},
     hold, keys, news,
-    scan::{self, Occasion, Options, Pace, Sweep},
-    session,
+    scan::{self, Occasion, Options, Pace, Reliance, Sweep},
+    session, watcher,
 };
 
-/// The longest that a catch-up reads files while it holds the write lock.
+/// The longest that a catch-up or the watcher reads files while it holds the write lock.
 const FOLLOW_UP: Duration = Duration::from_millis(300);
 
 /// What has led to a snapshot, beside its request.
@@ -136,13 +137,14 @@ impl Project {
         // The next request tries again, and a store that cannot be written says so itself.
         let _ = self.config.remember(&store);
         if request.peek {
-            return self.peek(&store, request);
+            return self.peek(&store, call);
         }
         let cause = opening.map_or(Cause::Request, Cause::Turn);
         self.record(&store, call, cause, start).inspect_err(|error| store.note_error(error))
     }
 
-    fn peek(&self, store: &Store, request: &Request) -> Result<Answer> {
+    fn peek(&self, store: &Store, call: &CallRequest) -> Result<Answer> {
+        let request = &call.request;
         let _reading = if request.locked { None } else { store.lock_reading() };
         let entries = if request.locked { recent_log(store, |_| true)?.0 } else { log_for_a_reader(store)? }.entries;
         let open = session::threatened(&entries, &timeline::spans(&entries), entries.len());
@@ -158,6 +160,11 @@ impl Project {
             pace: Pace::Quick,
             is_after_a_lull: is_lull(&entries),
             only_looks: !request.locked,
+            reliance: match self.config.watch() {
+                watch::Setting::Never => Reliance::Ignore,
+                _ if call.glance => Reliance::Trust,
+                _ => Reliance::Check,
+            },
             ..Occasion::default()
         };
         let progress = Progress::start("Looking at the files");
@@ -201,18 +208,30 @@ impl Project {
         let mut entry = Entry { pinned: call.pin, ..self.entry(request)? };
         let deadline = request.agent.as_ref().map(|_| self.settings.deadline.min(Duration::from_secs(86_400)));
         let at_share = |percent: u32| deadline.map(|deadline| start + deadline * percent / 100);
-        let leave_backlog = deadline.is_some_and(|deadline| catch_up::is_running(store, &entry, deadline / 2));
+        let may_leave_backlog = deadline.is_some() || entry.is_interim();
+        let leave_backlog = may_leave_backlog && catch_up::is_running(store, &entry, deadline.unwrap_or_default() / 2);
 
         let lock = store.lock_writing(deadline.unwrap_or(Store::PATIENCE))?;
-        let (mut log, lost) = recent_log(store, |entries| {
+        let is_enough = |entries: &[Entry]| {
             session::is_enough(&entry, entries) && groundwork.is_none_or(|groundwork| groundwork.is_within(entries))
-        })?;
+        };
+        // The watcher has nobody to tell, so it leaves the held files to the next hook.
+        let (mut log, lost) = if entry.is_interim() {
+            (Log::recent(store, is_enough)?, Vec::new())
+        } else {
+            recent_log(store, is_enough)?
+        };
         let entries = &mut log.entries;
-        let occasion = Occasion { deadline: at_share(100).zip(deadline), ..occasion(&entry, entries, cause) };
+        let occasion = Occasion {
+            deadline: at_share(100).zip(deadline),
+            reliance: watcher::reliance(&entry, self.config.watch()),
+            ..occasion(&entry, entries, cause)
+        };
         let mut previous = entries.iter().rfind(|entry| !entry.is_import()).cloned();
-        let repeats = session::twin(&entry, entries).map(|twin| (twin.state(), Skip::Duplicate));
-        let repeats = repeats
-            .or(previous.as_ref().filter(|_| request.if_changed).map(|previous| (previous.state(), Skip::Unchanged)));
+        let mut repeats = session::twin(&entry, entries).map(|twin| (twin.state(), Skip::Duplicate));
+        if request.if_changed && repeats.is_none() {
+            repeats = session::forerunner(&entry, entries).map(|last| (last.state(), Skip::Unchanged));
+        }
         // The turn's prompt gets the same files as its first call here.
         let mut prompt = opening.and_then(|opening| opening.entry(entries)).filter(|_| repeats.is_none());
         let first_new = entries.len();
@@ -229,9 +248,10 @@ impl Project {
         details.holds_nothing = self.settings.secrets == Secrets::Never && entry.meaning().role == Role::Call;
         details.open = session::oldest_open(entries, &spans);
         // The rest of the time is for making the snapshot durable.
-        let stop_reading = match cause {
-            Cause::CatchUp(_) => Some(Instant::now() + FOLLOW_UP.min(self.settings.deadline / 4)),
-            _ => at_share(70),
+        let stop_reading = if groundwork.is_some() || entry.is_interim() {
+            Some(Instant::now() + FOLLOW_UP.min(self.settings.deadline / 4))
+        } else {
+            at_share(70)
         };
         let stop_walking = at_share(80);
         let options = Options {
@@ -260,8 +280,14 @@ impl Project {
         details.backlog = catch_up::has_backlog(&scan);
         if let Some((state, reason)) = repeats {
             batch.finish().map_err(cannot_write)?;
-            if !differs(&reader, state, scan.state).unwrap_or(true) {
+            // The watcher's next snapshot may be far off, so this one starts the catch-up.
+            let must_catch_up = entry.is_interim() && details.backlog && !leave_backlog;
+            if !must_catch_up && !differs(&reader, state, scan.state).unwrap_or(true) {
                 scan.remember(store);
+                if batch.written() > 0 {
+                    self.count_usage(&batch);
+                    let _ = objects::merge_fresh_packs(store);
+                }
                 return Ok(Record::Skipped { reason }.into());
             }
         }
@@ -283,6 +309,16 @@ impl Project {
         batch.finish().map_err(cannot_write)?;
         log::append_with(store, &entry, &details, previous.as_ref()).map_err(cannot_write)?;
         scan.remember(store);
+        if entry.is_interim() {
+            let news = News { prune_due: self.count_usage(&batch), ..News::default() };
+            drop(lock);
+            let _ = objects::merge_fresh_packs(store);
+            // Files that keep changing wait for the next turn.
+            if details.backlog && !leave_backlog {
+                catch_up::start_if_due(store, &scan)?;
+            }
+            return Ok(Record::Snapshot(Box::new(Snapshot { news, ..entry.record(store) })).into());
+        }
 
         entries.pop();
         entries.push(entry.clone());
@@ -305,6 +341,11 @@ impl Project {
         news.notices.extend(news::about_holding(&entry, &lost, unheld));
         news.prune_due = self.count_usage(&batch);
         drop(lock);
+        // If that fails, there are only more packs.
+        let _ = objects::merge_fresh_packs(store);
+        if request.agent.is_some() {
+            news.notices.extend(watcher::start_if_due(store, &scan, self.config.watch()));
+        }
         if !leave_backlog && groundwork.is_none() {
             let started = catch_up::start_if_due(store, &scan);
             news.notices.extend(started.err().map(|error| Notice { key: "catch-up".into(), text: error.message }));
@@ -312,7 +353,7 @@ impl Project {
         let partial =
             gaps.iter().any(|(_, reason)| matches!(reason, Reason::Unreadable | Reason::Unstable | Reason::LowDisk));
         Ok(Answer {
-            record: Record::Snapshot(Box::new(oops_common::record::Snapshot { news, ..entry.record(store) })),
+            record: Record::Snapshot(Box::new(Snapshot { news, ..entry.record(store) })),
             partial,
             roots: Vec::new(),
         })
@@ -337,6 +378,7 @@ fn occasion(entry: &Entry, earlier: &[Entry], cause: Cause) -> Occasion {
     let is_plain_call = (role.is_step() || ends == Ends::Call) && !entry.risky;
     let pace = match cause {
         Cause::CatchUp(_) => Pace::FollowUp,
+        _ if entry.is_interim() => Pace::Quick,
         _ if entry.agent.is_some() && (is_plain_call || ends == Ends::Gap) => Pace::Quick,
         _ => Pace::Thorough,
     };

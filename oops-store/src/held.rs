@@ -240,6 +240,11 @@ impl<'a> Held<'a> {
         let mut changed = Vec::new();
         let mut confirmed = Vec::new();
         for copy in self.copies.values().filter(|copy| copy.names.is_none()) {
+            // Most held paths are start-up files that the user does not have, and this look is far quicker.
+            let is_missing = || key::to_path(&copy.name, &self.store.root).symlink_metadata().is_err();
+            if copy.stamp.is_none() && is_missing() {
+                continue;
+            }
             // Behind a directory that cannot be entered, it may well be as it was.
             let Ok(now) = self.stamp_now(&copy.name) else { continue };
             if now == copy.stamp && (copy.trusted || copy.crc.is_none()) {

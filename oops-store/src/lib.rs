@@ -9,6 +9,7 @@
 //! - [`classes`], [`rules`] and [`settings`] say what a snapshot holds, and [`held`] keeps what it does not.
 //! - [`database`] treats a database and its logs as one.
 //! - [`git`] reads a project's own repository, and [`present`] has its files looked at.
+//! - [`watch`] finds a project's watcher, and asks it.
 //! - [`gate`] says what may be shown, [`patch`] and [`hunk`] show changes as git does, and [`merge`] takes them out.
 
 pub mod classes;
@@ -43,6 +44,7 @@ pub mod timeline;
 pub mod tree;
 pub mod trigger;
 pub mod usage;
+pub mod watch;
 pub mod when;
 
 pub use id::{Id, random_hex};

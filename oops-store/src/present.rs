@@ -23,7 +23,7 @@ pub struct Present {
 
 fn look(store: &Store, keys: &[Name]) -> Result<State> {
     let paths = keys.iter().map(|path| key::to_path(path, &store.root).as_path().into()).collect();
-    state::peek(store, Request { paths, ..Request::default() }).map(|(state, _)| state)
+    state::glance(store, Request { paths, ..Request::default() }).map(|(state, _)| state)
 }
 
 impl Present {

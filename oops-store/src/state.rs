@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use oops_common::{
     Error, Result, jsonl,
     name::Name,
-    record::{Present, Record, Request, is_default},
+    record::{CallRequest, Present, Record, Request, is_default},
     sibling,
 };
 use serde::{Deserialize, Serialize};
@@ -333,8 +333,20 @@ fn check_depth(path: &[u8]) -> Result<()> {
 
 /// Has `oops-snap` describe the project as it is now. The state lasts while the caller holds a lock on the store.
 pub fn peek(store: &Store, request: Request) -> Result<(State, Option<String>)> {
-    let request = Request { root: Some(store.root.as_path().into()), peek: true, ..request };
-    let described = match sibling::snap(&request)? {
+    describe(store, request.into())
+}
+
+/// Like [`peek`], for a caller that only shows things. It is quicker where the project has a watcher.
+pub fn glance(store: &Store, request: Request) -> Result<(State, Option<String>)> {
+    let mut call = CallRequest::from(request);
+    call.glance = true;
+    describe(store, call)
+}
+
+fn describe(store: &Store, mut call: CallRequest) -> Result<(State, Option<String>)> {
+    call.request.root = Some(store.root.as_path().into());
+    call.request.peek = true;
+    let described = match sibling::snap_with(&mut sibling::command("oops-snap"), &call)? {
         Record::Present(Present { tree, side, head, .. }) => {
             Id::parse(&tree).zip(Id::parse(&side)).map(|ids| (ids, head))
         }

@@ -63,6 +63,8 @@ pub enum Listed {
     WithEffects,
     /// Nobody asked for it, so only if changes that are no agent's follow it.
     BeforeOwnEdits,
+    /// There are too many of its kind. It is found by a path or a text that changed after it.
+    Never,
 }
 
 /// A row of the table.
@@ -103,6 +105,7 @@ const TABLE: &[Trigger] = &[
     row(PRE_COMMIT,    Role::Commit,  Ends::Step,       Listed::Always,         "sandbox"),
     row(POST_COMMIT,   Role::Gap,     Ends::Call,       Listed::BeforeOwnEdits, "sandbox end"),
     row(CATCH_UP,      Role::Gap,     Ends::Nothing,    Listed::BeforeOwnEdits, "catch-up"),
+    row(WATCHER,       Role::Gap,     Ends::Nothing,    Listed::Never,          "watcher"),
     row(IMPORT,        Role::Import,  Ends::Nothing,    Listed::Always,         "import"),
 ];
 

@@ -20,6 +20,7 @@ mod settings;
 mod support;
 mod undo;
 mod upkeep;
+mod watcher;
 mod which_turn;
 mod words;
 

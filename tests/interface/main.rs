@@ -15,7 +15,7 @@ use support::World;
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 
-const TOOLS: [&Tool; 10] = [
+const TOOLS: [&Tool; 11] = [
     &oops_find::TOOL,
     &oops_pick::TOOL,
     &oops_show::TOOL,
@@ -26,6 +26,7 @@ const TOOLS: [&Tool; 10] = [
     &oops_restore::TOOL,
     &oops_run::TOOL,
     &oops_snap::TOOL,
+    &oops_watch::TOOL,
 ];
 
 type Words = BTreeSet<String>;

@@ -59,7 +59,8 @@ fn every_setting_is_described_with_its_default() {
         let strings: Vec<&str> = call.split('"').collect();
         format!(".It Cm oops.{} Pq default Li {}", strings[0], strings[2])
     };
-    let mut read: Words = source.split("reader.get(\"oops.").skip(1).map(item).collect();
+    let calls = source.split(".get(\"oops.").skip(1);
+    let mut read: Words = calls.filter(|call| !call.starts_with("also")).map(item).collect();
     // Its default is a list, which the text gives.
     read.insert(".It Cm oops.also".into());
     assert_eq!(words(page("oops-config.5").lines().filter(|line| line.starts_with(".It Cm oops."))), read);
@@ -84,7 +85,7 @@ fn what_the_tools_print_is_described() {
          oops-snap --peek; echo '{\"if_changed\": true}' | oops-snap --stdin
          oops-prune --pin $(oops-list --text | awk 'NR == 2 {print $1}'); oops-prune --forget b
          oops-prune --keep-last 0 --keep-within 0; oops-prune --check
-         oops-hook install; oops-hook doctor; oops-hook uninstall",
+         oops-watch --status; oops-hook install; oops-hook doctor; oops-hook uninstall",
     );
     let page = page("oops-records.5");
     let described = marked(&page, ".", "Cm");

@@ -18,3 +18,4 @@ mod rig;
 mod scene;
 mod trace;
 mod turns;
+mod watched;

@@ -93,9 +93,11 @@ fn step(world: &World, agent: &Agent, dice: &mut Dice) -> String {
         agent.bash(command);
         return command.into();
     }
-    std::fs::write(world.home.join("script"), command).unwrap();
+    // The watcher may save at any moment.
+    let save = dice.pick(&["", "oops-snap -q --trigger watcher"]);
+    std::fs::write(world.home.join("script"), format!("{}\n{save}", command.replace("; ", &format!("\n{save}\n")))).unwrap();
     agent.bash("sh ~/script");
-    format!("(in a script) {command}")
+    format!("(in a script, with `{save}`) {command}")
 }
 
 /// Tells whether the turn came back exactly.

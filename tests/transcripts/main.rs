@@ -10,7 +10,7 @@ use std::{fs, path::Path};
 
 use support::World;
 
-const TOOLS: [&str; 10] = [
+const TOOLS: [&str; 11] = [
     "oops",
     "oops-find",
     "oops-pick",
@@ -21,6 +21,7 @@ const TOOLS: [&str; 10] = [
     "oops-restore",
     "oops-run",
     "oops-snap",
+    "oops-watch",
 ];
 
 /// Runs `NAME.trycmd` in a project of its own.
@@ -74,6 +75,11 @@ fn pipelines() {
 #[test]
 fn history() {
     play("history");
+}
+
+#[test]
+fn watch() {
+    play("watch");
 }
 
 #[test]

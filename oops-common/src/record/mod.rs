@@ -47,6 +47,8 @@ pub mod trigger {
     pub const POST_COMMIT: &str = "post-commit";
     /// It saved what an earlier snapshot had no time for.
     pub const CATCH_UP: &str = "catch-up";
+    /// The watcher saw files change between events.
+    pub const WATCHER: &str = "watcher";
     /// It was copied from another tool.
     pub const IMPORT: &str = "import";
 }

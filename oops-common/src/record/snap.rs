@@ -91,6 +91,9 @@ pub struct CallRequest {
     /// The snapshot is never pruned.
     #[serde(skip_serializing_if = "is_default")]
     pub pin: bool,
+    /// With `peek`: nothing will be written on the strength of it, so the watcher's word will do.
+    #[serde(skip_serializing_if = "is_default")]
+    pub glance: bool,
 }
 
 /// The answer to a [`CallRequest`].

@@ -15,7 +15,7 @@ use oops_common::{
     sibling,
     term::{self, Color},
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
@@ -66,6 +66,7 @@ pub fn doctor(args: &Args, host: Host) -> Result<Exit> {
     checks.extend(Wiring { setup, reinstall: format!("Run `{reinstall}`.") }.check());
     checks.extend(blocked);
     checks.extend([check_store(), check_round_trip(), check_project(&dir)]);
+    checks.extend(check_watcher(&dir));
     checks.extend(check_history(host));
 
     for check in &checks {
@@ -255,6 +256,32 @@ fn check_project(dir: &Path) -> Check {
         }
         Status { snapshots, .. } => pass("project", format!("{root} has {}", term::count(snapshots, "snapshot"))),
     }
+}
+
+/// Says nothing of a project that has no watcher, and has had no trouble with one.
+fn check_watcher(dir: &Path) -> Option<Check> {
+    #[derive(Deserialize)]
+    struct Watcher {
+        pid: Option<u32>,
+        saves: bool,
+        missed: Option<Failure>,
+        failed: Option<Failure>,
+    }
+    let mut command = sibling::command("oops-watch");
+    command.args(["--status", "--json", "-C"]).arg(dir).stderr(Stdio::null());
+    let watcher: Watcher = serde_json::from_slice(&sibling::feed(&mut command, b"").ok()?.stdout).ok()?;
+    let when = |failure: &Failure| term::age(failure.time, Timestamp::now());
+    if let Some(missed) = &watcher.missed {
+        let message = format!("the watcher is no longer trusted: {}, {}", missed.message, when(missed));
+        let fix = "Snapshots now look at every file, which is safe but slower. `oops snap --rehash` trusts it again.";
+        return Some(fail("watcher", message, fix));
+    }
+    if let Some(failed) = &watcher.failed {
+        let message = format!("nothing is saved between events: {}, {}", failed.message, when(failed));
+        return Some(fail("watcher", message, "Mend that, or run `git config oops.watch auto`."));
+    }
+    let job = if watcher.saves { "saves between events" } else { "makes snapshots quicker" };
+    Some(pass("watcher", format!("process {} {job}", watcher.pid?)))
 }
 
 fn check_history(host: Host) -> impl Iterator<Item = Check> {

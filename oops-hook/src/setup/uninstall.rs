@@ -38,10 +38,17 @@ fn unwire(target: &Target, host: Host) -> Result<bool> {
     Ok(target.original != target.file.text)
 }
 
+/// An agent that is still wired starts its project's watcher again.
+fn stop_watchers() {
+    let mut command = sibling::command("oops-watch");
+    let _ = sibling::feed(command.args(["--stop", "--all-projects", "-q"]).stderr(std::process::Stdio::null()), b"");
+}
+
 pub fn uninstall(args: &Args, host: Host) -> Result<Exit> {
     let _lock = home::state_dir().is_ok_and(|dir| dir.exists()).then(|| Notes::on("installs").lock());
     let target = Target::open(args, host, false)?;
     let changed = unwire(&target, host)?;
+    stop_watchers();
     let mut summary = if changed {
         format!("oops is out of {}. Your snapshots are still there.\n", shown(&target.path))
     } else {
@@ -124,6 +131,7 @@ pub fn purge(args: &Args) -> Result<Exit> {
             }
         }
     }
+    stop_watchers();
     records(sibling::command("oops-prune").args(["--purge", "--json"]), b"")?;
     let _ = sibling::feed(sibling::command("oops-run").arg("--clean").stderr(std::process::Stdio::null()), b"");
     Notes::remove_all()?;

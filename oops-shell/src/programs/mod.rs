@@ -124,7 +124,7 @@ fn rule(name: &str) -> Option<Rule> {
             Custom(data::client)
         }
         "oops" | "oops-find" | "oops-hook" | "oops-list" | "oops-pick" | "oops-prune" | "oops-restore" | "oops-run"
-        | "oops-show" | "oops-snap" => Custom(own::oops),
+        | "oops-show" | "oops-snap" | "oops-watch" => Custom(own::oops),
         _ => return None,
     })
 }

@@ -13,6 +13,7 @@ pub fn oops(shell: &mut Shell, call: &Call) {
         "oops-prune" => "clean",
         "oops-run" => "run",
         "oops-snap" => "snap",
+        "oops-watch" => "watch",
         _ => options.verb(),
     };
     let only_looks = options.has("-h --help -V --version -n --dry-run --diff --explain")
@@ -21,6 +22,7 @@ pub fn oops(shell: &mut Shell, call: &Call) {
         "run" => return sandbox(shell, call),
         "" if call.name == "oops" => return,
         "list" | "status" | "show" | "diff" | "log" | "cat" | "find" | "blame" | "help" => return,
+        "watch" => return watch(shell, call),
         _ if only_looks => return,
         "to" | "revert" | "undo" | "redo" | "pick" | "restore" | "?" => Some("restore a snapshot"),
         "drop" | "clean" | "prune" => Some("remove snapshots"),
@@ -34,6 +36,24 @@ pub fn oops(shell: &mut Shell, call: &Call) {
     };
     shell.verdict.at_least(if ask.is_some() { Risky } else { Write });
     shell.verdict.ask = ask.or(shell.verdict.ask);
+}
+
+/// The command that it runs may do anything.
+fn watch(shell: &mut Shell, call: &Call) {
+    let (own, command) = call.args.split_at(call.args.iter().position(|arg| arg.is("--")).unwrap_or(call.args.len()));
+    let options = Options::parse(own, "-C --color");
+    if options.has("--status -h --help -V --version") {
+        return;
+    }
+    shell.verdict.at_least(Risky);
+    shell.verdict.ask =
+        Some(if options.has("--stop") { "stop oops's watcher" } else { "start a watcher, which takes snapshots" });
+    if let [_, command @ ..] = command {
+        shell.subshell(|shell| {
+            options.values("-C").iter().for_each(|dir| shell.change_dir(dir));
+            shell.run_for(call, command);
+        });
+    }
 }
 
 /// A sandbox holds only what is written under the working directory, so its command is read too.

@@ -21,13 +21,14 @@ use oops_store::{
     objects::Objects,
     state::State,
     sys::{self, Kind, Stamp},
+    watch::line::Token,
 };
 
 /// The room for the head, which one write replaces.
 const HEAD: usize = 512;
 
 /// Verdicts are cached too, and another release may judge otherwise.
-const VERSION: &str = concat!("oops stat cache 3, ", env!("CARGO_PKG_VERSION"));
+const VERSION: &str = concat!("oops stat cache 4, ", env!("CARGO_PKG_VERSION"));
 
 const CLASSES: [Class; 4] = [Class::Source, Class::Local, Class::Secret, Class::Git];
 const KINDS: [Kind; 4] = [Kind::File, Kind::Dir, Kind::Link, Kind::Special];
@@ -45,6 +46,15 @@ pub struct Pointer {
     crc: u32,
 }
 
+/// What a directory's whole tree was made from, beside its files.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Settled {
+    /// The fingerprint of all that was handed down to it.
+    pub context: u64,
+    /// The fingerprint of git's index, if any verdict in or below it depends on that.
+    pub index: u64,
+}
+
 /// One entry of a directory.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Item {
@@ -52,6 +62,8 @@ pub struct Item {
     pub stamp: Stamp,
     /// While the stamp is the same, so is the content.
     pub trusted: bool,
+    /// It can be changed by way of another directory: it has a second name, or is mounted here.
+    pub is_shared: bool,
     pub verdict: Verdict,
     /// The verdict depends on git's index.
     pub asked_index: bool,
@@ -59,6 +71,8 @@ pub struct Item {
     pub body: Body,
     /// A directory's record.
     pub below: Pointer,
+    /// A directory that a scan may pass over on the watcher's word has this.
+    pub settled: Option<Settled>,
     /// The size of all the git state in a directory.
     pub weight: u64,
     /// Until when a directory counts as crowded, which refs a partial history was made for, or a file's unrest.
@@ -72,11 +86,13 @@ impl Item {
             name,
             stamp,
             trusted: false,
+            is_shared: false,
             verdict: Verdict { class: Ok(Class::Source), zone: Zone::Source },
             asked_index: false,
             class: Class::Source,
             body: Body::Absent,
             below: Pointer::default(),
+            settled: None,
             weight: 0,
             memo: 0,
         }
@@ -129,6 +145,8 @@ pub struct Head {
     pub state: State,
     /// The project root, and `/`.
     pub tops: [Item; 2],
+    /// When the scan asked the watcher, which has been told of all its directories.
+    pub token: Option<Token>,
 }
 
 struct Encoder(Vec<u8>);
@@ -151,7 +169,10 @@ impl Encoder {
     fn item(&mut self, item: &Item) {
         self.bytes((item.name.len() as u16).to_le_bytes()).bytes(&*item.name).stamp(&item.stamp);
         let verdict = item.verdict.class.map_or_else(|reason| CLASSES.len() as u8 + reason as u8, |class| class as u8);
-        let flags = u8::from(item.trusted) | u8::from(item.memo != 0) << 1;
+        let flags = u8::from(item.trusted)
+            | u8::from(item.memo != 0) << 1
+            | u8::from(item.is_shared) << 2
+            | u8::from(item.settled.is_some()) << 3;
         self.bytes([flags, item.asked_index.into(), verdict, item.verdict.zone as u8, item.class as u8]);
         match item.body {
             Body::Absent => self.bytes([0]),
@@ -168,6 +189,9 @@ impl Encoder {
         }
         if item.memo != 0 {
             self.number(item.memo);
+        }
+        if let Some(settled) = item.settled {
+            self.number(settled.context).number(settled.index);
         }
     }
 }
@@ -228,6 +252,10 @@ impl Decoder<'_> {
         if flags & 2 != 0 {
             item.memo = self.number()?;
         }
+        item.is_shared = flags & 4 != 0;
+        if flags & 8 != 0 {
+            item.settled = Some(Settled { context: self.number()?, index: self.number()? });
+        }
         Some(item)
     }
 }
@@ -260,6 +288,9 @@ impl Head {
         let mut out = Encoder(Vec::new());
         out.bytes(self.state.tree.0).bytes(self.state.side.0).number(fingerprint(VERSION)).number(compact);
         self.tops.iter().for_each(|top| out.item(top));
+        if let Some(token) = self.token {
+            out.bytes([1]).number(token.instance).number(token.count);
+        }
         out.0.resize(HEAD - 4, 0);
         let crc = crc32fast::hash(&out.0);
         out.bytes(crc.to_le_bytes());
@@ -270,7 +301,9 @@ impl Head {
         let (body, crc) = bytes.split_last_chunk()?;
         let mut body = Decoder((crc32fast::hash(body).to_le_bytes() == *crc).then_some(body)?);
         let (state, version, compact) = (State { tree: body.id()?, side: body.id()? }, body.number()?, body.number()?);
-        (version == fingerprint(VERSION)).then_some((Head { state, tops: [body.item()?, body.item()?] }, compact))
+        let tops = [body.item()?, body.item()?];
+        let token = if body.byte()? == 1 { Some(Token::new(body.number()?, body.number()?)) } else { None };
+        (version == fingerprint(VERSION)).then_some((Head { state, tops, token }, compact))
     }
 }
 
@@ -359,14 +392,23 @@ mod tests {
         let folder = Folder { source: Id([1; 20]), side: Id([2; 20]), partial: true };
         let below = Pointer { offset: 5, length: 6, crc: 7 };
         let verdict = Verdict { class: Err(Reason::NotLooked), zone: Zone::Outside };
+        let settled = Some(Settled { context: 12, index: 13 });
         let items = vec![
             Item {
                 body: Body::File(Id([3; 20])),
                 class: Class::Git,
                 trusted: true,
+                is_shared: true,
                 ..Item::new("a".into(), stamp(Kind::File))
             },
-            Item { body: Body::Dir(folder), below, weight: 8, memo: 9, ..Item::new("b".into(), stamp(Kind::Dir)) },
+            Item {
+                body: Body::Dir(folder),
+                below,
+                settled,
+                weight: 8,
+                memo: 9,
+                ..Item::new("b".into(), stamp(Kind::Dir))
+            },
             Item {
                 body: Body::Skipped(Reason::Special),
                 verdict,

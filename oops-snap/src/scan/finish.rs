@@ -27,6 +27,7 @@ use super::{
     read::FileReader,
     units::Units,
     walk::{Todo, Visit},
+    watched,
 };
 
 /// So few small files take no time worth a deadline, and are not worth putting in order.
@@ -154,7 +155,7 @@ impl Finisher<'_> {
     /// Stores a directory and all that changed below it, and completes its item. Gives what was left out there.
     pub fn build(&self, item: &mut Item, todo: Todo) -> io::Result<Vec<(Name, Reason)>> {
         let Todo::Finish(visit) = todo else { return Ok(Vec::new()) };
-        let Visit { key, mut record, todo, partial, old, .. } = *visit;
+        let Visit { key, mut record, todo, partial, old, context, .. } = *visit;
         let open: Vec<_> =
             record.items.iter_mut().zip(todo).filter(|(_, todo)| matches!(todo, Todo::Finish(_))).collect();
         let below = open.into_par_iter().map(|(item, todo)| self.build(item, todo)).collect::<io::Result<Vec<_>>>()?;
@@ -167,6 +168,7 @@ impl Finisher<'_> {
         };
         let left_out: Vec<_> = record.items.iter().filter_map(gap).chain(below.into_iter().flatten()).collect();
         item.trusted &= left_out.is_empty();
+        item.settled = watched::settle(&record, context);
 
         fn nodes(items: &[Item]) -> impl Iterator<Item = (&[u8], oops_store::Node)> {
             items.iter().map(|item| (&item.name[..], item.node()))

@@ -14,6 +14,7 @@ mod read;
 mod repo;
 mod units;
 mod walk;
+mod watched;
 
 use std::{
     io,
@@ -33,9 +34,12 @@ use oops_store::{
     settings::{Config, Settings},
     state::{Meta, State, Top},
     sys::{self, Dir},
+    watch::Trouble,
 };
 pub(crate) use pace::{Occasion, Pace};
 use walk::{Todo, Walked, Walker};
+pub(crate) use watched::Reliance;
+use watched::Watched;
 
 use crate::policy::Naming;
 
@@ -109,6 +113,12 @@ pub struct Scan {
     pub(crate) deferred: Vec<Name>,
     /// It did try to read such a file.
     pub(crate) read_busy_file: bool,
+    /// A watcher has answered.
+    pub(crate) has_watcher: bool,
+    /// How many entries it looked at that a watcher could have answered for.
+    pub(crate) watchable_entries: usize,
+    /// A path whose change the watcher has missed.
+    pub(crate) missed: Option<Name>,
     cache: Option<(Cache, Head)>,
 }
 
@@ -161,7 +171,20 @@ fn scan_once(
 ) -> Result<(Scan, bool)> {
     let mut cache = Cache::open(store, objects, options.unlocked);
     cache.is_shared = occasion.only_looks;
-    let Survey { mut meta, secrets, cut_short, tops } = walk(store, options, &cache, clock)?;
+    if options.rehash {
+        Trouble::Missed.clear(store);
+    }
+    let reliance = if options.rehash { Reliance::Ignore } else { occasion.reliance };
+    let mut survey = walk(store, options, &cache, clock, reliance)?;
+    if survey.watched.is_doubtful {
+        survey = walk(store, options, &cache, clock, Reliance::Ignore)?;
+    }
+    let Survey { mut meta, secrets, cut_short, tops, watched, watchable_entries } = survey;
+    if let Some(path) = &watched.missed {
+        Trouble::Missed
+            .note(store, format!("it missed a change to {path}"))
+            .map_err(|error| store.cannot_write(&error))?;
+    }
     let [(project, project_todo), (outside, outside_todo)] = tops;
 
     let finish = || -> io::Result<_> {
@@ -179,7 +202,7 @@ fn scan_once(
         let [project, outside] = tops.each_ref().map(|top| top.node().folder().unwrap_or_default());
         let state =
             Top { meta, project, outside: outside.side }.write(batch, cache.head.as_ref().map(|head| head.state))?;
-        Ok((Head { state, tops }, left_out, reading))
+        Ok((Head { state, tops, token: watched.token }, left_out, reading))
     };
     let (head, left_out, Reading { git_moved, mut deferred, read_busy_file, was_long }) =
         finish().map_err(|error| store.cannot_write(&error))?;
@@ -188,7 +211,11 @@ fn scan_once(
     let worth_keeping = (!cut_short || cache.head.is_none()) && (was_long || cache.rewrite || !occasion.only_looks);
     let state = head.state;
     let cache = worth_keeping.then_some((cache, head));
-    Ok((Scan { state, left_out, secrets, deferred, read_busy_file, cache }, !git_moved))
+    let has_watcher = watched.token.is_some();
+    let missed = watched.missed;
+    let scan =
+        Scan { state, left_out, secrets, deferred, read_busy_file, has_watcher, watchable_entries, missed, cache };
+    Ok((scan, !git_moved))
 }
 
 /// What a walk found.
@@ -199,10 +226,12 @@ struct Survey {
     cut_short: bool,
     /// The project root, and `/`.
     tops: [Walked; 2],
+    watched: watched::Outcome,
+    watchable_entries: usize,
 }
 
 /// Walks the project, then what is wanted outside it.
-fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock) -> Result<Survey> {
+fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock, reliance: Reliance) -> Result<Survey> {
     let root = store.root.as_path();
     let unreadable = |cause: &dyn std::fmt::Display| Error::new(format!("cannot read {}: {cause}", root.display()));
     let dir = sys::if_present(Dir::open(root)).map_err(|error| unreadable(&error))?;
@@ -222,6 +251,13 @@ fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock) -> Result
             inside.add(b"", want);
         }
     }
+    let root_stat = dir.as_ref().and_then(|dir| dir.own_stat().ok());
+    let mut watched = Watched::default();
+    if let Some(stat) = &root_stat {
+        watched = Watched::ask(store, stat, cache.head.as_ref().and_then(|head| head.token), reliance);
+        watched.note_dir(Name::default, stat);
+    }
+    let is_local = dir.as_ref().is_some_and(Dir::stamps_listings);
     let walker = Walker {
         root,
         options,
@@ -229,14 +265,13 @@ fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock) -> Result
         clock,
         fenced: [(key::of(&store.home, root), Reason::Store), (root_from_outside, Reason::NotLooked)],
         home: home::home_dir().map(|home| key::of(&home, root)),
-        stamping_device: dir
-            .iter()
-            .filter(|dir| dir.stamps_listings())
-            .find_map(|dir| Some(dir.own_stat().ok()?.device)),
+        stamping_device: root_stat.filter(|_| is_local).map(|stat| stat.device),
         now: jiff::Timestamp::now().as_second().max(0) as u64,
         meta: Mutex::default(),
         secrets: Mutex::default(),
         cut_short: false.into(),
+        watched,
+        watchable_entries: 0.into(),
     };
     let old = |top: usize| cache.head.as_ref().map(|head| &head.tops[top]);
     let nothing = || {
@@ -257,7 +292,29 @@ fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock) -> Result
     let meta = Meta { mode: exists.then_some(project.0.stamp.mode), partial, ..found() };
     let mut secrets = walker.secrets.into_inner().unwrap_or_else(PoisonError::into_inner);
     secrets.sort_by_key(|key| (key::parts(key).count(), key.clone()));
-    Ok(Survey { meta, secrets, cut_short: walker.cut_short.into_inner(), tops: [project, beyond] })
+    Ok(Survey {
+        meta,
+        secrets,
+        cut_short: walker.cut_short.into_inner(),
+        tops: [project, beyond],
+        watched: walker.watched.finish(store),
+        watchable_entries: if cfg!(target_os = "linux") { walker.watchable_entries.into_inner() } else { 0 },
+    })
+}
+
+/// Scans a project, on the watcher's word if it `trusts` that, and counts the entries that it looks at. This is for tests.
+#[doc(hidden)]
+pub fn scan_and_count(
+    store: &Store,
+    objects: &Objects,
+    batch: &Batch,
+    options: &Options,
+    trusts: bool,
+) -> Result<(Scan, usize)> {
+    let occasion = Occasion { reliance: if trusts { Reliance::Trust } else { Reliance::Check }, ..Occasion::default() };
+    let scan = scan_for(store, objects, batch, options, &occasion, &Progress::default())?;
+    let entries = scan.watchable_entries;
+    Ok((scan, entries))
 }
 
 /// Decodes bytes as a record of the stat cache, and tells whether they were one. This is for fuzzing.

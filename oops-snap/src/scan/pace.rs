@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 use oops_common::name::Name;
 use oops_store::key;
 
+use super::Reliance;
+
 /// A smaller file is saved whenever it has changed.
 pub const HEAVY: u64 = 8 << 20;
 
@@ -36,6 +38,7 @@ pub struct Occasion {
     pub deadline: Option<(Instant, Duration)>,
     /// The caller holds no write lock, and records nothing.
     pub only_looks: bool,
+    pub reliance: Reliance,
 }
 
 /// The time for one file.

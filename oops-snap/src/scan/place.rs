@@ -90,6 +90,16 @@ impl Place<'_> {
         self.crowd.as_ref().is_some_and(|crowd| crowd.seen.load(Relaxed) > crowd.most)
     }
 
+    /// Whether the watcher can answer for its entries.
+    pub fn is_watchable(&self) -> bool {
+        self.zone != Zone::Git && !key::is_outside(&self.key)
+    }
+
+    /// Whether something in it or below it is named.
+    pub fn is_asked_for(&self) -> bool {
+        self.want != Naming::Unnamed || self.marks.is_some_and(|marks| !marks.below.is_empty())
+    }
+
     pub fn sort_of(&self, item: &Item) -> Sort {
         // Most entries need no path for this.
         let path = if item.verdict.class.is_ok() { Name::default() } else { key::join(&self.key, &item.name) };

@@ -5,7 +5,7 @@ use std::{
     path::Path,
     sync::{
         Arc, Mutex, PoisonError,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     time::Instant,
 };
@@ -29,6 +29,7 @@ use super::{
     marks::Marks,
     place::{CROWD_MEMORY, Place},
     repo::Index,
+    watched::{self, Watched},
 };
 use crate::policy::{self, Decision, Marker, Naming, Sort};
 
@@ -44,6 +45,8 @@ pub struct Visit {
     pub index: Option<Arc<Index>>,
     /// The directory as the last scan saw it.
     pub old: Option<(Item, Record)>,
+    /// The fingerprint of what was handed down to it, if it may ever be passed over.
+    pub context: Option<u64>,
 }
 
 /// What is left to do for an item.
@@ -82,6 +85,9 @@ pub struct Walker<'a> {
     pub secrets: Mutex<Vec<Name>>,
     /// Some directory was not reached in time.
     pub cut_short: AtomicBool,
+    pub watched: Watched,
+    /// How many entries have been looked at that a watcher could have answered for.
+    pub watchable_entries: AtomicUsize,
 }
 
 impl<'a> Walker<'a> {
@@ -130,6 +136,7 @@ impl<'a> Walker<'a> {
         let old =
             old.filter(|old| matches!(old.body, Body::Dir(_))).and_then(|old| Some((old, self.cache.load(old.below)?)));
         let old_record = old.as_ref().map(|(_, record)| record);
+        let context = self.context(&place);
         let listed = (!place.route && self.vouches_for_names(stat)).then_some(stat.stamp);
         let names = self.names(&place, &dir, old_record.filter(|old| listed.is_some() && old.listed == listed))?;
         if !place.route && place.zone != Zone::Git {
@@ -140,6 +147,14 @@ impl<'a> Walker<'a> {
             fingerprint((place.rules_print, place.zone, place.marker)),
             place.index.as_ref().map_or(0, |i| i.fingerprint),
         );
+        let is_watchable = place.is_watchable() && self.stamping_device == Some(stat.device);
+        if is_watchable {
+            self.watchable_entries.fetch_add(names.len(), Relaxed);
+        }
+        let quiet_record =
+            old_record.filter(|old| is_watchable && old.listed.is_some() && self.watched.is_quiet(&place.key));
+        let is_vouched_for =
+            self.watched.is_trusted() && !place.is_asked_for() && quiet_record.is_some_and(|old| old.listed == listed);
         let is_git_dir = place.zone == Zone::Git && names.binary_search_by(|name| name[..].cmp(b"HEAD")).is_ok();
         let mut olds = old_record.map_or(&[][..], |old| &old.items).iter().peekable();
         let (mut items, mut todo, mut subdirs) =
@@ -147,14 +162,20 @@ impl<'a> Walker<'a> {
         for name in names {
             while olds.next_if(|old| old.name < name).is_some() {}
             let old = olds.next_if(|old| old.name == name);
-            let found = dir.stat(&name);
-            let mut item = Item::new(name, found.as_ref().map(|stat| stat.stamp).unwrap_or_default());
+            let mut item = Item::new(name, sys::Stamp::default());
             let mut work = Todo::Nothing;
+            let found = match old.filter(|old| is_vouched_for && watched::is_announced(old)) {
+                Some(old) => {
+                    item.stamp = old.stamp;
+                    item.trusted = true;
+                    Ok(Stat { stamp: old.stamp, ..*stat })
+                }
+                None => self.stat(&place, &dir, &mut item, old),
+            };
             match found {
                 Err(error) if sys::is_missing(&error) => {}
                 Err(_) => item.body = Body::Skipped(Reason::Unreadable),
                 Ok(stat) => {
-                    item.trusted = self.clock.trusts(&stat);
                     let judged = |old: &&Item| {
                         old_record.is_some_and(|was| was.rules == rules && (!old.asked_index || was.index == index))
                     };
@@ -167,6 +188,10 @@ impl<'a> Walker<'a> {
             }
             items.push(item);
             todo.push(work);
+        }
+
+        if let Some(old) = quiet_record.filter(|_| !place.route && !is_vouched_for) {
+            self.watched.check(&place.key, old, &items);
         }
 
         // Refs are seen before objects, so that what a ref points to is there.
@@ -198,6 +223,7 @@ impl<'a> Walker<'a> {
         match old {
             Some((old, was)) if idle && !self.cache.rewrite && same(old, &was) => {
                 (item.body, item.below) = (old.body, old.below);
+                item.settled = watched::settle(&record, context);
                 Ok(Todo::Nothing)
             }
             old => {
@@ -209,9 +235,46 @@ impl<'a> Walker<'a> {
                     partial: place.route,
                     index: place.index,
                     old,
+                    context,
                 })))
             }
         }
+    }
+
+    /// Looks at the entry that an item is named after.
+    fn stat(&self, place: &Place, dir: &Dir, item: &mut Item, old: Option<&Item>) -> std::io::Result<Stat> {
+        let (stat, links) = dir.stat_with_links(&item.name)?;
+        item.stamp = stat.stamp;
+        item.trusted = self.clock.trusts(&stat);
+        if place.is_watchable() {
+            let is_linked = links > 1 && stat.stamp.kind != Kind::Dir;
+            item.is_shared = is_linked || self.stamping_device != Some(stat.device);
+            let was_known = old.is_some_and(|old| old.stamp.inode == stat.stamp.inode);
+            if is_linked && !was_known {
+                self.watched.note_new_link();
+            }
+        }
+        Ok(stat)
+    }
+
+    /// The fingerprint of all but git's index that a directory's tree depends on, beside what is in it.
+    fn context(&self, place: &Place) -> Option<u64> {
+        let settings = self.options.settings;
+        let handed_down = (place.rules_print, place.zone, place.generated, place.index.is_some());
+        let can_settle = place.is_watchable() && !place.route && place.crowd.is_none();
+        can_settle.then(|| fingerprint((handed_down, settings.max_file, settings.secrets as u8)))
+    }
+
+    /// Whether a directory, with all below it, is sure to come out as it did last time.
+    fn is_as_it_was(&self, place: &Place, item: &Item, old: &Item) -> bool {
+        let Some(settled) = old.settled.filter(|_| self.watched.vouches_for_all_in(&place.key)) else { return false };
+        let index = place.index.as_ref().map_or(0, |index| index.fingerprint);
+        !self.cache.rewrite
+            && !place.is_asked_for()
+            && !item.is_shared
+            && old.stamp == item.stamp
+            && self.context(place) == Some(settled.context)
+            && (settled.index == 0 || settled.index == index)
     }
 
     fn vouches_for_names(&self, stat: &Stat) -> bool {
@@ -340,9 +403,20 @@ impl<'a> Walker<'a> {
             item.clone_from(old);
             return Todo::Nothing;
         }
-        let result = self
-            .place_below(above, part, item, old)
-            .and_then(|place| self.descend(place, above, parent, stat, item, old));
+        let place = self.place_below(above, part, item, old);
+        if let (Ok(place), Some(old)) = (&place, old)
+            && self.is_as_it_was(place, item, old)
+        {
+            item.body = old.body;
+            item.below = old.below;
+            item.settled = old.settled;
+            return Todo::Nothing;
+        }
+        // A watch on the store would have each snapshot cause the next.
+        if above.is_watchable() && item.verdict.zone != Zone::Git && !matches!(place, Err(Reason::Store)) {
+            self.watched.note_dir(|| key::join(&above.key, &item.name), stat);
+        }
+        let result = place.and_then(|place| self.descend(place, above, parent, stat, item, old));
         result.unwrap_or_else(|reason| {
             item.body = Body::Skipped(reason);
             if item.verdict.class.is_ok() && reason == Reason::Worktree {

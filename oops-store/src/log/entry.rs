@@ -131,7 +131,12 @@ impl Entry {
 
     /// Whether it only marks a moment in an agent's or a tool's work, and nobody asked for it.
     pub fn is_automatic(&self) -> bool {
-        self.meaning().listed == Listed::BeforeOwnEdits
+        matches!(self.meaning().listed, Listed::BeforeOwnEdits | Listed::Never)
+    }
+
+    /// Whether it only adds a moment between two others. Every row means the same without it.
+    pub fn is_interim(&self) -> bool {
+        self.meaning().listed == Listed::Never
     }
 
     /// Its public record, with no changes counted.

@@ -1,5 +1,5 @@
-//! Adding objects. A few become loose files, many become a pack, and each is on the disk before it
-//! gets its name, so an object that exists can be relied on.
+//! Adding objects. The small ones become a pack, which takes three syncs however many they are. Each file is on the disk
+//! before it gets its name, so an object that exists can be relied on.
 
 use std::{
     collections::BTreeSet,
@@ -15,13 +15,12 @@ use std::{
 use flate2::{Compression, write::ZlibEncoder};
 use foldhash::HashSet;
 use gix::objs::encode::loose_header;
-use rayon::prelude::*;
 
 use super::{Hasher, Kind, Objects, PackWriter, Packed, Place, Shelf, hash, zlib};
 use crate::{Id, durable::Temp, sys};
 
-/// More new objects than this are quicker to sync as one pack.
-const MOST_LOOSE: usize = 24;
+/// No more new objects than this make a fresh pack. More are compressed with care, and sorted by their shelves.
+const FEW: usize = 24;
 
 /// A small object that waits to be written.
 #[derive(Debug)]
@@ -102,12 +101,16 @@ impl<'a> Batch<'a> {
     }
 
     fn put_on(&self, shelf: Shelf, id: Id, kind: Kind, bytes: &[u8]) -> io::Result<()> {
-        let find = if (bytes.len() as u64) < super::LARGE { Objects::find_outside_series } else { Objects::find };
+        let is_large = bytes.len() as u64 >= super::LARGE;
+        let find = if is_large { Objects::find } else { Objects::find_outside_series };
         if !self.pending().seen.insert(id) || self.rely_on(id, find(self.objects, id)) {
             return Ok(());
         }
+        if is_large {
+            return self.put_streamed(kind, bytes.len() as u64, &mut &*bytes)?.map(drop);
+        }
         let mut pending = self.pending();
-        if !pending.many && pending.few.len() < MOST_LOOSE {
+        if !pending.many && pending.few.len() < FEW {
             pending.few.push(Waiting { id, kind, bytes: bytes.to_vec(), shelf });
             return Ok(());
         }
@@ -165,19 +168,15 @@ impl<'a> Batch<'a> {
         Ok(id)
     }
 
-    /// Stores small objects in haste: an agent is waiting, and a prune packs them again anyway.
-    fn write_loose(&self, objects: Vec<Waiting>) -> io::Result<()> {
-        let write = |Waiting { id, kind, bytes, .. }| {
-            let object = [&loose_header(kind, bytes.len() as u64)[..], &bytes].concat();
-            // Trees and commits are mostly IDs, which do not shrink.
-            let plain = (kind != Kind::Blob).then(|| zlib::wrap(&object)).flatten();
-            let temp =
-                Temp::holding(&self.objects.temp_dir, &plain.map_or_else(|| zlib::deflate_hastily(&object), Ok)?)?;
-            sys::start_sync(temp.file.file());
-            Ok((id, temp))
-        };
-        let temps = objects.into_par_iter().map(write).collect::<io::Result<Vec<_>>>()?;
-        temps.into_par_iter().try_for_each(|(id, temp)| self.name_loose(id, temp))
+    fn pack_hastily(&self, objects: Vec<Waiting>) -> io::Result<PackWriter> {
+        let mut pack = PackWriter::on(self.objects, Shelf::Fresh)?;
+        for Waiting { id, kind, bytes, .. } in objects {
+            let object = Packed::hasty(id, kind, &bytes)?;
+            // Counting whole blocks has a prune come due after some thousands of snapshots, however small.
+            self.count_written((object.stored_size() as u64).next_multiple_of(4096));
+            pack.add(&object)?;
+        }
+        Ok(pack)
     }
 
     pub(super) fn make_fan_dir(&self, id: Id) -> io::Result<()> {
@@ -207,17 +206,15 @@ impl<'a> Batch<'a> {
 
     /// Makes everything added so far durable and readable.
     pub fn finish(&self) -> io::Result<()> {
-        let few = mem::take(&mut self.pending().few);
-        // Making a directory waits for the syncs that are under way, so that comes first.
-        few.iter().try_for_each(|object| self.make_fan_dir(object.id))?;
-        // The disk takes the trees while the blobs are being compressed.
-        let groups: (Vec<_>, Vec<_>) = few.into_iter().partition(|object| object.kind == Kind::Blob);
-        <[_; 2]>::from(groups).into_par_iter().try_for_each(|group| self.write_loose(group))?;
-        let Pending { pack, history_pack, dirs, .. } = mem::take(&mut *self.pending());
+        let Pending { few, mut pack, history_pack, mut dirs, .. } = mem::take(&mut *self.pending());
+        if !few.is_empty() {
+            pack = Some(self.pack_hastily(few)?);
+        }
         for pack in [pack, history_pack].into_iter().flatten() {
             pack.publish(self.objects)?;
-            self.objects.list_small_packs();
+            dirs.remove(&self.objects.pack_dir());
+            self.objects.packs.forget();
         }
-        dirs.par_iter().try_for_each(|dir| sys::sync_dir(dir))
+        dirs.iter().try_for_each(|dir| sys::sync_dir(dir))
     }
 }

@@ -1,6 +1,7 @@
 //! The store's git objects. Whatever is read is checked against its ID, and large files are streamed.
 
 mod batch;
+mod fresh;
 mod large;
 mod pack;
 mod recent;
@@ -16,6 +17,7 @@ use std::{
 };
 
 pub use batch::Batch;
+pub use fresh::merge_fresh_packs;
 pub use gix::objs::Kind;
 use gix::odb::pack::{Bundle, data};
 pub use large::{Content, Measured, Series, Version};
@@ -109,6 +111,15 @@ impl Pack {
         Shelf::of(self.path())
     }
 
+    /// Whether snapshots have written it in haste, so that a prune should pack its objects anew.
+    pub fn is_fresh(&self) -> bool {
+        self.shelf() == Shelf::Fresh
+    }
+
+    fn size(&self) -> usize {
+        self.0.pack.data_len()
+    }
+
     /// Each object's ID and its size in the pack, in the order of the index.
     pub fn entries(&self) -> Vec<(Id, u64)> {
         let offsets = self.0.index.sorted_offsets();
@@ -158,6 +169,12 @@ struct Listed(RwLock<Option<Packs>>);
 impl Listed {
     fn get(&self) -> Option<Packs> {
         self.0.read().ok()?.clone()
+    }
+
+    fn forget(&self) {
+        if let Ok(mut known) = self.0.write() {
+            *known = None;
+        }
     }
 
     fn set(&self, packs: Packs) -> Packs {
@@ -255,7 +272,7 @@ impl Objects {
             if packs.len() == paths.len() {
                 return packs;
             }
-            // A longer series may have taken the place of one that was listed.
+            // A longer series, or a merged pack, may have taken the place of one that was listed.
             let listed = std::mem::replace(&mut paths, list());
             if listed == paths {
                 return packs;
@@ -296,7 +313,7 @@ impl Objects {
         }
     }
 
-    /// A writer may move a large object into a longer series at any time, so what has gone is looked for again.
+    /// A writer may move an object into a longer series or a merged pack at any time, so what has gone is looked for again.
     fn open_anywhere(&self, id: Id) -> Result<Source> {
         for _ in 0..4 {
             if let Some(place) = self.find(id)

@@ -7,7 +7,7 @@ use std::{
 
 use gix::odb::pack::data::entry::Header;
 
-use super::{Hasher, Kind, Objects, zlib::deflate};
+use super::{Hasher, Kind, Objects, zlib};
 use crate::{Id, durable::Temp, sys};
 
 /// A pack of small objects ends near this size, which keeps a rewrite short.
@@ -21,6 +21,8 @@ pub(super) const HEADER: u64 = 12;
 pub(crate) enum Shelf {
     /// Small objects of any kind.
     Mixed,
+    /// The few objects of one snapshot or of several, written in haste and with no deltas.
+    Fresh,
     /// Only the small files of a repository's `objects`, so that other stores can share it.
     History,
     /// The versions of one large object.
@@ -31,6 +33,7 @@ impl Shelf {
     pub(super) fn prefix(self) -> &'static str {
         match self {
             Shelf::Mixed => "pack-",
+            Shelf::Fresh => "fresh-",
             Shelf::History => "history-",
             Shelf::Series => "large-",
         }
@@ -39,7 +42,7 @@ impl Shelf {
     pub(super) fn of(path: &Path) -> Shelf {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
         let fits = |shelf: &Shelf| name.starts_with(shelf.prefix().as_bytes());
-        [Shelf::History, Shelf::Series].into_iter().find(fits).unwrap_or(Shelf::Mixed)
+        [Shelf::Fresh, Shelf::History, Shelf::Series].into_iter().find(fits).unwrap_or(Shelf::Mixed)
     }
 }
 
@@ -77,7 +80,15 @@ pub struct Packed {
 impl Packed {
     /// An object that stands alone.
     pub fn whole(id: Id, kind: Kind, bytes: &[u8]) -> io::Result<Packed> {
-        Ok(Packed { id, header: header_of(kind), size: bytes.len() as u64, deflated: deflate(bytes)? })
+        Ok(Packed { id, header: header_of(kind), size: bytes.len() as u64, deflated: zlib::deflate(bytes)? })
+    }
+
+    /// The same while an agent is waiting. A prune packs it again anyway.
+    pub(super) fn hasty(id: Id, kind: Kind, bytes: &[u8]) -> io::Result<Packed> {
+        // Trees and commits are mostly IDs, which do not shrink.
+        let plain = if kind == Kind::Blob { None } else { zlib::wrap(bytes) };
+        let deflated = plain.map_or_else(|| zlib::deflate_hastily(bytes), Ok)?;
+        Ok(Packed { id, header: header_of(kind), size: bytes.len() as u64, deflated })
     }
 
     /// An object given as a git delta against `base`, which must go into the same pack.
@@ -123,7 +134,18 @@ impl PackWriter {
         let start = self.pending.len();
         object.header.write_to(object.size, &mut self.pending)?;
         self.pending.extend_from_slice(&object.deflated);
-        self.index.push(Indexed { id: object.id, crc: crc32fast::hash(&self.pending[start..]), offset: self.size });
+        self.end_entry(object.id, start)
+    }
+
+    /// The same for an entry as another pack spells it, which must not be a delta.
+    pub(super) fn add_entry(&mut self, id: Id, entry: &[u8]) -> io::Result<()> {
+        let start = self.pending.len();
+        self.pending.extend_from_slice(entry);
+        self.end_entry(id, start)
+    }
+
+    fn end_entry(&mut self, id: Id, start: usize) -> io::Result<()> {
+        self.index.push(Indexed { id, crc: crc32fast::hash(&self.pending[start..]), offset: self.size });
         self.size += (self.pending.len() - start) as u64;
         if self.pending.len() >= 256 << 10 {
             self.temp.file.write_all(&self.pending)?;
@@ -154,7 +176,8 @@ impl PackWriter {
     }
 }
 
-/// Gives a whole pack its name. Readers go by the index, so that comes last.
+/// Gives a whole pack its name. Readers go by the index, so that comes last. A power cut may leave either without the
+/// other, but only while nothing names their objects.
 pub(super) fn publish(
     objects: &Objects,
     pack: Temp,
@@ -163,10 +186,20 @@ pub(super) fn publish(
     path: &Path,
 ) -> io::Result<()> {
     let index = Temp::holding(&objects.temp_dir, &encode_index(entries, checksum)?)?;
-    fs_err::create_dir_all(objects.pack_dir())?;
-    pack.publish(path)?;
+    sys::start_sync(index.file.file());
+    pack.sync()?;
+    index.sync()?;
+    let dir = objects.pack_dir();
+    if !dir.is_dir() {
+        fs_err::create_dir_all(&dir)?;
+        sys::sync_dir(&objects.dir)?;
+    }
+    pack.rename(path)?;
     keep_from_git(path)?;
-    index.publish(&path.with_extension("idx"))
+    index.rename(&path.with_extension("idx"))?;
+    sys::sync_dir(&dir)?;
+    // The log's line follows a fresh pack, and flushes the drive. Any other may be the reason to remove a file.
+    if Shelf::of(path) == Shelf::Fresh { Ok(()) } else { sys::flush_drive(&dir) }
 }
 
 /// Has `git gc` leave a series alone. It would hold the versions in memory, and mix them with everything else.
@@ -213,7 +246,7 @@ pub(super) fn ends_with_digest(path: &Path) -> io::Result<bool> {
 
 /// The plain SHA-1 of a stream.
 fn digest(mut bytes: impl Read) -> io::Result<Id> {
-    let mut hasher = BufWriter::with_capacity(256 << 10, Hasher::plain());
+    let mut hasher = BufWriter::with_capacity(32 << 10, Hasher::plain());
     io::copy(&mut bytes, &mut hasher)?;
     hasher.into_inner()?.finish()
 }

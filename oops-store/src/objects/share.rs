@@ -12,7 +12,7 @@ impl Batch<'_> {
         others.iter().any(|other| {
             let Some(place) = other.find(id) else { return false };
             let linked = match &place {
-                Place::Packed(pack, _) if pack.shelf() == Shelf::Mixed => return false,
+                Place::Packed(pack, _) if matches!(pack.shelf(), Shelf::Mixed | Shelf::Fresh) => return false,
                 Place::Packed(pack, _) => pack.is_intact() && self.link_pack(pack).is_ok(),
                 Place::Loose => other.check(id, &place).is_ok() && self.link_loose(id, &other.loose_path(id)).is_ok(),
             };

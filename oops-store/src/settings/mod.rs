@@ -19,7 +19,7 @@ use oops_common::{home, name};
 use crate::{
     Store,
     git::{Repository, Target},
-    sys,
+    sys, watch,
 };
 
 /// What `oops.also` starts with, in the home directory: the shells' start-up files, and git's and ssh's settings.
@@ -230,9 +230,16 @@ impl Config {
         }
     }
 
-    /// The `oops.*` keys.
+    /// `oops.watch`
+    pub fn watch(&self) -> watch::Setting {
+        Keys { config: self, problems: Vec::new() }.watch()
+    }
+
+    /// The other `oops.*` keys.
     pub fn settings(&self) -> Settings {
         let mut reader = Keys { config: self, problems: self.problems.clone() };
+        // A mistake in it is one of the problems.
+        reader.watch();
         let secrets = |word: &str| match word.to_ascii_lowercase().as_str() {
             "threatened" => Some(Secrets::Threatened),
             "never" => Some(Secrets::Never),
@@ -272,6 +279,14 @@ struct Keys<'a> {
 }
 
 impl Keys<'_> {
+    fn watch(&mut self) -> watch::Setting {
+        self.get("oops.watch", "auto", |text| match parse_bool(text) {
+            Some(true) => Some(watch::Setting::Always),
+            Some(false) => Some(watch::Setting::Never),
+            None => text.eq_ignore_ascii_case("auto").then_some(watch::Setting::Auto),
+        })
+    }
+
     fn get<T>(&mut self, key: &str, default: &str, parse: impl Fn(&str) -> Option<T>) -> T {
         let given = self.config.get(key).and_then(|text| {
             let problem =

@@ -96,6 +96,11 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// On macOS a synced file may still be in the drive's cache. This empties the cache of the drive that has a directory.
+pub(crate) fn flush_drive(dir: &Path) -> io::Result<()> {
+    if cfg!(target_os = "macos") { std::fs::File::open(dir)?.sync_all() } else { Ok(()) }
+}
+
 /// Reads a file of settings or rules, unless it is missing, special or absurdly large.
 pub fn read_small(path: &Path) -> Option<Vec<u8>> {
     path.is_file().then(|| std::fs::File::open(path).ok().and_then(read_bounded))?

@@ -10,7 +10,7 @@ use std::{
     fs::File,
     io,
     os::{
-        fd::{AsFd, OwnedFd},
+        fd::{AsFd, BorrowedFd, OwnedFd},
         unix::fs::{FileExt, MetadataExt},
     },
     path::Path,
@@ -53,6 +53,12 @@ fn mode(bits: u16) -> Mode {
 #[derive(Debug)]
 pub struct Dir(OwnedFd);
 
+impl AsFd for Dir {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
 impl Dir {
     /// Opens a directory by its path, which may pass through symlinks.
     pub fn open(path: &Path) -> io::Result<Dir> {
@@ -85,6 +91,12 @@ impl Dir {
     /// Describes an entry.
     pub fn stat(&self, name: &[u8]) -> io::Result<Stat> {
         Ok(convert(fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?))
+    }
+
+    /// Describes an entry, and tells how many names it has.
+    pub fn stat_with_links(&self, name: &[u8]) -> io::Result<(Stat, u64)> {
+        let stat = fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?;
+        Ok((convert(stat), stat.st_nlink as u64))
     }
 
     /// Opens a file to read. If a FIFO has taken its place, this does not block.

@@ -66,6 +66,10 @@ impl Dir {
         Ok(convert(&fs::symlink_metadata(self.path(name)?)?))
     }
 
+    pub fn stat_with_links(&self, name: &[u8]) -> io::Result<(Stat, u64)> {
+        Ok((self.stat(name)?, 1))
+    }
+
     pub fn open_file(&self, name: &[u8]) -> io::Result<File> {
         match self.stat(name)?.stamp.kind {
             Kind::File => File::open(self.path(name)?),

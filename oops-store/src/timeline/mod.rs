@@ -253,6 +253,7 @@ impl<'a> Timeline<'a> {
             Listed::WithEffects => (steps || entry.risky || span.turn.is_none()) && has_effects()?,
             Listed::BeforeOwnEdits => !self.unowned(at)?.is_empty(),
             Listed::Always => true,
+            Listed::Never => false,
         })
     }
 
@@ -318,13 +319,25 @@ impl<'a> Timeline<'a> {
         Ok(change::net(self.segments(&self.parts(row))?))
     }
 
-    /// The changes between a snapshot and the next that no agent, restore or commit owns.
+    /// The changes after one of the watcher's snapshots that no other row shows: the user's, and those to files that
+    /// came and went within one call.
+    pub fn unshown(&self, at: usize) -> Result<Vec<Delta>> {
+        let mut changes = self.changes(at)?;
+        for &span in self.covering(at) {
+            let shown: key::Set = self.changes(span)?.iter().map(|change| &change.path).collect();
+            changes.retain(|change| !shown.contains(&change.path) || !self.owns(span, at, change));
+        }
+        Ok(changes)
+    }
+
+    /// The changes between a snapshot and the next that no agent, restore or commit owns. The watcher's snapshots
+    /// count as the next only for each other.
     pub fn unowned(&self, at: usize) -> Result<Vec<Delta>> {
         let mut segments = Vec::new();
-        let own = !self.entries[at].is_import();
-        for interval in
-            (at..self.entries.len()).take_while(|next| own && (*next == at || self.entries[*next].is_import()))
-        {
+        let start = &self.entries[at];
+        let is_passed = |entry: &Entry| entry.is_import() || entry.is_interim() && !start.is_interim();
+        let intervals = (at..self.entries.len()).take_while(|next| *next == at || is_passed(&self.entries[*next]));
+        for interval in intervals.filter(|_| !start.is_import()) {
             let keep = |delta: &Delta| self.is_change(interval, delta) && self.owners(interval, delta).next().is_none();
             segments.extend(self.collect(interval, interval + 1, false, keep)?);
         }

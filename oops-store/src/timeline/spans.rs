@@ -93,6 +93,7 @@ fn end(entries: &[Entry], at: usize, span: &Span) -> usize {
     };
     match (span.role, span.post) {
         (Role::Turn | Role::Import, _) => at,
+        _ if start.is_interim() => at + 1,
         _ if is_in_background(entries, at, span) && start.named.is_empty() => {
             first_after(entries, returned, |entry| closes_turn(entry) || too_late(entry))
         }

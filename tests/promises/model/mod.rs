@@ -2,7 +2,7 @@
 //!
 //! `OOPS_TEST_HISTORIES=N` runs more, and `OOPS_TEST_SEED=N` says where to start.
 
-mod edits;
+pub mod edits;
 mod oracle;
 
 use std::{

@@ -1,0 +1,77 @@
+//! `--status` and `--stop`.
+
+use oops_common::{Exit, Result, cli::Args, jsonl, name::Name, record::Failure, term};
+use oops_store::{
+    Store,
+    watch::{self, Setting, Trouble},
+};
+use serde::Serialize;
+
+/// A `watcher` record.
+#[derive(Debug, Serialize)]
+#[serde(tag = "type", rename = "watcher")]
+struct Status {
+    root: Name,
+    /// Its process, if one runs.
+    pid: Option<u32>,
+    saves: bool,
+    missed: Option<Failure>,
+    failed: Option<Failure>,
+}
+
+impl Status {
+    fn of(store: &Store) -> Status {
+        let card = watch::running(store);
+        let setting = crate::setting(store);
+        Status {
+            root: store.root.as_path().into(),
+            pid: card.as_ref().map(|card| card.pid),
+            saves: card.is_some_and(|card| card.is_foreground || setting == Setting::Always),
+            missed: Trouble::Missed.noted(store),
+            failed: Trouble::Failed.noted(store).filter(|_| setting == Setting::Always),
+        }
+    }
+
+    fn text(&self) -> String {
+        let root = &self.root;
+        let mut text = match self.pid {
+            Some(pid) if self.saves => format!("Process {pid} watches {root}, and saves it between events.\n"),
+            Some(pid) => format!("Process {pid} watches {root}, to make snapshots quicker.\n"),
+            None => format!("Nothing watches {root}.\n"),
+        };
+        let describe = |failure: &Failure| {
+            format!("{}: {}", term::age(failure.time, jiff::Timestamp::now()), term::one_line(&failure.message))
+        };
+        if let Some(missed) = &self.missed {
+            text += &format!("No scan has relied on a watcher since {}.\n", describe(missed));
+        }
+        if let Some(failed) = &self.failed {
+            text += &format!("A watcher failed {}.\n", describe(failed));
+        }
+        text
+    }
+}
+
+pub fn show(args: &Args, store: &Store) -> Result<Exit> {
+    let status = Status::of(store);
+    if args.text() { term::print(status.text()) } else { jsonl::print(&status) }?;
+    Ok(Exit::Done)
+}
+
+pub fn stop(args: &Args, stores: impl IntoIterator<Item = Store>) -> Result<Exit> {
+    let is_spoken = args.text() && !args.has("-q");
+    let mut has_found_one = false;
+    for store in stores.into_iter().filter(|store| watch::running(store).is_some()) {
+        has_found_one = true;
+        watch::dismiss(&store)?;
+        if is_spoken {
+            term::print(format!("{} is no longer watched.\n", Name::from(store.root.as_path())))?;
+        } else if !args.has("-q") {
+            jsonl::print(&Status::of(&store))?;
+        }
+    }
+    if is_spoken && !has_found_one {
+        term::say("No watcher is running.");
+    }
+    Ok(Exit::Done)
+}

@@ -41,7 +41,7 @@ class Project:
         self.env = {"HOME": str(self.home), "PATH": f"{bin_dir}:{os.environ['PATH']}", "GIT_CONFIG_NOSYSTEM": "1"}
         self.state, self.turn, self.edits = self.home / ".local/state/oops", "", 0
         for key, value in (("user.name", "Bench"), ("user.email", "bench@example.org"), ("gc.auto", "0")):
-            self.configure(key, value)
+            subprocess.run(["git", "config", "--global", key, value], cwd=self.home, env=self.env, check=True)
 
     def run(self, *command: str | Path, stdin: str = "") -> str:
         done = subprocess.run(
@@ -69,6 +69,10 @@ class Project:
 
     def files(self) -> list[Path]:
         return [self.root / name for name in self.run("git", "ls-files", "-z", "*.c", "*.h").split("\0") if name]
+
+    def a_file(self) -> Path:
+        files = self.files()
+        return files[len(files) // 3]
 
     def edit(self, file: Path) -> None:
         self.edits += 1
@@ -131,6 +135,7 @@ class Project:
             self.run("oops-snap", "-q", "-m", f"edit {number}")
 
     def close(self) -> None:
+        subprocess.run(["oops-watch", "--stop", "--all-projects", "-q"], env=self.env, check=True)
         shutil.rmtree(self.home)
 
 
@@ -144,6 +149,18 @@ class Bench:
         if not root.exists():
             subprocess.run(["cp", "-a", self.trees / tree, root], check=True)
         return Project(root, self.bin_dir)
+
+    def generated(self, copies: int) -> Project:
+        """A new home, on copies of the large tree's names. A hook reads only what has changed, so the files are empty."""
+        root = self.scratch / f"generated-{copies}"
+        project = Project(root, self.bin_dir)
+        if not root.exists():
+            root.mkdir()
+            for copy in (root / str(number) for number in range(copies)):
+                subprocess.run(["cp", "-r", "--attributes-only", self.trees / "large", copy], check=True)
+                shutil.rmtree(copy / ".git")
+            project.run("git", "init", "-q")
+        return project
 
     def peer(self, name: str) -> str | None:
         return shutil.which(name, path=self.peers) or (shutil.which(name) if name != "oops" else None)

@@ -18,11 +18,7 @@ from pathlib import Path
 from large import large
 from questions import questions
 from rig import MB, Bench, Project, in_turns, ms, size
-
-
-def a_file(project: Project) -> Path:
-    files = project.files()
-    return files[len(files) // 3]
+from watch import watch
 
 
 def request(project: Project) -> str:
@@ -32,8 +28,9 @@ def request(project: Project) -> str:
 
 def hook_on(bench: Bench, tree: str, most: float) -> None:
     project = bench.project(tree)
+    project.configure("oops.watch", "false")
     project.begin()
-    file = a_file(project)
+    file = project.a_file()
     ours, git = in_turns(41, lambda: project.hook_after_edit(file), project.git_status)
     if tree == "small":
         bench.row(
@@ -72,7 +69,7 @@ def hook(bench: Bench) -> None:
 
 def peers_on(bench: Bench, tree: str) -> None:
     project = bench.project(tree, "-peers")
-    file, script = a_file(project), project.call("./script")[0]
+    file, script = project.a_file(), project.call("./script")[0]
     for name, set_up, command, stdin in (
         ("claude-oops", [], ["snap"], ""),
         ("doover", [], ["hook", "pre"], script),
@@ -203,7 +200,7 @@ def history(bench: Bench) -> None:
         61, lambda: many.time("oops-list", "--limit", "20"), lambda: few.time("oops-list", "--limit", "20")
     )
     bench.ratio("`oops-list --limit 20`, 10,000 snapshots", slow, quick, "with 10", 1.2)
-    file, other = a_file(many), a_file(few)
+    file, other = many.a_file(), few.a_file()
     slow, quick = in_turns(41, lambda: many.hook_after_edit(file), lambda: few.hook_after_edit(other))
     bench.ratio("Hook, 10,000 snapshots", slow, quick, "with 10", 1.2)
     start, waits = time.perf_counter(), []
@@ -226,7 +223,7 @@ def git_state(bench: Bench) -> None:
     )
     saved.run("git", "-c", "fastimport.unpackLimit=100000", "fast-import", "--quiet", stdin="".join(commits))
     unsaved.configure("oops.maxGit", "0")
-    file = a_file(saved)
+    file = saved.a_file()
     for project in (saved, unsaved):
         project.begin()
     on, off = in_turns(41, lambda: saved.hook_after_edit(file), lambda: unsaved.hook_after_edit(file))
@@ -252,14 +249,10 @@ def growth(bench: Bench) -> None:
 
 
 def generated(bench: Bench, copies: int) -> tuple[float, float]:
-    """A hook's time and memory on copies of the large tree's names. A hook reads only what has changed, so the files are empty."""
-    root = bench.scratch / "generated"
-    root.mkdir(exist_ok=True)
-    for copy in (root / str(number) for number in range(copies) if not (root / str(number)).exists()):
-        subprocess.run(["cp", "-r", "--attributes-only", bench.trees / "large", copy], check=True)
-        shutil.rmtree(copy / ".git")
-    project, file = Project(root, bench.bin_dir), root / "0/Makefile"
-    project.run("git", "init", "-q")
+    """A hook's time and memory with no watcher."""
+    project = bench.generated(copies)
+    project.configure("oops.watch", "false")
+    file = project.root / "0/Makefile"
     project.begin()
     [seconds] = in_turns(7, lambda: project.hook_after_edit(file))
     project.edit(file)
@@ -272,7 +265,6 @@ def scale(bench: Bench) -> None:
     (one, one_peak), (ten, ten_peak) = generated(bench, 1), generated(bench, 10)
     bench.ratio("Hook, ten times large", ten, one, "once", 12)
     bench.row("Its peak memory", f"{ten_peak / MB:.0f} MB; once {one_peak / MB:.0f} MB", ten_peak / one_peak, 12, "x")
-    shutil.rmtree(bench.scratch / "generated")
 
 
 def sandbox(bench: Bench) -> None:
@@ -297,7 +289,7 @@ def sandbox(bench: Bench) -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (hook, first, deadline, restore, history, git_state, growth, large, questions, scale, sandbox, peers)
+    for part in (watch, hook, first, deadline, restore, history, git_state, growth, large, questions, scale, sandbox, peers)
 }
 
 

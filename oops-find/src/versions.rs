@@ -81,5 +81,16 @@ impl<'a> Versions<'a> {
 
 fn look_up(project: &Project, path: &Name, positions: Range<usize>) -> Result<Vec<Node>> {
     let reader = Reader::new(&project.objects);
-    positions.map(|at| reader.lookup(&*reader.top(project.state(at)?)?, path)).collect()
+    let mut nodes = Vec::with_capacity(positions.len());
+    let mut last = None;
+    for at in positions {
+        let state = project.state(at)?;
+        let node = match last {
+            Some((last_state, node)) if reader.agree_on([last_state, state], path)? => node,
+            _ => reader.lookup(&*reader.top(state)?, path)?,
+        };
+        nodes.push(node);
+        last = Some((state, node));
+    }
+    Ok(nodes)
 }

@@ -5,6 +5,7 @@ use std::{
     fs::{self, File},
     io::{self, Write},
     path::{Path, PathBuf},
+    sync::LazyLock,
     time::Duration,
 };
 
@@ -61,7 +62,9 @@ impl Notes {
     }
 
     fn dir(&self) -> Result<PathBuf> {
-        Ok(home::state_dir()?.join("hook").join(&self.within))
+        // To resolve it takes a system call for each part.
+        static STATE_DIR: LazyLock<Result<PathBuf>> = LazyLock::new(home::state_dir);
+        Ok(STATE_DIR.clone()?.join("hook").join(&self.within))
     }
 
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {

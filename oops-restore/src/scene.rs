@@ -69,7 +69,10 @@ impl<'a> Scene<'a> {
         let log = thread::scope(|scope| {
             let look = || look_at(order, Request { locked, ..Request::default() });
             let looking = (order.revert && is_long).then(|| thread::Builder::new().spawn_scoped(scope, look));
-            let log = Log::read(&order.store);
+            let log = match &order.rows {
+                Rows::Named(ids) if order.is_diff && order.revert => Log::reaching(&order.store, ids),
+                _ => Log::read(&order.store),
+            };
             // Whoever needs the present meets any error again.
             if let Some((state, head)) = looking.and_then(|thread| thread.ok()?.join().ok()?.ok()) {
                 seen.insert(Wanted::default(), Present { state, head });

@@ -44,8 +44,8 @@ pub fn of(store: &Store, settings: &Settings, log: &Log, reader: &Reader, left_o
     left_out.retain(|(_, reason)| *reason != Reason::Home);
     left_out.extend(whole.map(|path| (key::of(&path, &store.root), Reason::Home)));
     news.notices.extend(about_busy_files(store, entry, reader, &left_out));
-    let top = reader.top(entry.state()).unwrap_or_default();
-    let has_no_part_of = |path: &Name| reader.lookup(&top, path).is_ok_and(|node| !node.is_saved());
+    let node_at = |path: &Name| reader.lookup(&*reader.top(entry.state())?, path);
+    let has_no_part_of = |path: &Name| node_at(path).is_ok_and(|node| !node.is_saved());
     news.notices.extend(notices(entry, &left_out, settings, &has_no_part_of));
     news.notices.extend(usage::take_eviction(store).map(|text| Notice { key: format!("{} cap", entry.id), text }));
     if entry.meaning().ends == Ends::Turn {

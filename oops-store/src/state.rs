@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Body, Class, Folder, Id, Node, Store, database, key,
     objects::{self, Batch, Kind, Objects, Recent, damaged},
+    raw_tree,
     rules::Excludes,
     tree::{self, Entry, Listing},
 };
@@ -204,6 +205,40 @@ impl<'a> Reader<'a> {
     /// What a snapshot says about a key.
     pub fn lookup(&self, top: &Top, key: &[u8]) -> Result<Node> {
         self.below(top.node(key), key)
+    }
+
+    /// Whether two states are sure to say the same of a key. This is far quicker than to look it up in both.
+    pub fn agree_on(&self, [one, other]: [State; 2], key: &[u8]) -> Result<bool> {
+        if one.side != other.side {
+            return Ok(false);
+        }
+        let mut ids = [one.tree, other.tree];
+        for part in key::parts(key) {
+            if ids[0] == ids[1] {
+                break;
+            }
+            let [Some(one), Some(other)] = [self.source_entry(ids[0], part)?, self.source_entry(ids[1], part)?] else {
+                return Ok(false);
+            };
+            if one.0 != other.0 || one.0 != tree::TREE && one.1 != other.1 {
+                return Ok(false);
+            }
+            ids = [one.1, other.1];
+        }
+        Ok(ids[0] == ids[1])
+    }
+
+    /// The mode and the ID that a name has in a git tree.
+    fn source_entry(&self, id: Id, name: &[u8]) -> Result<Option<(u16, Id)>> {
+        let bytes = self.recent.read(id)?;
+        for raw in raw_tree::candidates(&bytes, name) {
+            if let [(found, mode, id)] = tree::entries(id, raw)?[..]
+                && found == name
+            {
+                return Ok(Some((mode, id)));
+            }
+        }
+        Ok(None)
     }
 
     /// Calls `visit` for everything below a node, and enters the directories for which it says so.

@@ -111,8 +111,11 @@ fn a_command_with_no_hooks_is_a_turn_with_a_step_for_each_burst() {
     let world = World::project("echo mine > notes; echo KEY=1 > .env");
     let before = world.tree();
     let wait = "until [ $(oops-list --all --trigger pre-tool | wc -l) = 2 ]; do sleep 0.1; done";
-    std::fs::write(world.home.join("agent"), format!("read word; echo $word; rm notes .env; {wait}; echo x > a; exit 7"))
-        .unwrap();
+    std::fs::write(
+        world.home.join("agent"),
+        format!("read word; echo $word; rm notes .env; {wait}; echo x > a; exit 7"),
+    )
+    .unwrap();
     let ran = world.feed("timeout 60 oops watch -- sh ~/agent", b"typed\n");
     assert_eq!((ran.code, ran.stdout.as_str(), ran.stderr.as_str()), (7, "typed\n", ""));
     let rows = world.records("oops-list --steps --trigger pre-tool --files");
@@ -241,7 +244,11 @@ until grep -q mapped ~/server; do sleep 0.05; done";
             let agent = in_a_quick_turn(&world);
             world.sh(during);
             agent.bash("touch a");
-            assert_the_change_is_saved(&world, &agent, "echo > ~/go; until grep -q written ~/server; do sleep 0.05; done");
+            assert_the_change_is_saved(
+                &world,
+                &agent,
+                "echo > ~/go; until grep -q written ~/server; do sleep 0.05; done",
+            );
         }
     }
 

@@ -95,7 +95,8 @@ fn step(world: &World, agent: &Agent, dice: &mut Dice) -> String {
     }
     // The watcher may save at any moment.
     let save = dice.pick(&["", "oops-snap -q --trigger watcher"]);
-    std::fs::write(world.home.join("script"), format!("{}\n{save}", command.replace("; ", &format!("\n{save}\n")))).unwrap();
+    std::fs::write(world.home.join("script"), format!("{}\n{save}", command.replace("; ", &format!("\n{save}\n"))))
+        .unwrap();
     agent.bash("sh ~/script");
     format!("(in a script, with `{save}`) {command}")
 }

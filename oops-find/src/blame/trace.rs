@@ -70,7 +70,11 @@ impl Tracer<'_> {
             };
             let author = self.history.author(birth.from, &birth.delta);
             for parent in self.parents(&birth, author, &text)? {
-                let node = self.node(&parent)?;
+                let node = if parent.path == place.path {
+                    self.versions.node(&place.path, parent.at)?
+                } else {
+                    self.node(&parent)?
+                };
                 let old = self.text(&parent.path, &node)?;
                 let sources = text.sources_in(&old);
                 let mut unexplained = Vec::new();

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 pub(crate) use write::append_log;
 pub use write::{Revision, Rewrite, append, append_with, revise};
 
-use crate::{Store, sys};
+use crate::{Store, sys, timeline::NEIGHBOURS};
 
 /// How much of the log's end is read first.
 const FIRST_READ: u64 = 16 << 10;
@@ -97,6 +97,22 @@ impl Log {
         Log::tail_while(store, |log, bytes| {
             let last = log.entries.iter().rposition(|entry| !entry.is_import());
             !last.is_some_and(|last| log.has_open_starts(last)) || bytes < LONGEST_SEARCH && !enough(&log.entries)
+        })
+    }
+
+    /// Reads back far enough to say what some turns or calls did, given their whole IDs. For any other word, that is all.
+    pub fn reaching(store: &Store, ids: &[String]) -> Result<Log> {
+        Log::tail_while(store, |log, _| {
+            let is_in_view = |id: &String| {
+                let Some(at) = log.entries.iter().rposition(|entry| entry.id == *id) else { return false };
+                let row = &log.entries[at];
+                let is_its_prompt = |entry: &Entry| {
+                    entry.meaning().role.is_turn() && entry.session == row.session && entry.turn == row.turn
+                };
+                let prompt = log.entries[..=at].iter().rposition(is_its_prompt);
+                prompt.is_some_and(|prompt| prompt >= NEIGHBOURS && log.has_open_starts(prompt))
+            };
+            !ids.iter().all(is_in_view)
         })
     }
 

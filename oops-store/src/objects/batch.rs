@@ -134,7 +134,7 @@ impl<'a> Batch<'a> {
         pack.add(object)?;
         let full = open.take_if(|pack| pack.is_full());
         drop(pending);
-        full.map_or(Ok(()), |pack| pack.publish(self.objects).map(drop))
+        full.map_or(Ok(()), |pack| pack.publish(self.objects).map(|path| self.objects.add_small_pack(&path)))
     }
 
     /// Adds a blob of `size` bytes without holding it in memory. The outer error is the store's,
@@ -211,9 +211,8 @@ impl<'a> Batch<'a> {
             pack = Some(self.pack_hastily(few)?);
         }
         for pack in [pack, history_pack].into_iter().flatten() {
-            pack.publish(self.objects)?;
+            self.objects.add_small_pack(&pack.publish(self.objects)?);
             dirs.remove(&self.objects.pack_dir());
-            self.objects.packs.forget();
         }
         dirs.iter().try_for_each(|dir| sys::sync_dir(dir))
     }

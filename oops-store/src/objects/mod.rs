@@ -13,7 +13,7 @@ use std::{
     fs::File,
     io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
-    sync::{Arc, RwLock},
+    sync::{Arc, PoisonError, RwLock},
 };
 
 pub use batch::Batch;
@@ -102,6 +102,12 @@ impl std::fmt::Debug for Pack {
 }
 
 impl Pack {
+    /// Opens one, by the path of either of its files.
+    fn at(path: &Path) -> Option<Arc<Pack>> {
+        let Bundle { pack, index } = Bundle::at(path, gix::hash::Kind::Sha1).ok()?;
+        Some(Arc::new(Pack(Bundle { pack: pack.with_alloc_limit_bytes(Some(MAX_IN_MEMORY as usize)), index })))
+    }
+
     /// The `.pack` file.
     pub fn path(&self) -> &Path {
         self.0.pack.path()
@@ -169,12 +175,6 @@ struct Listed(RwLock<Option<Packs>>);
 impl Listed {
     fn get(&self) -> Option<Packs> {
         self.0.read().ok()?.clone()
-    }
-
-    fn forget(&self) {
-        if let Ok(mut known) = self.0.write() {
-            *known = None;
-        }
     }
 
     fn set(&self, packs: Packs) -> Packs {
@@ -252,6 +252,15 @@ impl Objects {
         self.packs.set(self.open_packs(|shelf| shelf != Shelf::Series))
     }
 
+    /// Adds a pack of small objects that has just been written. To list them again would map them all again.
+    fn add_small_pack(&self, path: &Path) {
+        let mut known = self.packs.0.write().unwrap_or_else(PoisonError::into_inner);
+        *known = known
+            .take()
+            .zip(Pack::at(path))
+            .map(|(known, new)| known.iter().filter(|pack| pack.path() != path).cloned().chain([new]).collect());
+    }
+
     fn list_series(&self) -> Packs {
         self.series.set(self.open_packs(|shelf| shelf == Shelf::Series))
     }
@@ -262,13 +271,9 @@ impl Objects {
             let is_index = |path: &PathBuf| path.extension().is_some_and(|e| e == "idx") && is_wanted(Shelf::of(path));
             paths.filter(is_index).collect::<Vec<_>>()
         };
-        let open = |path: &PathBuf| {
-            let Bundle { pack, index } = Bundle::at(path, gix::hash::Kind::Sha1).ok()?;
-            Some(Arc::new(Pack(Bundle { pack: pack.with_alloc_limit_bytes(Some(MAX_IN_MEMORY as usize)), index })))
-        };
         let mut paths = list();
         loop {
-            let packs: Packs = paths.iter().filter_map(open).collect();
+            let packs: Packs = paths.iter().filter_map(|path| Pack::at(path)).collect();
             if packs.len() == paths.len() {
                 return packs;
             }

@@ -187,8 +187,8 @@ pub(super) fn publish(
 ) -> io::Result<()> {
     let index = Temp::holding(&objects.temp_dir, &encode_index(entries, checksum)?)?;
     sys::start_sync(index.file.file());
-    pack.sync()?;
-    index.sync()?;
+    let (pack_synced, index_synced) = rayon::join(|| pack.sync(), || index.sync());
+    pack_synced.and(index_synced)?;
     let dir = objects.pack_dir();
     if !dir.is_dir() {
         fs_err::create_dir_all(&dir)?;

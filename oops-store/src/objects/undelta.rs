@@ -1,4 +1,4 @@
-//! Reading an object from a pack's mapping. A directory's versions share one base, so bases that are trees are remembered.
+//! Reading an object from a pack's mapping. A path's versions share one base, so bases are remembered.
 
 use std::{cell::RefCell, collections::hash_map, io};
 
@@ -7,7 +7,7 @@ use gix::{
     odb::pack::{
         Bundle,
         cache::Never,
-        data::{Entry, decode::entry::ResolvedBase, entry::Header},
+        data::{Entry, decode::entry::ResolvedBase},
     },
     zlib::Inflate,
 };
@@ -31,9 +31,9 @@ pub fn read(bundle: &Bundle, entry: Entry) -> io::Result<(Kind, Vec<u8>)> {
     let find_base = |id: &gix::oid, out: &mut Vec<u8>| {
         let Some(position) = index.lookup(id) else { return Ok(None) };
         let base = pack.entry(index.pack_offset_at_index(position))?;
-        if base.header != Header::Tree || base.decompressed_size > LARGEST_BASE {
+        let Some(kind) = base.header.as_kind().filter(|_| base.decompressed_size <= LARGEST_BASE) else {
             return Ok(Some(ResolvedBase::InPack(base)));
-        }
+        };
         BASES.with_borrow_mut(|bases| {
             let key = (pack.id, base.data_offset);
             if !bases.contains_key(&key) && bases.values().map(Vec::len).sum::<usize>() > MOST_BYTES {
@@ -48,7 +48,7 @@ pub fn read(bundle: &Bundle, entry: Entry) -> io::Result<(Kind, Vec<u8>)> {
                     unknown.insert(out.clone());
                 }
             }
-            Ok(Some(ResolvedBase::OutOfPack { kind: Kind::Tree, end: out.len() }))
+            Ok(Some(ResolvedBase::OutOfPack { kind, end: out.len() }))
         })
     };
     let mut bytes = Vec::new();

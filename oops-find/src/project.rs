@@ -30,7 +30,7 @@ impl Project {
         let present = Present::of(&store);
         present.start();
         let log = Log::read(&store)?;
-        Ok(Project { objects: store.objects(), log, present: present.state(&[]), store, _reading })
+        Ok(Project { objects: store.objects().for_searching(), log, present: present.state(&[]), store, _reading })
     }
 
     /// For a question about one file. The project is looked at only if that is not as the last snapshot has it.
@@ -38,12 +38,17 @@ impl Project {
         let _reading = store.lock_reading();
         let _ = held::settle(&store, false);
         let log = Log::read(&store)?;
-        let objects = store.objects();
+        let objects = store.objects().for_searching();
         let present = match log.last().map(Entry::state) {
             Some(last) if is_on_disk(&store, &objects, last, path).unwrap_or(false) => Ok(last),
             _ => Present::of(&store).state(&[]),
         };
         Ok(Project { objects, log, present, store, _reading })
+    }
+
+    /// Lets a prune go ahead. The process is about to end, so a long log is not freed line by line.
+    pub fn close(self) {
+        std::mem::forget(self.log);
     }
 
     /// The position that stands for the present.

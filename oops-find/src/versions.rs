@@ -12,13 +12,10 @@ use rayon::prelude::*;
 
 use crate::{project::Project, sweep};
 
-/// So many snapshots are asked at first, and then twice as many each time. A young file needs few.
-const FIRST_BATCH: usize = 256;
-
 /// What the snapshots say of the paths that have been asked about.
 pub struct Versions<'a> {
     project: &'a Project,
-    /// For each path, its nodes from the present backwards.
+    /// For each path, its node at each position.
     known: HashMap<Name, Vec<Node>>,
     /// For each path, where each content first appears.
     oldest: HashMap<Name, HashMap<Id, usize>>,
@@ -40,27 +37,20 @@ impl<'a> Versions<'a> {
     /// What a snapshot, or the present, says of a path.
     pub fn node(&mut self, path: &Name, at: usize) -> Result<Node> {
         let project = self.project;
-        let back = project.now() - at;
-        if !self.known.contains_key(path) {
-            self.known.insert(path.clone(), Vec::new());
+        if let Some(nodes) = self.known.get(path) {
+            return Ok(nodes[at]);
         }
-        let Some(nodes) = self.known.get_mut(path) else { return Ok(Node::ABSENT) };
-        while nodes.len() <= back {
-            let end = project.now() + 1 - nodes.len();
-            let batch = end.saturating_sub(nodes.len().max(FIRST_BATCH))..end;
-            let shares = sweep::shares(batch).into_par_iter().map(|share| look_up(project, path, share));
-            nodes.extend(shares.collect::<Result<Vec<_>>>()?.into_iter().flatten().rev());
-        }
-        Ok(nodes[back])
+        let shares = sweep::shares(0..project.now() + 1).into_par_iter().map(|share| look_up(project, path, share));
+        let nodes = shares.collect::<Result<Vec<_>>>()?.concat();
+        Ok(self.known.entry(path.clone()).or_insert(nodes)[at])
     }
 
     /// The oldest position that has the content that a path has at `at`.
     pub fn first_like(&mut self, path: &Name, at: usize) -> Result<usize> {
         let blob = self.node(path, at)?.blob();
-        self.node(path, 0)?;
         let oldest = self.oldest.entry(path.clone()).or_insert_with(|| {
-            let newest_first = self.known[path].iter().zip((0..=self.project.now()).rev());
-            newest_first.filter_map(|(node, at)| Some((node.blob()?, at))).collect()
+            let newest_first = self.known[path].iter().enumerate().rev();
+            newest_first.filter_map(|(at, node)| Some((node.blob()?, at))).collect()
         });
         Ok(blob.and_then(|id| oldest.get(&id).copied()).unwrap_or(at))
     }

@@ -209,8 +209,8 @@ impl<'a> Reader<'a> {
 
     /// Whether two states are sure to say the same of a key. This is far quicker than to look it up in both.
     pub fn agree_on(&self, [one, other]: [State; 2], key: &[u8]) -> Result<bool> {
-        if one.side != other.side {
-            return Ok(false);
+        if one == other || one.side != other.side {
+            return Ok(one == other);
         }
         let mut ids = [one.tree, other.tree];
         for part in key::parts(key) {

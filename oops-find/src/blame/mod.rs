@@ -84,7 +84,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let project = Project::open_for(store, &path)?;
     let lines = blame(&project, &path, range)?;
     let troubles = project.troubles();
-    drop(project);
+    project.close();
     if args.text() {
         term::page(render(&lines, args.paint()).as_bytes())?;
     } else {
@@ -96,8 +96,12 @@ pub fn run(args: &Args) -> Result<Exit> {
 
 fn blame(project: &Project, path: &Name, range: Range<usize>) -> Result<Vec<Line>> {
     let reader = Reader::new(&project.objects);
-    let history = project.history(&reader);
-    let gate = Gate::for_log(&reader, &project.log.entries);
+    let mut versions = Versions::new(project);
+    let (history, gate) = rayon::in_place_scope(|scope| {
+        // The tracer meets any error again.
+        scope.spawn(|_| drop(versions.node(path, 0)));
+        (project.history(&reader), Gate::for_log(&reader, &project.log.entries))
+    });
     let node = reader.lookup(&*history.top(project.now())?, path)?;
     let refuse = |why: &dyn std::fmt::Display| Error::new(format!("cannot blame `{path}`: {why}"));
     let text = match gate.read(path, &node)? {
@@ -112,7 +116,7 @@ fn blame(project: &Project, path: &Name, range: Range<usize>) -> Result<Vec<Line
         return Err(refuse(&format!("it has only {}", term::count(count, "line"))));
     }
     let range = range.start..range.end.min(count);
-    let mut tracer = Tracer { history: &history, gate: &gate, versions: Versions::new(project) };
+    let mut tracer = Tracer { history: &history, gate: &gate, versions };
     let writings = tracer.trace(path, range.clone())?;
     let mut lines = Vec::new();
     for ((number, bytes), writing) in text.lines().enumerate().skip(range.start).zip(writings) {

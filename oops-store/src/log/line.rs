@@ -23,7 +23,9 @@ pub fn encode(fields: &impl Serialize) -> String {
 /// The entry of a line without its newline, unless that is damaged.
 pub fn decode(line: &[u8]) -> Option<Entry> {
     let (body, sum) = line.split_at_checked(line.len().checked_sub(CHECKSUM)?)?;
-    if checksum(body).as_bytes() != sum {
+    let digits = sum.strip_prefix(b",\"crc\":\"")?.strip_suffix(b"\"}")?;
+    let is_plain = digits.iter().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'));
+    if !is_plain || u32::from_str_radix(str::from_utf8(digits).ok()?, 16) != Ok(crc32fast::hash(body)) {
         return None;
     }
     let entry: Entry = serde_json::from_str(str::from_utf8(line).ok()?).ok()?;

@@ -1,4 +1,4 @@
-//! The store's git objects. Whatever is read is checked against its ID, and large files are streamed.
+//! The store's git objects. Whatever is read is checked, and large files are streamed.
 
 mod batch;
 mod fresh;
@@ -25,6 +25,7 @@ use oops_common::{Error, Result};
 use pack::Shelf;
 pub use pack::{PackWriter, Packed};
 pub use recent::Recent;
+use undelta::Decoded;
 use zlib::Inflated;
 
 use crate::{Id, REPAIR, sys};
@@ -154,15 +155,22 @@ impl Pack {
         if let Some(kind) = entry.header.as_kind() {
             return Ok(Source { kind, size: entry.decompressed_size, content: Box::new(Inflated::new(file)) });
         }
-        let (kind, bytes) = undelta::read(&self.0, entry)?;
+        let Decoded { kind, bytes, .. } = undelta::read(&self.0, entry)?;
         Ok(Source { kind, size: bytes.len() as u64, content: Box::new(io::Cursor::new(bytes)) })
     }
 
-    /// A small object's kind and content, unchecked, with no system call. What is read so stays in memory, as part of
+    /// A small object, with no system call. What is read so stays in memory, as part of
     /// the pack's mapping, so this is not for reading all of a project's files.
-    fn read_mapped(&self, position: u32) -> Option<(Kind, Vec<u8>)> {
+    fn read_mapped(&self, position: u32) -> Option<Decoded> {
         let entry = self.0.pack.entry(self.0.index.pack_offset_at_index(position)).ok()?;
         if entry.decompressed_size >= LARGE { None } else { undelta::read(&self.0, entry).ok() }
+    }
+
+    /// Whether an entry, which ends at `end`, has the checksum that the index gives for it.
+    fn has_its_crc(&self, position: u32, end: u64) -> bool {
+        let Bundle { pack, index } = &self.0;
+        let entry = pack.entry_slice(index.pack_offset_at_index(position)..end);
+        entry.is_some_and(|entry| Some(crc32fast::hash(entry)) == index.crc32_at_index(position))
     }
 }
 
@@ -194,12 +202,20 @@ pub struct Objects {
     packs: Listed,
     /// There is one for each large file, and most commands need none of them.
     series: Listed,
+    /// See [`Objects::for_searching`].
+    trusts_crcs: bool,
 }
 
 impl Objects {
     /// The objects in a directory. This does no I/O.
     pub fn at(dir: PathBuf, temp_dir: PathBuf) -> Objects {
-        Objects { dir, temp_dir, packs: Listed::default(), series: Listed::default() }
+        Objects { dir, temp_dir, packs: Listed::default(), series: Listed::default(), trusts_crcs: false }
+    }
+
+    /// The same, for a tool that reads thousands of objects and writes none of them anywhere. A packed object is checked
+    /// against its CRC-32, and not against its ID, which takes as long as all the rest.
+    pub fn for_searching(self) -> Objects {
+        Objects { trusts_crcs: true, ..self }
     }
 
     /// The directory of packs.
@@ -391,8 +407,9 @@ impl Objects {
     /// The content of a sound object in a pack of small ones. For any other, the slow way finds it or says what is wrong.
     fn read_quickly(&self, id: Id) -> Option<Vec<u8>> {
         let Place::Packed(pack, position) = find_in(&self.small_packs(), id)? else { return None };
-        let (kind, bytes) = pack.read_mapped(position)?;
-        (hash(kind, &bytes).ok()? == id).then_some(bytes)
+        let Decoded { kind, bytes, end } = pack.read_mapped(position)?;
+        let is_sound = self.trusts_crcs && pack.has_its_crc(position, end) || hash(kind, &bytes).ok()? == id;
+        is_sound.then_some(bytes)
     }
 
     /// An object's content, unless it has more than so many bytes.

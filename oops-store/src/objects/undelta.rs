@@ -25,8 +25,16 @@ thread_local! {
     static BASES: RefCell<HashMap<(u32, u64), Vec<u8>>> = RefCell::default();
 }
 
-/// An entry's kind and content, unchecked.
-pub fn read(bundle: &Bundle, entry: Entry) -> io::Result<(Kind, Vec<u8>)> {
+/// An object as its pack has it, unchecked.
+pub struct Decoded {
+    pub kind: Kind,
+    pub bytes: Vec<u8>,
+    /// Where its entry ends in the pack.
+    pub end: u64,
+}
+
+pub fn read(bundle: &Bundle, entry: Entry) -> io::Result<Decoded> {
+    let data_offset = entry.data_offset;
     let Bundle { pack, index } = bundle;
     let find_base = |id: &gix::oid, out: &mut Vec<u8>| {
         let Some(position) = index.lookup(id) else { return Ok(None) };
@@ -54,5 +62,6 @@ pub fn read(bundle: &Bundle, entry: Entry) -> io::Result<(Kind, Vec<u8>)> {
     let mut bytes = Vec::new();
     let decoded =
         INFLATER.with_borrow_mut(|inflater| pack.decode_entry(entry, &mut bytes, inflater, &find_base, &mut Never));
-    Ok((decoded.map_err(|error| io::Error::other(error.to_string()))?.kind, bytes))
+    let decoded = decoded.map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(Decoded { kind: decoded.kind, bytes, end: data_offset + decoded.compressed_size as u64 })
 }

@@ -10,8 +10,8 @@ _oops_ids() {
 }
 
 _oops() {
-    local verbs='list undo redo revert to show diff log cat find blame pick snap watch status adopt drop clean run
-        commit install uninstall doctor help'
+    local verbs='list undo redo revert to show diff log cat find blame pick rescue snap watch status adopt drop clean
+        run commit install uninstall doctor help'
     local tool=${1##*/} current=$2 verb='' previous='' operands=0 place=(-C .) word words
 
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
@@ -35,6 +35,7 @@ _oops() {
     cat) tool=oops-show ;;
     find | blame) tool=oops-find ;;
     pick) tool=oops-pick ;;
+    rescue) tool=oops-chat ;;
     snap | adopt) tool=oops-snap ;;
     watch) tool=oops-watch ;;
     drop | clean) tool=oops-prune ;;
@@ -43,9 +44,10 @@ _oops() {
     esac
 
     case $previous,$current in
-    -C,* | --into,* | --also,* | --adopt,* | --forget,* | --except,*) return ;;
+    -C,* | --into,* | --also,* | --adopt,* | --forget,* | --except,* | --abandoned,*) return ;;
+    --cut,*) words=$(_oops_ids "$current" "${place[@]}") ;;
     --color,*) words='auto always never' ;;
-    --agent,*) words='claude codex gemini cursor' ;;
+    --agent,*) words='claude codex copilot cursor gemini opencode qwen all' ;;
     --backend,*) words='overlay clone' ;;
     --on-conflict,*) words='abort markers skip' ;;
     --trigger,*) words='prompt pre-bash pre-edit pre-tool manual pre-restore pre-commit' ;;
@@ -61,12 +63,13 @@ _oops() {
         oops-show) words='-p --patch --stat -s --no-patch --binary --cat --diff' ;;
         oops-find) words='-e --pattern -i --ignore-case -E --regex --deleted --blame -L' ;;
         oops-pick) words='--undo' ;;
+        oops-chat) words='--rescue -f --force --yes -n --dry-run --into --until --cut --abandoned' ;;
         oops-watch) words='-q --quiet --status --stop --all-projects --auto' ;;
         oops-prune) words='--all-projects --keep-last --keep-within --max-size -n --dry-run -q --quiet --drop
             --pin --unpin --forget --check --repair --purge --auto' ;;
         oops-restore) words='--revert -n --dry-run --diff --binary -f --force --yes --plan --ignored --git --into
             --on-conflict --undo --redo --all --except --defaults --prefer-session --patch --overwrite --hunk
-            -R --reverse' ;;
+            -R --reverse --chat' ;;
         oops-run) words='--backend --diff --porcelain -z --patch --commit --discard -n --dry-run --overwrite
             -f --force --yes --status --all --clean -q --quiet' ;;
         oops-snap) words='-m --message --trigger --if-changed --also --rehash --peek --stdin --import --adopt --catch-up
@@ -90,7 +93,7 @@ _oops() {
 }
 
 # With no word to offer, bash completes file names. Before 4.4 it cannot keep the newest ID first.
-_oops_commands=(oops oops-find oops-hook oops-list oops-pick oops-prune oops-restore oops-run oops-show oops-snap oops-watch)
+_oops_commands=(oops oops-chat oops-find oops-hook oops-list oops-pick oops-prune oops-restore oops-run oops-show oops-snap oops-watch)
 complete -o default -o nosort -F _oops "${_oops_commands[@]}" 2>/dev/null ||
     complete -o default -F _oops "${_oops_commands[@]}"
 unset _oops_commands

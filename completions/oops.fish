@@ -34,7 +34,7 @@ function __oops_ids
 end
 
 set -l command
-for command in oops oops-find oops-hook oops-list oops-pick oops-prune oops-restore oops-run oops-show oops-snap oops-watch
+for command in oops oops-chat oops-find oops-hook oops-list oops-pick oops-prune oops-restore oops-run oops-show oops-snap oops-watch
     complete -c $command -e
     complete -c $command -f -n 'not contains -- -- (commandline -opc)'
     complete -c $command -s C -xa '(__fish_complete_directories)' -d 'Work as if started in a directory'
@@ -61,6 +61,7 @@ __oops_verb cat 'Print a file as it was just before a row'
 __oops_verb find 'Find the rows that added or removed a text'
 __oops_verb blame 'Say which prompt wrote each line'
 __oops_verb pick 'Browse, and choose what to take back'
+__oops_verb rescue 'Recover files from before oops was installed'
 __oops_verb snap 'Save the project now'
 __oops_verb watch 'Save whenever files change'
 __oops_verb status 'Say what is saved, and what is not covered'
@@ -75,7 +76,7 @@ __oops_verb doctor 'Check that you are protected'
 __oops_verb help 'Print the help of a verb'
 
 complete -c oops -n '__oops_verb_is revert to show diff cat; and __oops_after 1' -ka '(__oops_ids)'
-complete -c oops -n '__oops_verb_is blame; or begin; __oops_verb_is cat; and __oops_after 2; end' -F
+complete -c oops -n '__oops_verb_is blame rescue; or begin; __oops_verb_is cat; and __oops_after 2; end' -F
 complete -c oops-show -n '__oops_after 0' -ka '(__oops_ids)'
 complete -c oops -n '__oops_verb_is drop' -ka '(__oops_ids)'
 complete -c oops-restore -n '__oops_after 0' -ka '(__oops_ids)'
@@ -88,6 +89,8 @@ function __oops_flag -a tool
     switch $tool
         case hook
             set verbs install uninstall doctor
+        case chat
+            set verbs rescue
         case find
             set verbs find blame
         case list
@@ -134,6 +137,14 @@ __oops_flag watch -l stop -d "End the project's watcher"
 __oops_flag watch -l all-projects -d "With --stop, end every project's"
 __oops_flag watch -l auto -d 'Do as oops.watch says'
 
+__oops_flag chat -l rescue -d 'List or bring back what the transcripts have'
+__oops_flag chat -s f -l force -l yes -d 'Do not ask'
+__oops_flag chat -s n -l dry-run -d 'Write nothing'
+__oops_flag chat -l into -xa '(__fish_complete_directories)' -d 'Write the files to an empty directory'
+__oops_flag chat -l until -xa '10m 1h today yesterday' -d 'Rescue the files as they were by then'
+__oops_flag chat -l cut -xka '(__oops_ids)' -d 'Copy the conversation up to a prompt'
+__oops_flag chat -l abandoned -rF -d 'List the rewound turns whose changes stand'
+
 __oops_flag pick -l undo -d 'Choose among the hunks of the last turn'
 
 __oops_flag show -s p -l patch -d "Show each row's patch"
@@ -144,7 +155,7 @@ __oops_flag show -l cat -d 'Print a file at a point'
 __oops_flag show -l diff -d 'Compare two points'
 
 __oops_flag hook -l explain -d 'Print what a call may change'
-__oops_flag hook -l agent -xa 'claude codex gemini cursor' -d 'Name the agent'
+__oops_flag hook -l agent -xa 'claude codex copilot cursor gemini opencode qwen all' -d 'Name the agent'
 __oops_flag hook -l project -d "Use the project's settings"
 __oops_flag hook -l events -x -d 'Install hooks for only these events'
 __oops_flag hook -l purge -d 'Unwire every agent, and remove every snapshot'
@@ -190,6 +201,7 @@ __oops_flag restore -l hunk -x -d 'Take back only this hunk'
 __oops_flag restore -l undo -d 'Revert the last thing done'
 __oops_flag restore -l redo -d 'Revert the last undo'
 __oops_flag restore -l all -d 'Both --git and --ignored'
+__oops_flag restore -l chat -d 'Rewind the conversation too'
 __oops_flag restore -l except -rF -d 'Leave a path as it is'
 __oops_flag restore -l defaults -d 'About git and local data, do as Enter would'
 __oops_flag restore -l prefer-session -x -d "Take that session's last turn first"

@@ -42,6 +42,7 @@ pub const VERBS: &[Verb] = &[
     verb("find", "TEXT", &["oops-find"], "find the rows that added or removed a text"),
     verb("blame", "PATH", &["oops-find", "--blame"], "say which prompt wrote each line"),
     verb("pick", "", &["oops-pick"], "browse turns, files and hunks, and choose what to take back"),
+    verb("rescue", "", &["oops-chat", "--rescue"], "recover files that were lost before oops was installed"),
     verb("snap", "", &["oops-snap"], "save the project now"),
     verb("watch", "", &["oops-watch"], "save whenever files change; with -- COMMAND, run any agent"),
     verb("status", "", &["oops-list", "--status"], "say what is saved, where, and what is not covered"),
@@ -64,13 +65,11 @@ struct Topic {
     notes: &'static str,
 }
 
-const REVERT_FLAGS: &[&str] = &["-n", "-f", "--git", "--ignored", "--all", "--except", "--on-conflict"];
-
 const TOPICS: &[Topic] = &[
     Topic {
         verb: "undo",
         usage: "[OPTION]... [PATH]...",
-        flags: REVERT_FLAGS,
+        flags: &["-n", "-f", "--git", "--ignored", "--all", "--chat", "--except", "--on-conflict"],
         notes: "It shows all that the last turn did, and asks: about the files, then about git,
 then about local data. With a PATH, it takes back the last turn that changed
 that, and only there. Run it again for the turn before. `oops redo` takes an
@@ -85,7 +84,7 @@ undo back. With -p alone, you choose among its hunks. See oops(1).",
     Topic {
         verb: "revert",
         usage: "ID... [OPTION]... [PATH]...",
-        flags: REVERT_FLAGS,
+        flags: &["-n", "-f", "--git", "--ignored", "--all", "--except", "--on-conflict"],
         notes: "It is `oops undo` for any row of `oops list`, or several. With one ID and -p,\nyou choose among its hunks. See oops(1).",
     },
 ];

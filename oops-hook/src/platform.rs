@@ -43,12 +43,6 @@ mod system {
         rustix::fs::statvfs(dir).ok().map(|stats| stats.f_bavail.saturating_mul(stats.f_frsize))
     }
 
-    /// A path as the shell that runs a host's hooks wants it.
-    pub fn shell_word(path: &str) -> String {
-        let plain = path.chars().all(|c| c.is_ascii_alphanumeric() || "+,-./:@_".contains(c));
-        if plain { path.into() } else { format!("'{}'", path.replace('\'', r"'\''")) }
-    }
-
     /// What may follow a program's name in the name of its file.
     pub const PROGRAM_SUFFIXES: &[&str] = &[""];
 }
@@ -80,12 +74,6 @@ mod system {
 
     pub fn free_bytes(_: &Path) -> Option<u64> {
         None
-    }
-
-    /// Forward slashes suit both PowerShell and Git Bash.
-    pub fn shell_word(path: &str) -> String {
-        let path = path.replace('\\', "/");
-        if path.contains(' ') { format!("\"{path}\"") } else { path }
     }
 
     pub const PROGRAM_SUFFIXES: &[&str] = &["", ".exe", ".cmd"];

@@ -16,18 +16,13 @@ use oops_common::{
     record::{CallRequest, Damage, Failure, Record, Request, Restored, Served, Skip, Snapshot, trigger},
     sibling, term,
 };
+use oops_hosts::{Event, Host, Kind, Reply, settings::TIMEOUT};
 use oops_shell::Class;
 
 use crate::{
-    event::{Event, Kind},
-    host::Host,
-    reply::Reply,
-    setup, slash,
+    call, rewound, setup, slash,
     state::{self, Notes},
 };
-
-/// How long a host lets the hook run. `oops.deadline` is far shorter; this is for a disk that hangs.
-pub const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// From this many deleted files on, a turn is worth a word.
 const MANY_FILES: usize = 10;
@@ -84,7 +79,7 @@ pub fn record(event: &Event) -> Reply {
             slash::forget_preview(&session);
         }
         // A client that has no IDs for prompts does not let a hook answer a command either.
-        Kind::Prompt(_) if event.host == Host::Claude && event.turn.is_none() => {
+        Kind::Prompt(_) if event.host.skill().is_some() && event.turn.is_none() => {
             reply.answer = Some(slash::TOO_OLD.into())
         }
         _ => {}
@@ -97,7 +92,7 @@ fn request(event: &Event) -> Option<(CallRequest, Option<&'static str>)> {
     let mut whole = CallRequest::default();
     let mut request = Request {
         cwd: Some(event.cwd.as_path().into()),
-        agent: Some(event.host.name().into()),
+        agent: Some(event.agent.clone()),
         session: event.session.clone(),
         turn: event.turn.clone(),
         subagent: event.subagent.clone(),
@@ -110,13 +105,14 @@ fn request(event: &Event) -> Option<(CallRequest, Option<&'static str>)> {
         Kind::End { .. } => trigger::POST_TURN,
         Kind::Prompt(prompt) => {
             request.message = mask::mask(&readable(prompt));
+            whole.transcript = event.transcript.as_deref().map(Name::from);
             request.no_tool_hooks = setup::lacks_tool_hooks(event);
             let is_ours = matches!(prompt.split_whitespace().next(), Some("/oops" | "/oops:oops"));
             if is_ours { trigger::MESSAGE } else { trigger::PROMPT }
         }
         Kind::Before(call) | Kind::After(call) => {
             let (place, before) = (event.place(), matches!(event.kind, Kind::Before(_)));
-            let (verdict, mentions) = call.judge(&place);
+            let (verdict, mentions) = call::judge(call, &place);
             if verdict.class == Class::Read {
                 return None;
             }
@@ -124,8 +120,8 @@ fn request(event: &Event) -> Option<(CallRequest, Option<&'static str>)> {
             if before || !verdict.wanders {
                 request.paths = names(&verdict.paths);
             }
-            request.message = call.message(&verdict, &place);
-            request.call = Some(call.id.clone());
+            request.message = call::message(call, &verdict, &place);
+            request.call = Some(call::id(call));
             request.background = call.background || verdict.background;
             request.risky = verdict.class == Class::Risky;
             request.sweep = verdict.sweep;
@@ -192,6 +188,9 @@ fn snap(request: &CallRequest) -> Result<Served> {
 
 fn follow_up(event: &Event, session: &Notes, snapshot: Snapshot, reply: &mut Reply) {
     let (root, news) = (snapshot.root(), snapshot.news);
+    if matches!(event.kind, Kind::End { heard: true }) {
+        reply.notices.extend(rewound::notice(event, session, &root.to_path()));
+    }
     if matches!(event.kind, Kind::Start | Kind::Prompt(_)) {
         let _ = session.set("root", &root);
     }
@@ -221,7 +220,7 @@ fn warning(damage: &Damage, host: Host) -> Option<String> {
         (false, true) => "a .git directory".into(),
         (false, false) => return None,
     };
-    let inside = if host == Host::Claude { format!(", or `/oops revert {}` here", damage.id) } else { String::new() };
+    let inside = if host.skill().is_some() { format!(", or `/oops revert {}` here", damage.id) } else { String::new() };
     Some(format!("oops: this turn deleted {lost}. To take it back: `oops revert {}` in a terminal{inside}.", damage.id))
 }
 

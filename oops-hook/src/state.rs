@@ -10,9 +10,10 @@ use std::{
 };
 
 use oops_common::{Result, home, jsonl};
+use oops_hosts::Event;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{event::Event, platform};
+use crate::platform;
 
 /// How long a session is remembered after it last had something to remember.
 const SESSION_LIFE: Duration = Duration::from_secs(30 * 24 * 60 * 60);

@@ -6,6 +6,7 @@
 
 mod apply;
 mod ask;
+mod chat;
 mod choose;
 mod context;
 mod diff;
@@ -61,6 +62,7 @@ pub const TOOL: Tool = Tool {
         flag(&["--git"], "", "put branches, stash, HEAD and index back too"),
         flag(&["--ignored"], "", "roll modified local data back too"),
         flag(&["--all"], "", "both --git and --ignored"),
+        flag(&["--chat"], "", "rewind the Claude Code conversation too"),
         flag(&["--except"], "PATH", "leave PATH as it is"),
         flag(&["--hunk"], "ID", "of its file, take back only this hunk; see oops-show(1)"),
         flag(&["--on-conflict"], "WHAT", "abort (the default), markers or skip"),
@@ -87,6 +89,7 @@ pub fn main() -> ExitCode {
 fn run(args: &Args) -> Result<Exit> {
     // Staging recurses as deep as the directories do.
     let _ = rayon::ThreadPoolBuilder::new().stack_size(64 << 20).build_global();
+    chat::check_usage(args)?;
     let order = Order::read(args)?;
     let is_bare_undo =
         order.as_ref().map_or(args.has("--undo"), |order| matches!(order.rows, order::Rows::Undo { .. }));
@@ -148,7 +151,7 @@ fn run(args: &Args) -> Result<Exit> {
     if args.has("--diff") {
         show_diff(args, &shares)
     } else if args.has("--dry-run") {
-        report::restore(args, &shares, Vec::new(), true).inspect(|_| point_to_the_log(&orders[0]))
+        finish(args, &shares, Vec::new(), true).inspect(|_| point_to_the_log(&orders[0]))
     } else {
         ask_and_restore(args, &orders, &proposals)
     }
@@ -171,7 +174,16 @@ fn carry_out(
         }
     };
     let (drafts, outcomes): (Vec<Draft>, Vec<Outcome>) = done.into_iter().unzip();
-    report::restore(args, &orders.iter().zip(&drafts).collect::<Vec<_>>(), outcomes, is_new)
+    finish(args, &orders.iter().zip(&drafts).collect::<Vec<_>>(), outcomes, is_new)
+}
+
+/// Reports a restore that the user has not declined, and has the conversation follow it.
+fn finish(args: &Args, shares: &[Share], outcomes: Vec<Outcome>, is_new: bool) -> Result<Exit> {
+    let exit = report::restore(args, shares, outcomes, is_new)?;
+    if exit != Exit::Refused {
+        chat::rewind(args, shares[0].0, shares[0].1);
+    }
+    Ok(exit)
 }
 
 /// Someone who looks at what going back to a row would do often wants to know what that row did.
@@ -202,7 +214,7 @@ fn show_diff(args: &Args, shares: &[Share]) -> Result<Exit> {
 fn ask_and_restore(args: &Args, orders: &[Order], proposals: &[Proposal]) -> Result<Exit> {
     let mut drafts: Vec<&Draft> = proposals.iter().map(|proposal| &proposal.draft).collect();
     let show = |drafts: &[&Draft], is_new| {
-        report::restore(args, &orders.iter().zip(drafts.iter().copied()).collect::<Vec<_>>(), Vec::new(), is_new)
+        finish(args, &orders.iter().zip(drafts.iter().copied()).collect::<Vec<_>>(), Vec::new(), is_new)
     };
     let is_blocked = drafts.iter().any(|draft| draft.is_blocked());
     let asks = !is_blocked && proposals.iter().any(Proposal::has_questions);
@@ -215,7 +227,8 @@ fn ask_and_restore(args: &Args, orders: &[Order], proposals: &[Proposal]) -> Res
             Ok(Some(agreed)) => drafts = agreed,
             answer => {
                 if answer.is_err() || !args.text() {
-                    show(&drafts, true)?;
+                    let shares: Vec<Share> = orders.iter().zip(drafts.iter().copied()).collect();
+                    report::restore(args, &shares, Vec::new(), true)?;
                 }
                 let why = if answer.is_ok() || !drafts.iter().any(|draft| draft.changes_anything()) {
                     ""

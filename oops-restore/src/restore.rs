@@ -32,9 +32,9 @@ use crate::{
     scene::Scene,
 };
 
-/// Refuses a plan that is not the one with the fingerprint `agreed`.
+/// Refuses a plan that is not the one with the fingerprint `agreed`. One that changes nothing is called `none`.
 pub fn hold_to(fingerprint: Option<String>, agreed: Option<&str>) -> Result<()> {
-    if agreed.is_some() && agreed != fingerprint.as_deref() {
+    if agreed.is_some_and(|agreed| agreed != fingerprint.as_deref().unwrap_or("none")) {
         return Err(Error::refused(
             "the files have changed since the preview, so nothing was restored; look at it again",
         ));

@@ -245,6 +245,7 @@ impl Project {
         let named = (first_new..entries.len()).flat_map(|at| session::threatened(entries, &spans, at)).collect();
         let mut details = Details::default();
         details.pid = call.pid;
+        details.transcript = call.transcript.clone();
         details.holds_nothing = self.settings.secrets == Secrets::Never && entry.meaning().role == Role::Call;
         details.open = session::oldest_open(entries, &spans);
         // The rest of the time is for making the snapshot durable.

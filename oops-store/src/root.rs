@@ -67,7 +67,8 @@ pub fn explain_empty(state_dir: &Path, root: &Path) -> String {
         None if is_off_limits(root) => "Go into the project's directory, or name it with -C.\n\
                  `oops list --projects` shows the projects that have snapshots."
             .into(),
-        None => "`oops install` has your agent save before each step, and `oops snap` saves now.\n\
+        None => "Lost a file already? `oops rescue` looks for it in Claude Code's transcripts.\n\
+                 `oops install` has your agent save before each step, and `oops snap` saves now.\n\
                  `oops list --projects` shows the projects that do have snapshots."
             .into(),
     };

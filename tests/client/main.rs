@@ -5,6 +5,7 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+mod terminal;
 
 use std::env;
 
@@ -240,4 +241,71 @@ fn a_gemini_turn_is_undone() {
         {"tool": "run_shell_command", "input": {"command": "oops undo -f"}},
     ]);
     damage_by("gemini", &client, steps);
+}
+
+fn copilots_steps(client: &Client) -> Value {
+    json!([
+        {"tool": "bash", "input": {"command": "cd src; rm session.py", "description": "remove"}},
+        {"tool": "edit", "input": {"path": client.world.root.join("a"), "old_str": "a", "new_str": "new"}},
+        {"tool": "bash", "input": {"command": "oops undo -f", "description": "undo"}},
+    ])
+}
+
+#[test]
+fn a_copilot_turn_is_undone() {
+    let Some(client) = Client::new("COPILOT_BIN") else { return };
+    damage_by("copilot", &client, copilots_steps(&client));
+}
+
+#[test]
+fn claudes_project_hooks_protect_copilot_too_and_deny_nothing_where_oops_is_missing() {
+    let Some(client) = Client::new("COPILOT_BIN") else { return };
+    let world = &client.world;
+    world.sh("oops install --project");
+    let before = world.tree();
+    let turn = json!({"prompt": "tidy up", "steps": copilots_steps(&client).as_array().unwrap()[..2]});
+    client.drive("others.py", &["copilot", &client.program], turn.clone());
+    assert_eq!(world.read("src/session.py"), None);
+    assert_eq!(world.records("oops-list --trigger pre-bash")[0]["agent"], "copilot");
+    world.sh("oops undo -f");
+    world.expect(&before);
+
+    world.sh(
+        "sed 's|/oops-hook|/missing/oops-hook|g' .claude/settings.json > ~/theirs; cp ~/theirs .claude/settings.json",
+    );
+    let report = client.drive("others.py", &["copilot", &client.program], turn);
+    assert_eq!((world.read("src/session.py"), world.read("a")), (None, Some("new\n".into())), "{}", report["output"]);
+}
+
+#[test]
+fn claude_accepts_the_project_hooks_that_are_guarded_for_copilot() {
+    let Some(client) = Client::new("CLAUDE_BIN") else { return };
+    client.world.sh("oops install --project; grep -q powershell .claude/settings.json");
+    undo_from_inside(&client);
+}
+
+#[test]
+fn an_opencode_turn_is_undone() {
+    let Some(client) = Client::new("OPENCODE_BIN") else { return };
+    let file = client.world.root.join("a");
+    let steps = json!([
+        {"tool": "bash", "input": {"command": "rm session.py", "workdir": "src", "description": "remove"}},
+        {"tool": "read", "input": {"filePath": file}},
+        {"tool": "write", "input": {"filePath": file, "content": "new\n"}},
+        {"tool": "bash", "input": {"command": "oops undo -f", "description": "undo"}},
+    ]);
+    damage_by("opencode", &client, steps);
+}
+
+#[test]
+fn a_qwen_turn_is_undone() {
+    let Some(client) = Client::new("QWEN_BIN") else { return };
+    let (dir, file) = (client.world.root.join("src"), client.world.root.join("a"));
+    let steps = json!([
+        {"tool": "run_shell_command", "input": {"command": "rm session.py", "directory": dir}},
+        {"tool": "read_file", "input": {"file_path": file}},
+        {"tool": "write_file", "input": {"file_path": file, "content": "new\n"}},
+        {"tool": "run_shell_command", "input": {"command": "oops undo -f"}},
+    ]);
+    damage_by("qwen", &client, steps);
 }

@@ -1,6 +1,6 @@
-"""Run one turn of the real Codex CLI or Gemini CLI against a scripted model, in the working directory.
+"""Run one turn of the real client of an agent against a scripted model, in the working directory.
 
-    python3 others.py codex|gemini CLIENT < TURN
+    python3 others.py codex|copilot|gemini|opencode|qwen CLIENT < TURN
 
 TURN is {"prompt": TEXT, "steps": [{"tool": NAME, "input": VALUE}, ...]}, one call for each reply of the
 model. As with claude.py, $HOME and the working directory must be scratch ones.
@@ -52,19 +52,60 @@ class Model:
             part = {"functionCall": {"name": step["tool"], "args": step["input"]}}
         return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
 
+    def chat(self, path: str, request: Json) -> Iterable[Json] | Json | int:
+        """OpenAI's chat completions. A request with no tools is for a title or the like."""
+        if not path.endswith("/chat/completions"):
+            return 404
+        message: Json = {"role": "assistant", "content": "done"}
+        if request.get("tools"):
+            self.context = request
+        if request.get("tools") and self.steps:
+            step = self.steps.pop(0)
+            function = {"name": step["tool"], "arguments": json.dumps(step["input"])}
+            call = {"index": 0, "id": f"call_{len(self.steps)}", "type": "function", "function": function}
+            message = {"role": "assistant", "content": None, "tool_calls": [call]}
+        finish = "tool_calls" if "tool_calls" in message else "stop"
+        usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+        reply = {"id": f"reply_{len(self.steps)}", "created": 0, "model": "mock", "usage": usage}
+        if not request.get("stream"):
+            choice = {"index": 0, "message": message, "finish_reason": finish}
+            return {**reply, "object": "chat.completion", "choices": [choice]}
+        choices = [{"delta": message, "finish_reason": None}, {"delta": {}, "finish_reason": finish}]
+        return [{**reply, "object": "chat.completion.chunk", "choices": [{"index": 0, **it}]} for it in choices]
+
+
+def prepare(host: str, prompt: str, model: Model) -> tuple[list[str], dict[str, str]]:
+    """A client's arguments, and what it needs in its environment."""
+    if host == "codex":
+        provider = f'{{name="mock", base_url="{serve(model.codex)}/v1", wire_api="responses"}}'
+        words = ["exec", "-c", "model_provider=mock", "-c", f"model_providers.mock={provider}"]
+        # Nobody is there to approve a call, or to trust the hooks in /hooks.
+        return [*words, "--sandbox", "danger-full-access", "--dangerously-bypass-hook-trust", prompt], {}
+    if host == "gemini":
+        env = {"GEMINI_API_KEY": "dummy-key", "GOOGLE_GEMINI_BASE_URL": serve(model.gemini)}
+        return ["--yolo", "--skip-trust", "--model", "gemini-2.5-pro", "--prompt", prompt], env
+    url = serve(model.chat) + "/v1"
+    if host == "copilot":
+        env = {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": url, "COPILOT_MODEL": "mock"}
+        return ["-p", prompt, "--allow-all"], {**env, "COPILOT_ALLOW_ALL": "true"}
+    if host == "qwen":
+        env = {"OPENAI_API_KEY": "dummy-key", "OPENAI_BASE_URL": url, "OPENAI_MODEL": "mock"}
+        return ["--auth-type", "openai", "--yolo", "-p", prompt], env
+    mock = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url}, "models": {"mock": {}}}
+    return ["run", prompt], {
+        "OPENCODE_CONFIG_CONTENT": json.dumps({"provider": {"mock": mock}, "model": "mock/mock", "permission": "allow"}),
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        "npm_config_offline": "true",
+    }
+
 
 def main() -> None:
     isolate()
     (host, client), turn = sys.argv[1:], json.load(sys.stdin)
-    model, env = Model(turn["steps"]), bare_environment()
-    if host == "codex":
-        provider = f'{{name="mock", base_url="{serve(model.codex)}/v1", wire_api="responses"}}'
-        command = [client, "exec", "-c", "model_provider=mock", "-c", f"model_providers.mock={provider}"]
-        # Nobody is there to approve a call, or to trust the hooks in /hooks.
-        command += ["--sandbox", "danger-full-access", "--dangerously-bypass-hook-trust", turn["prompt"]]
-    else:
-        env.update(GEMINI_API_KEY="dummy-key", GOOGLE_GEMINI_BASE_URL=serve(model.gemini))
-        command = [client, "--yolo", "--skip-trust", "--model", "gemini-2.5-pro", "--prompt", turn["prompt"]]
+    model = Model(turn["steps"])
+    words, own_env = prepare(host, turn["prompt"], model)
+    command, env = [client, *words], {**bare_environment(), **own_env}
     done = subprocess.run(
         command, env=env, input="", capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False
     )

@@ -55,7 +55,7 @@ fn a_file_that_is_written_and_lost_between_two_prompts_comes_back() {
     world.sh("rm -r new");
     agent.turn("next", &["echo x >> a"]);
 
-    assert_eq!(field(&world.records("oops-list"), "trigger"), ["prompt", "prompt", "session-start"]);
+    assert_eq!(field(&world.records("oops-list --no-steps"), "trigger"), ["prompt", "prompt", "session-start"]);
     assert_eq!(world.records("oops-find precious").len(), 2);
     world.sh("oops-list -- new/deep/mine | oops-restore -f");
     assert_eq!(world.read("new/deep/mine").unwrap(), "precious\n");

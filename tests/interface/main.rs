@@ -15,7 +15,8 @@ use support::World;
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 
-const TOOLS: [&Tool; 11] = [
+const TOOLS: [&Tool; 12] = [
+    &oops_chat::TOOL,
     &oops_find::TOOL,
     &oops_pick::TOOL,
     &oops_show::TOOL,

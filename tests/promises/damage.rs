@@ -101,7 +101,7 @@ fn a_prune_keeps_the_sound_copy_of_an_object_that_is_damaged_elsewhere() {
     let world = rig::world("seq 30000 > a");
     let (id, saved) = (world.snap(), world.tree());
     world.sh("rm a; cd ~/.local/state/oops/projects/*; cp -r objects ~; oops-prune --all-projects; cp -r ~/objects .
-        printf damage | dd of=\"$(echo objects/pack/*.pack)\" bs=1 seek=9000 conv=notrunc");
+        printf damage | dd of=\"$(echo objects/pack/pack-*.pack)\" bs=1 seek=9000 conv=notrunc");
     world.exits(1, "oops-prune");
     world.ok("oops-prune --check --repair");
     assert_same(&world.written_out(&id), &saved);
@@ -109,8 +109,8 @@ fn a_prune_keeps_the_sound_copy_of_an_object_that_is_damaged_elsewhere() {
 
 #[test]
 fn a_repair_removes_no_file_that_it_merely_cannot_read() {
-    for (setup, files) in [(":", "??/*"), ("oops-prune", "pack/*")] {
-        let world = rig::world("echo 1 > a");
+    for (setup, files) in [(":", "??/*"), (":", "pack/*"), ("oops-prune", "pack/*")] {
+        let world = rig::world("seq 50000 > a");
         let (id, saved, files) =
             (world.snap(), world.tree(), format!("~/.local/state/oops/projects/*/objects/{files}"));
         let ran = world

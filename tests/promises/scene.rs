@@ -9,7 +9,7 @@ use crate::{
 
 /// Enough files for a pack, two large ones, a database with a log, and one of every kind that `DAMAGE` turns into another.
 const SETUP: &str = "mkdir -p many gone/deep to-file ro; for n in $(seq 26); do echo $n > many/$n; done
-    echo one | tee gone/deep/f to-file/f to-dir to-link mode ro/old .env; seq 9 > text; ln -s text link
+    echo one | tee gone/deep/f to-file/f to-dir to-link mode ro/old .env; seq 9 > text; seq 50000 > gone/bulky; ln -s text link
     echo '*.db' > .gitignore; echo rows > gone/x.db; head -c 1100000 /dev/zero > large; chmod 555 ro
     (echo log; cat large) > growing; printf 'SQLite format 3\\0' | tee gone/y.db > gone/y.db-wal";
 

@@ -45,6 +45,19 @@ fn the_readmes_disaster_is_what_the_terminal_shows() {
 /// For each recipe: the turns before it, what the user did after them, and what must hold after it.
 const RECIPES: &[(&str, &[&str], &str, &str)] = &[
     ("just wrecked", &["rm a"], "echo mine > b", "test -e a; grep -q mine b"),
+    (
+        "not installed",
+        &["true"],
+        r#"mkdir -p ~/.claude/projects/app; printf '{"timestamp":"2026-01-01T10:00:00Z","toolUseResult":{"filePath":"%s","content":"work"}}' \
+            "$PWD/src/oauth.py" > ~/.claude/projects/app/s.jsonl"#,
+        "grep -q work src/oauth.py",
+    ),
+    (
+        "forget that turn",
+        &["rm a"],
+        r#"echo '{"type":"user","uuid":"u","promptId":"f06b328f-0"}' > ~/.claude/transcript.jsonl"#,
+        "test -e a; grep -q /clear ~/screen",
+    ),
     ("undid too much", &["rm a"], "oops undo -f", "test ! -e a"),
     ("A file is gone", &["rm src/session.py a", "rm b"], "", "test -e src/session.py; test ! -e a"),
     ("which files are gone", &["rm a"], "", "grep -q 'D a' ~/screen"),

@@ -10,8 +10,9 @@ use std::{fs, path::Path};
 
 use support::World;
 
-const TOOLS: [&str; 11] = [
+const TOOLS: [&str; 12] = [
     "oops",
+    "oops-chat",
     "oops-find",
     "oops-pick",
     "oops-show",
@@ -75,6 +76,11 @@ fn pipelines() {
 #[test]
 fn history() {
     play("history");
+}
+
+#[test]
+fn chat() {
+    play("chat");
 }
 
 #[test]

@@ -88,6 +88,9 @@ pub struct CallRequest {
     /// The agent's process, if it says. While that runs, no prune takes the call's held copies.
     #[serde(skip_serializing_if = "is_default")]
     pub pid: Option<u32>,
+    /// At a prompt: the file in which the agent keeps the conversation.
+    #[serde(skip_serializing_if = "is_default")]
+    pub transcript: Option<Name>,
     /// The snapshot is never pruned.
     #[serde(skip_serializing_if = "is_default")]
     pub pin: bool,

@@ -15,20 +15,12 @@ use oops_common::{
     sibling,
     term::{self, Color},
 };
+use oops_hosts::{Host, Moment, Setup, Version, settings, shown};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{
-    blocks,
-    file::TextFile,
-    install, settings,
-    wiring::{self, Setup, shown},
-};
-use crate::{
-    host::{Host, Moment, Version},
-    platform,
-    state::Notes,
-};
+use super::{file::TextFile, install, wiring};
+use crate::{platform, state::Notes};
 
 /// With less room than this, the next snapshot may not fit.
 const LOW_SPACE: u64 = 64 << 20;
@@ -50,24 +42,15 @@ fn fail(name: &'static str, message: impl ToString, fix: impl ToString) -> Check
     Check { name, ok: false, message: term::one_line(&message.to_string()), fix: Some(fix.to_string()) }
 }
 
-pub fn doctor(args: &Args, host: Host) -> Result<Exit> {
+pub fn doctor(args: &Args, hosts: &[Host]) -> Result<Exit> {
     let dir = args.dir()?;
-    let project = wiring::project_root(&dir);
-    let mut files = wiring::settings_files(host, &project);
-    let mut setup = Setup::read(host, &project);
-    let blocked = check_blocks(&setup);
-    let mut reinstall = format!("oops install{}", host.flag());
-    if args.has("--project") {
-        files.retain(|file| file.starts_with(&project));
-        setup.files.retain(|(file, _)| file.starts_with(&project));
-        reinstall += " --project";
+    let mut checks = Vec::new();
+    for &host in hosts {
+        checks.extend(check_host(host, &wiring::project_root(&dir), args.has("--project")));
     }
-    let mut checks = check_files(host, files);
-    checks.extend(Wiring { setup, reinstall: format!("Run `{reinstall}`.") }.check());
-    checks.extend(blocked);
     checks.extend([check_store(), check_round_trip(), check_project(&dir)]);
     checks.extend(check_watcher(&dir));
-    checks.extend(check_history(host));
+    checks.extend(hosts.iter().flat_map(|host| check_history(*host, hosts.len() > 1)));
 
     for check in &checks {
         if !args.text() {
@@ -87,14 +70,30 @@ pub fn doctor(args: &Args, host: Host) -> Result<Exit> {
     Ok(if checks.iter().all(|check| check.ok) { Exit::Done } else { Exit::Failed })
 }
 
+fn check_host(host: Host, project: &Path, only_projects: bool) -> Vec<Check> {
+    let mut files = host.settings_files(project);
+    let mut setup = wiring::read(host, project);
+    let blocked = check_blocks(&setup);
+    let mut reinstall = format!("oops install{}", host.flag());
+    if only_projects {
+        files.retain(|file| file.starts_with(project));
+        setup.files.retain(|(file, _)| file.starts_with(project));
+        reinstall += " --project";
+    }
+    let mut checks = check_files(host, files);
+    checks.extend(Wiring { setup, reinstall: format!("Run `{reinstall}`.") }.check());
+    checks.extend(blocked);
+    checks
+}
+
 /// Fails for each thing that keeps the host from running hooks.
 fn check_blocks(setup: &Setup) -> Vec<Check> {
-    let mut found = blocks::switches(setup);
+    let mut found = setup.host.switches(setup);
     // A hook that has run since it was wired shows that the host is started in a way that needs no trust.
     let last_run: Option<Timestamp> = Notes::on(setup.host.name()).get("last-run");
     let written = |file: &PathBuf| Timestamp::try_from(file.metadata().ok()?.modified().ok()?).ok();
     if last_run.is_none() || setup.wired_files().any(|file| written(file) > last_run) {
-        found.extend(blocks::distrust(setup));
+        found.extend(setup.host.distrust(setup));
     }
     found.into_iter().map(|block| fail("hooks", block.cause, block.fix)).collect()
 }
@@ -103,7 +102,7 @@ fn check_blocks(setup: &Setup) -> Vec<Check> {
 fn check_files(host: Host, paths: Vec<PathBuf>) -> Vec<Check> {
     let mut checks = Vec::new();
     for path in paths.into_iter().filter(|path| path.symlink_metadata().is_ok()) {
-        let accepted = |value| settings::mistyped(host, &value).map_or(Ok(value), |fault| Err(Error::new(fault)));
+        let accepted = |value| host.mistyped(&value).map_or(Ok(value), |fault| Err(Error::new(fault)));
         match TextFile::read(&path).and_then(|file| wiring::load(host, &file)).and_then(accepted) {
             Ok(_) => checks.push(pass("settings", format!("{} is well-formed", shown(&path)))),
             Err(error) => {
@@ -126,7 +125,7 @@ impl Wiring {
         let Setup { host, files, .. } = setup;
         let wired = setup.wired();
         let plugin = setup.has_plugin();
-        let version = (*host == Host::Claude).then(wiring::claude_version).flatten();
+        let version = wiring::old_version(*host);
         let mut checks =
             vec![if plugin { pass("hooks", "the oops plugin is on") } else { self.events(&wired, version) }];
 
@@ -135,7 +134,7 @@ impl Wiring {
             None => fail("program", format!("the hooks run {program}, which is missing or not executable"), reinstall),
         }));
 
-        let answers = wired.iter().any(|wired| host.moment(wired.event) == Some(Moment::Slash));
+        let answers = !setup.wired_at(Moment::Slash).is_empty();
         if answers && !plugin && !files.iter().any(|(path, _)| install::skill_path(path).is_file()) {
             checks.push(fail("/oops", "the skill that makes /oops a command is missing", reinstall));
         }
@@ -150,7 +149,10 @@ impl Wiring {
             match (ours.peek().is_some(), version.is_none_or(|version| hook.since <= version)) {
                 (false, true) => missing.push(hook.event),
                 (true, false) => unknown.push(hook.event),
-                (true, true) if hook.moment == Moment::Before && ours.all(settings::Wired::is_narrowed) => {
+                (true, true)
+                    if hook.moment == Moment::Before
+                        && ours.all(|wired| wired.is_narrowed() || !host.sees_some_call(wired)) =>
+                {
                     narrowed.push(hook.event)
                 }
                 _ => {}
@@ -284,7 +286,7 @@ fn check_watcher(dir: &Path) -> Option<Check> {
     Some(pass("watcher", format!("process {} {job}", watcher.pid?)))
 }
 
-fn check_history(host: Host) -> impl Iterator<Item = Check> {
+fn check_history(host: Host, is_one_of_several: bool) -> impl Iterator<Item = Check> {
     let (notes, now) = (Notes::on(host.name()), Timestamp::now());
     let last_run: Option<Timestamp> = notes.get("last-run");
     let ran = last_run.map_or("no hook has run yet".into(), |time| format!("a hook last ran {}", term::age(time, now)));
@@ -295,5 +297,6 @@ fn check_history(host: Host) -> impl Iterator<Item = Check> {
             false => fail("failure", message, "Mend that. This passes again once a hook has saved something."),
         }
     });
+    let ran = if is_one_of_several { format!("{}: {ran}", host.title()) } else { ran };
     [pass("last run", ran)].into_iter().chain(failed)
 }

@@ -1,11 +1,9 @@
 //! Wiring the hook into a host, taking it out again, and checking it.
 
-mod blocks;
 mod doctor;
 mod file;
 mod install;
-mod settings;
-mod splice;
+mod receipt;
 mod uninstall;
 mod wired;
 mod wiring;
@@ -14,4 +12,4 @@ pub use doctor::doctor;
 pub use install::install;
 pub use uninstall::{purge, uninstall};
 pub use wired::wired;
-pub use wiring::lacks_tool_hooks;
+pub use wiring::{found, lacks_tool_hooks, wired_hosts};

@@ -14,14 +14,15 @@ use oops_common::{
     record::{Record, Status},
     sibling, term,
 };
+use oops_hosts::{ALL, Host, settings, shown};
 use serde_json::json;
 
 use super::{
     doctor::records,
     install::{self, Target},
-    wiring::{self, Setup, shown},
+    wiring,
 };
-use crate::{host::Host, state::Notes};
+use crate::state::Notes;
 
 const PLUGIN_IS_ON: &str = "Its plugin is still on. To remove that, run `claude plugin uninstall oops`.\n";
 
@@ -29,10 +30,12 @@ const PLUGIN_IS_ON: &str = "Its plugin is still on. To remove that, run `claude 
 fn unwire(target: &Target, host: Host) -> Result<bool> {
     target.file.replace(target.original.as_deref())?;
     target.receipts.remove(&target.receipt);
-    if host == Host::Claude {
-        install::set_skill(&target.path, false)?;
+    if host.skill().is_some() {
+        install::set_skill(&target.path, None)?;
     }
-    if let Some(dir) = target.path.parent().filter(|dir| host.user_dir().is_ok_and(|users| users != *dir)) {
+    // The directories that were made for the file.
+    let made = target.path.ancestors().skip(1).take(Path::new(host.file_name()).iter().count());
+    for dir in made.filter(|dir| host.user_dir().is_ok_and(|users| users != *dir)) {
         let _ = fs::remove_dir(dir);
     }
     Ok(target.original != target.file.text)
@@ -44,7 +47,8 @@ fn stop_watchers() {
     let _ = sibling::feed(command.args(["--stop", "--all-projects", "-q"]).stderr(std::process::Stdio::null()), b"");
 }
 
-pub fn uninstall(args: &Args, host: Host) -> Result<Exit> {
+/// Of several hosts, only the last is told what is left.
+pub fn uninstall(args: &Args, host: Host, is_last: bool) -> Result<Exit> {
     let _lock = home::state_dir().is_ok_and(|dir| dir.exists()).then(|| Notes::on("installs").lock());
     let target = Target::open(args, host, false)?;
     let changed = unwire(&target, host)?;
@@ -54,14 +58,14 @@ pub fn uninstall(args: &Args, host: Host) -> Result<Exit> {
     } else {
         format!("oops is not in {}.\n", shown(&target.path))
     };
-    if wiring::plugin_enabled(&target.settings) == Some(true) {
+    if settings::plugin_enabled(&target.settings) == Some(true) {
         summary += PLUGIN_IS_ON;
     }
     let project = args.dir().map(|dir| wiring::project_root(&dir)).unwrap_or_default();
     let mut still_wired = Vec::new();
-    for other in Host::ALL {
-        for file in Setup::read(other, &project).wired_files() {
-            let is_users = other.user_dir().is_ok_and(|dir| file.parent() == Some(&dir));
+    for other in ALL.into_iter().filter(|_| is_last) {
+        for file in &wiring::own_wired_files(other, &project) {
+            let is_users = other.user_file().is_ok_and(|users| users == *file);
             let flags = format!("{}{}", other.flag(), if is_users { "" } else { " --project" });
             summary +=
                 &format!("It is still wired into {}, in {}: `oops uninstall{flags}`.\n", other.title(), shown(file));
@@ -69,7 +73,9 @@ pub fn uninstall(args: &Args, host: Host) -> Result<Exit> {
         }
     }
     still_wired.dedup();
-    summary += "`oops uninstall --purge` unwires every agent, and removes every snapshot.\n";
+    if is_last {
+        summary += "`oops uninstall --purge` unwires every agent, and removes every snapshot.\n";
+    }
     let record = json!({"type": "uninstall", "agent": host.name(), "changed": changed, "still_wired": still_wired});
     target.report(args, record, &summary)
 }
@@ -118,12 +124,12 @@ pub fn purge(args: &Args) -> Result<Exit> {
     let mut summary = String::new();
     let mut unwired = Vec::new();
     let mut has_plugin = false;
-    for host in Host::ALL {
+    for host in ALL {
         for root in &roots {
-            let setup = Setup::read(host, root);
+            let setup = wiring::read(host, root);
             has_plugin |= setup.has_plugin();
             // A file that cannot be read stops it here, while the snapshots are still there.
-            for path in wiring::settings_files(host, root).into_iter().filter(|path| mentions_us(path)) {
+            for path in host.settings_files(root).into_iter().filter(|path| mentions_us(path)) {
                 if unwire(&Target::at(path.clone(), host, false)?, host)? {
                     summary += &format!("oops is out of {}.\n", shown(&path));
                     unwired.push(Name::from(path.as_path()));

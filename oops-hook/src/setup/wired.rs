@@ -1,13 +1,11 @@
 //! `wired`: whether an agent still runs the hook. The list, the status and undo ask this, so it is quick.
 
 use oops_common::{Exit, Result, cli::Args, jsonl, record::Failure, term};
+use oops_hosts::{ALL, Host, Setup};
 use serde_json::json;
 
-use super::{
-    blocks,
-    wiring::{self, Setup},
-};
-use crate::{host::Host, state::Notes};
+use super::wiring;
+use crate::state::Notes;
 
 /// The note that a host's settings have had our hooks. Without it, they may well come from where oops does not look.
 const WAS_WIRED: &str = "was-wired";
@@ -30,7 +28,7 @@ fn lapse(setup: &Setup) -> Option<String> {
         ));
     } else if !setup.has_plugin() && setup.programs().iter().all(|program| wiring::find_program(program).is_none()) {
         "the program that they run is missing".into()
-    } else if let Some(block) = blocks::switches(setup).into_iter().next() {
+    } else if let Some(block) = setup.host.switches(setup).into_iter().next() {
         block.cause
     } else {
         let notes = Notes::on(setup.host.name());
@@ -47,14 +45,20 @@ fn lapse(setup: &Setup) -> Option<String> {
 /// Fails if the named host, or with none every host that had hooks, has stopped running them.
 pub fn wired(args: &Args, named: Option<Host>) -> Result<Exit> {
     let project = wiring::project_root(&args.dir()?);
-    let hosts = Host::ALL.into_iter().filter(|host| named.is_none_or(|named| named == *host));
+    let hosts = ALL.into_iter().filter(|host| named.is_none_or(|named| named == *host));
+    let installed = if named.is_some() { Vec::new() } else { wiring::wired_hosts(&project) };
     let mut running = Vec::new();
     let mut lapses = Vec::new();
     for host in hosts {
-        let setup = Setup::read(host, &project);
+        let setup = wiring::read(host, &project);
         match lapse(&setup) {
             Some(lapse) => lapses.push(lapse),
-            None if setup.is_wired() => running.push(host),
+            // Copilot would run the hooks in a project's Claude Code settings, if this machine had it.
+            None if setup.is_wired()
+                && (named.is_some() || installed.contains(&host) || setup.wired_files().count() == 0) =>
+            {
+                running.push(host)
+            }
             None => {}
         }
     }

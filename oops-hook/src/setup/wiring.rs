@@ -1,7 +1,6 @@
 //! Finds out how a host is set up: its settings files, our plugin, and the client's version.
 
 use std::{
-    collections::BTreeSet,
     env,
     io::{BufRead, BufReader},
     path::{Path, PathBuf},
@@ -11,82 +10,51 @@ use std::{
     time::Duration,
 };
 
-use oops_common::{Result, home, name::Name};
+use oops_common::{Result, home};
+use oops_hosts::{ALL, Event, Host, Moment, Setup, Version, settings};
 use serde_json::{Value, json};
 
-use super::{blocks, file::TextFile, settings, wired};
-use crate::{
-    event::Event,
-    host::{Host, Moment, Version},
-    platform,
-};
-
-/// The files that a host reads hooks from, the weakest first.
-pub fn settings_files(host: Host, project: &Path) -> Vec<PathBuf> {
-    let mut files: Vec<PathBuf> = host.user_dir().into_iter().chain([host.project_dir(project)]).collect();
-    files.dedup();
-    files.iter_mut().for_each(|dir| dir.push(host.file_name()));
-    files.extend((host == Host::Claude).then(|| host.project_dir(project).join("settings.local.json")));
-    files
-}
+use super::{file::TextFile, wired};
+use crate::platform;
 
 /// A file's settings. One that is missing or blank has none.
 pub fn load(host: Host, file: &TextFile) -> Result<Value> {
     file.text.as_ref().filter(|text| !text.trim().is_empty()).map_or(Ok(json!({})), |text| settings::parse(host, text))
 }
 
-/// Whether settings turn our plugin on or off.
-pub fn plugin_enabled(settings: &Value) -> Option<bool> {
-    settings["enabledPlugins"].as_object()?.iter().find(|(name, _)| name.starts_with("oops@"))?.1.as_bool()
+/// Reads those of a host's files that it would accept.
+pub fn read(host: Host, project: &Path) -> Setup {
+    let read = |path: PathBuf| {
+        let settings = load(host, &TextFile::read(&path).ok()?).ok()?;
+        host.mistyped(&settings).is_none().then_some((path, settings))
+    };
+    Setup {
+        host,
+        project: project.into(),
+        files: host.settings_files(project).into_iter().filter_map(read).collect(),
+        managed: host.managed_files().into_iter().filter_map(read).collect(),
+    }
 }
 
-/// The settings that a host has for a project, the weakest first.
-pub struct Setup {
-    pub host: Host,
-    pub project: PathBuf,
-    /// The user's and the project's.
-    pub files: Vec<(PathBuf, Value)>,
-    /// The administrator's.
-    pub managed: Vec<(PathBuf, Value)>,
+/// The agents that this machine has, going by their programs and their settings.
+pub fn found() -> Vec<Host> {
+    let is_here =
+        |host: &Host| host.user_dir().is_ok_and(|dir| dir.is_dir()) || platform::find_program(host.program()).is_some();
+    ALL.into_iter().filter(is_here).collect()
 }
 
-impl Setup {
-    /// Reads the files that the host would accept.
-    pub fn read(host: Host, project: &Path) -> Setup {
-        let read = |path: PathBuf| {
-            let settings = load(host, &TextFile::read(&path).ok()?).ok()?;
-            settings::mistyped(host, &settings).is_none().then_some((path, settings))
-        };
-        Setup {
-            host,
-            project: project.into(),
-            files: settings_files(host, project).into_iter().filter_map(read).collect(),
-            managed: blocks::managed_files(host).into_iter().filter_map(read).collect(),
-        }
-    }
+/// The files of a host's own that have our hooks. One agent may read another's too.
+pub fn own_wired_files(host: Host, project: &Path) -> Vec<PathBuf> {
+    let own_dir = project.join(host.project_dir_name());
+    let is_own = |file: &&PathBuf| file.starts_with(&own_dir) || host.user_file().is_ok_and(|users| users == **file);
+    read(host, project).wired_files().filter(is_own).cloned().collect()
+}
 
-    pub fn wired(&self) -> Vec<settings::Wired<'_>> {
-        self.files.iter().chain(&self.managed).flat_map(|(_, settings)| settings::wired(settings)).collect()
-    }
-
-    /// Those of the user's and the project's files that have our hooks.
-    pub fn wired_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.files.iter().filter(|(_, settings)| !settings::wired(settings).is_empty()).map(|(path, _)| path)
-    }
-
-    pub fn has_plugin(&self) -> bool {
-        self.files.iter().chain(&self.managed).rev().find_map(|(_, settings)| plugin_enabled(settings)) == Some(true)
-    }
-
-    pub fn is_wired(&self) -> bool {
-        self.has_plugin() || !self.wired().is_empty()
-    }
-
-    /// The programs that our hooks run.
-    pub fn programs(&self) -> BTreeSet<String> {
-        let named = self.wired().into_iter().filter_map(|wired| settings::our_program(wired.hook));
-        named.chain(self.has_plugin().then(|| "oops-hook".into())).collect()
-    }
+/// The agents that oops has been installed into, for the user or for the project that a directory is in.
+pub fn wired_hosts(dir: &Path) -> Vec<Host> {
+    let project = project_root(dir);
+    let is_wired = |host: &Host| !own_wired_files(*host, &project).is_empty() || read(*host, &project).has_plugin();
+    ALL.into_iter().filter(is_wired).collect()
 }
 
 /// The file that a hook's program is, as a shell would find it.
@@ -100,18 +68,20 @@ pub fn find_program(program: &str) -> Option<PathBuf> {
 
 /// Whether it is plain that oops hears of this host's prompts and of none of its calls. It notes that the host is wired.
 pub fn lacks_tool_hooks(event: &Event) -> bool {
-    let setup = Setup::read(event.host, event.project_dir.as_ref().unwrap_or(&event.cwd));
+    let host = event.host;
+    let setup = read(host, event.project_dir.as_ref().unwrap_or(&event.cwd));
     if setup.is_wired() {
-        wired::note_wired(event.host);
+        wired::note_wired(host);
     }
-    let wired = setup.wired();
-    let has = |moment| wired.iter().any(|wired| event.host.moment(wired.event) == Some(moment));
-    has(Moment::Prompt) && !has(Moment::Before) && !setup.has_plugin() && env::var_os("CLAUDE_PLUGIN_ROOT").is_none()
+    let hears_of_calls = setup.wired_at(Moment::Before).iter().any(|wired| host.sees_some_call(wired));
+    let has_plugin = setup.has_plugin() || env::var_os("CLAUDE_PLUGIN_ROOT").is_some();
+    !setup.wired_at(Moment::Prompt).is_empty() && !hears_of_calls && !has_plugin
 }
 
-/// The version of the Claude Code on `PATH`, if there is one and it says.
-pub fn claude_version() -> Option<Version> {
-    let mut command = Command::new(platform::find_program("claude")?);
+/// The version of a host's client on `PATH`, if it is too old to have every event.
+pub fn old_version(host: Host) -> Option<Version> {
+    let current = host.current_version()?;
+    let mut command = Command::new(platform::find_program(host.program())?);
     let mut child =
         command.arg("--version").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
     let (stdout, (sender, receiver)) = (child.stdout.take()?, mpsc::channel());
@@ -120,7 +90,7 @@ pub fn claude_version() -> Option<Version> {
     });
     let version = receiver.recv_timeout(Duration::from_secs(10)).ok().flatten();
     let _ = child.kill().and_then(|()| child.wait());
-    version
+    version.filter(|version| *version < current)
 }
 
 fn version(line: &str) -> Option<Version> {
@@ -132,10 +102,4 @@ fn version(line: &str) -> Option<Version> {
 /// The root of the repository that a directory is in, or else the directory.
 pub fn project_root(dir: &Path) -> PathBuf {
     crate::Place::here(dir.into(), None).project().into()
-}
-
-/// A path for people, with `~` for the home directory.
-pub fn shown(path: &Path) -> String {
-    let at_home = home::home_dir().and_then(|home| Some(Path::new("~").join(path.strip_prefix(home).ok()?)));
-    Name::from(at_home.as_deref().unwrap_or(path)).to_string()
 }

@@ -7,11 +7,12 @@ mod tool;
 use std::path::{Path, PathBuf};
 
 use oops_common::{Error, Result, home, name::Name, record::Record, term};
+use oops_hosts::{Event, Reply};
 use parse::{Command, Verb, Word};
 use serde::{Deserialize, Serialize};
 use tool::{fit, run};
 
-use crate::{Place, event::Event, reply::Reply, state::Notes};
+use crate::{Place, state::Notes};
 
 const ROWS: &str = "10";
 
@@ -21,7 +22,8 @@ const PATCH_LINES: usize = 200;
 const HELP: &str = "\
 /oops               list what changed
 /oops undo [PATH]   preview taking back the last turn; with --all,
-                    git and local data too
+                    git and local data too; with --chat, the
+                    conversation too
 /oops redo          preview taking back the last undo
 /oops revert ID     preview taking back one turn or command
 /oops ID [PATH…]    preview going back to a snapshot
@@ -166,8 +168,12 @@ fn show(tool: &str, dir: &Path, flags: &[&str], words: &[Name]) -> Result<String
 fn preview(session: &Notes, mut preview: Preview) -> Result<String> {
     let dir = preview.dir.to_path();
     let planned = run("oops-restore", &dir, &["--dry-run", "--json"], &preview.words)?;
-    let plan =
-        planned.records().find_map(|record| if let Record::Result(outcome) = record { outcome.plan } else { None });
+    let has_chat = preview.words.contains(&"--chat".into());
+    let plan = planned.records().find_map(|record| match record {
+        // The conversation is still to be rewound, though the files are right.
+        Record::Result(outcome) => outcome.plan.or(has_chat.then(|| "none".into())),
+        _ => None,
+    });
     let Some(plan) = plan.filter(|_| !planned.refused() && !planned.failed()) else {
         let shown = run("oops-restore", &dir, &["--dry-run", "--text"], &preview.words)?.or_failure()?;
         let next =
@@ -181,7 +187,8 @@ fn preview(session: &Notes, mut preview: Preview) -> Result<String> {
     }
     preview.plan = plan;
     session.set("preview", &preview)?;
-    Ok(format!("{}\n\nNothing has changed yet. Type /oops yes to do this.", shown.text()))
+    let hint = if preview.typed == "undo" { "\nTo rewind the conversation too, type /oops undo --chat." } else { "" };
+    Ok(format!("{}\n\nNothing has changed yet. Type /oops yes to do this.{hint}", shown.text()))
 }
 
 fn apply(session: &Notes) -> Result<String> {
@@ -195,6 +202,9 @@ fn apply(session: &Notes) -> Result<String> {
         return Ok(format!(
             "The files have changed since the preview, so nothing was done.\n\nType /oops {again} to see a new one."
         ));
+    }
+    if preview.words.contains(&"--chat".into()) {
+        return Ok(applied.text());
     }
     Ok(format!("{}\n\nType /oops to see the timeline, with this restore on top.", applied.text()))
 }

@@ -123,8 +123,8 @@ fn rule(name: &str) -> Option<Rule> {
         "sqlite3" | "sqlite" | "duckdb" | "psql" | "mysql" | "mariadb" | "mongosh" | "redis-cli" => {
             Custom(data::client)
         }
-        "oops" | "oops-find" | "oops-hook" | "oops-list" | "oops-pick" | "oops-prune" | "oops-restore" | "oops-run"
-        | "oops-show" | "oops-snap" | "oops-watch" => Custom(own::oops),
+        "oops" | "oops-chat" | "oops-find" | "oops-hook" | "oops-list" | "oops-pick" | "oops-prune"
+        | "oops-restore" | "oops-run" | "oops-show" | "oops-snap" | "oops-watch" => Custom(own::oops),
         _ => return None,
     })
 }

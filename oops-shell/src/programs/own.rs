@@ -8,6 +8,8 @@ pub fn oops(shell: &mut Shell, call: &Call) {
     let options = Options::parse(call.args, VALUED);
     let verb = match call.name {
         "oops-list" | "oops-show" | "oops-find" => "list",
+        "oops-chat" if options.may_have("--rescue") => "rescue",
+        "oops-chat" => "list",
         "oops-pick" => "pick",
         "oops-restore" => "to",
         "oops-prune" => "clean",
@@ -25,6 +27,7 @@ pub fn oops(shell: &mut Shell, call: &Call) {
         "watch" => return watch(shell, call),
         _ if only_looks => return,
         "to" | "revert" | "undo" | "redo" | "pick" | "restore" | "?" => Some("restore a snapshot"),
+        "rescue" => Some("bring back files from a transcript"),
         "drop" | "clean" | "prune" => Some("remove snapshots"),
         "adopt" => Some("give one project the snapshots of another"),
         "snap" if options.has("--adopt") => Some("give one project the snapshots of another"),

@@ -178,6 +178,9 @@ pub struct Details {
     /// At a prompt: the roots of the other projects that its turn has reached, or else of the one where it began.
     #[serde(skip_serializing_if = "is_default")]
     pub others: Vec<Name>,
+    /// At a prompt: the file in which the agent keeps the conversation.
+    #[serde(skip_serializing_if = "is_default")]
+    pub transcript: Option<Name>,
     /// The files that it could not save, or left to the background, because a program keeps writing to them.
     #[serde(skip_serializing_if = "is_default")]
     pub busy: Vec<Name>,

@@ -22,6 +22,9 @@ use crate::{Id, durable::Temp, sys};
 /// No more new objects than this make a fresh pack. More are compressed with care, and sorted by their shelves.
 const FEW: usize = 24;
 
+/// From this size on, one of a few objects gets a file of its own, which a prune can remove on a full disk.
+const BULKY: usize = 256 << 10;
+
 /// A small object that waits to be written.
 #[derive(Debug)]
 struct Waiting {
@@ -106,7 +109,7 @@ impl<'a> Batch<'a> {
         if !self.pending().seen.insert(id) || self.rely_on(id, find(self.objects, id)) {
             return Ok(());
         }
-        if is_large {
+        if is_large || bytes.len() >= BULKY && !self.pending().many {
             return self.put_streamed(kind, bytes.len() as u64, &mut &*bytes)?.map(drop);
         }
         let mut pending = self.pending();

@@ -3,77 +3,94 @@
 use std::time::Duration;
 
 use oops_common::{Error, Result};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
-use super::splice::{Document, Step};
 use crate::{
-    host::{Hook, Host, Moment},
-    platform,
-    record::TIMEOUT,
-    state::digest,
+    Agent, Format, Hook, Host,
+    splice::{Document, Step},
 };
 
-/// The commonest tools that only read. Claude Code need not start the hook for them.
-const ALL_BUT_READERS: &str = "^(?!(Read|Grep|Glob|WebFetch|WebSearch|Agent|Task|TodoWrite)$)";
+/// How long a host lets the hook run. `oops.deadline` is far shorter; this is for a disk that hangs.
+pub const TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Claude Code need not start the hook for the commonest tools that only read. Copilot matches all of a name.
+pub(crate) const ALL_BUT_READERS: &str = "^(?!(Read|Grep|Glob|WebFetch|WebSearch|Agent|Task|TodoWrite)$).*";
+
+/// The same, as the first release wrote it.
+pub(crate) const OLD_ALL_BUT_READERS: &str = "^(?!(Read|Grep|Glob|WebFetch|WebSearch|Agent|Task|TodoWrite)$)";
 
 /// How a host is to start the hook.
+#[derive(Debug)]
 pub struct Launch {
-    pub command: String,
-    /// `command` is a path to run as it is, and not shell text.
-    pub direct: bool,
+    /// The path of `oops-hook`.
+    pub program: String,
+    /// The client is not known to be older than its [`Agent::current_version`].
+    pub is_current: bool,
+    /// The settings are a project's, so teammates and other agents read them too.
+    pub is_for_project: bool,
 }
 
 impl Launch {
-    pub fn new(host: Host, program: &str, direct: bool) -> Launch {
-        let command = match host {
-            Host::Claude if direct => return Launch { command: program.into(), direct },
-            Host::Claude => platform::shell_word(program),
-            _ => format!("{} --agent {}", platform::shell_word(program), host.name()),
-        };
-        Launch { command, direct: false }
+    /// The program as the shell that runs a host's hooks wants it.
+    pub(crate) fn shell_word(&self) -> String {
+        let path = &self.program;
+        if cfg!(windows) {
+            // Forward slashes suit both PowerShell and Git Bash.
+            let path = path.replace('\\', "/");
+            return if path.contains(' ') { format!("\"{path}\"") } else { path };
+        }
+        let is_plain = path.chars().all(|c| c.is_ascii_alphanumeric() || "+,-./:@_".contains(c));
+        if is_plain { path.clone() } else { format!("'{}'", path.replace('\'', r"'\''")) }
+    }
+
+    /// Shell text that runs the hook, and names its sender.
+    pub(crate) fn line_for(&self, host: &dyn Agent) -> String {
+        format!("{} --agent {}", self.shell_word(), host.name())
     }
 }
 
-#[derive(Serialize)]
-#[serde(untagged)]
-pub enum Entry {
-    Group {
-        #[serde(skip_serializing_if = "Option::is_none")]
-        matcher: Option<&'static str>,
-        hooks: Vec<Entry>,
-    },
-    Command {
-        r#type: &'static str,
-        command: String,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        args: Option<[&'static str; 0]>,
-        timeout: u128,
-    },
+/// One hook.
+#[derive(Debug, Serialize)]
+pub struct Command {
+    pub(crate) r#type: &'static str,
+    pub(crate) command: String,
+    /// With these, `command` is a path and not shell text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) args: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) bash: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) powershell: Option<String>,
+    /// In the host's unit.
+    pub(crate) timeout: u64,
+}
+
+impl Command {
+    pub(crate) fn new(command: String, timeout: u64) -> Command {
+        Command { r#type: "command", command, args: None, bash: None, powershell: None, timeout }
+    }
 }
 
 /// What goes into an event's list.
-pub fn entry(host: Host, hook: &Hook, launch: &Launch) -> Entry {
-    let timeout = match hook.moment {
-        // A restore has no deadline.
-        Moment::Slash => Duration::from_secs(3600),
-        Moment::Abort if host == Host::Codex => Duration::from_secs(3),
-        _ => TIMEOUT,
-    };
-    let timeout = if host == Host::Gemini { timeout.as_millis() } else { timeout.as_secs().into() };
-    let command = Entry::Command {
-        r#type: "command",
-        command: launch.command.clone(),
-        args: launch.direct.then_some([]),
-        timeout,
-    };
-    let matcher = match (host, hook.moment) {
-        (Host::Cursor, _) => return command,
-        (Host::Claude, Moment::Before | Moment::After) => Some(ALL_BUT_READERS),
-        (Host::Claude, Moment::Slash) => Some("^(oops:)?oops$"),
-        _ => None,
-    };
-    Entry::Group { matcher, hooks: vec![command] }
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Entry {
+    /// Most hosts have groups there.
+    Group {
+        /// The tools or the commands that it is for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        matcher: Option<&'static str>,
+        /// Ours.
+        hooks: [Command; 1],
+    },
+    /// The others have hooks.
+    Bare(Command),
+}
+
+/// Whether settings turn our plugin on or off.
+pub fn plugin_enabled(settings: &Value) -> Option<bool> {
+    settings["enabledPlugins"].as_object()?.iter().find(|(name, _)| name.starts_with("oops@"))?.1.as_bool()
 }
 
 /// The program that a hook runs, if that is `oops-hook` and nothing more.
@@ -91,22 +108,25 @@ pub fn our_program(hook: &Value) -> Option<String> {
 }
 
 /// One of our hooks in a settings file.
+#[derive(Debug)]
 pub struct Wired<'a> {
+    /// Its event.
     pub event: &'a str,
-    pub hook: &'a Value,
-    matcher: Option<&'a str>,
+    pub(crate) hook: &'a Value,
+    pub(crate) matcher: Option<&'a str>,
     /// Its group's place in the event's list, and its own place in that if it shares it.
-    pub place: (usize, Option<usize>),
+    pub(crate) place: (usize, Option<usize>),
 }
 
 impl Wired<'_> {
     /// Whether some call could run without waiting for it.
     pub fn is_narrowed(&self) -> bool {
-        let matches_all = matches!(self.matcher, None | Some("" | "*" | ".*" | ALL_BUT_READERS));
+        let matches_all = matches!(self.matcher, None | Some("" | "*" | ".*" | ALL_BUT_READERS | OLD_ALL_BUT_READERS));
         !matches_all || self.hook["async"] == true || self.hook.get("if").is_some()
     }
 }
 
+/// Our hooks in some settings.
 pub fn wired(settings: &Value) -> Vec<Wired<'_>> {
     fn items(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
         list.as_array().into_iter().flatten().enumerate()
@@ -115,7 +135,7 @@ pub fn wired(settings: &Value) -> Vec<Wired<'_>> {
     for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
         for (n, group) in items(groups) {
             let shared = items(&group["hooks"]).count() > 1;
-            // Cursor has hooks where the others have groups.
+            // Some hosts have hooks where the others have groups.
             for (m, hook) in items(&group["hooks"]).chain([(0, group)]).filter(|(_, hook)| our_program(hook).is_some())
             {
                 found.push(Wired { event, hook, matcher: group["matcher"].as_str(), place: (n, shared.then_some(m)) });
@@ -125,27 +145,24 @@ pub fn wired(settings: &Value) -> Vec<Wired<'_>> {
     found
 }
 
-/// A setting of Claude Code's that has the wrong type, for which it skips the whole file.
-pub fn mistyped(host: Host, settings: &Value) -> Option<String> {
-    type Test = fn(&Value) -> bool;
-    let shapes: [(&str, Test, &str); 5] = [
-        ("text", Value::is_string, "model apiKeyHelper outputStyle language"),
-        ("true or false", Value::is_boolean, "disableAllHooks includeCoAuthoredBy alwaysThinkingEnabled"),
-        ("a number", Value::is_number, "cleanupPeriodDays"),
-        ("an object", Value::is_object, "env permissions statusLine enabledPlugins sandbox"),
-        ("a list", Value::is_array, "permissions/allow permissions/deny permissions/ask"),
-    ];
-    shapes.into_iter().filter(|_| host == Host::Claude).find_map(|(shape, fits, keys)| {
-        let key = keys.split(' ').find(|key| settings.pointer(&format!("/{key}")).is_some_and(|value| !fits(value)))?;
-        Some(format!("its `{}` is not {shape}", key.replace('/', ".")))
-    })
+/// The settings in a text, if it is any kind of JSON.
+pub fn parse_leniently(text: &str) -> Result<Value> {
+    Document(text.into()).value()
 }
 
 /// Parses a settings file as its host would.
 pub fn parse(host: Host, text: &str) -> Result<Value> {
+    let text = match host.format() {
+        // The script after it may be another release's.
+        Format::Script(head, _) => {
+            let json = text.strip_prefix(head).and_then(|rest| rest.split_once("\nimport "));
+            json.ok_or_else(|| Error::new("it is not the plugin that oops writes"))?.0
+        }
+        _ => text,
+    };
     let value = match (serde_json::from_str(text), Document(text.into()).value()) {
         (Ok(value), _) => value,
-        (Err(_), Ok(value)) if host == Host::Gemini => value,
+        (Err(_), Ok(value)) if host.format() == Format::CommentedJson => value,
         (Err(error), Ok(_)) => {
             return Err(Error::new(format!("it is not plain JSON, which has no comments ({error})")));
         }
@@ -169,20 +186,23 @@ pub fn parse(host: Host, text: &str) -> Result<Value> {
 pub fn with_hooks(text: &str, host: Host, hooks: &[Hook], launch: &Launch) -> Result<String> {
     let mut document = Document(if text.trim().is_empty() { "{}\n".into() } else { text.into() });
     let before = document.value()?;
-    if host == Host::Cursor && before.get("version").is_none() {
+    if host.format() == Format::VersionedJson && before.get("version").is_none() {
         document.append(&[], Some("version"), &1)?;
     }
     if before.get("hooks").is_none() {
         document.append(&[], Some("hooks"), &serde_json::Map::new())?;
     }
     for hook in hooks {
-        let entry = entry(host, hook, launch);
+        let entry = host.entry(hook, launch);
         match before["hooks"].get(hook.event) {
             Some(_) => document.append(&[Step::Key("hooks"), Step::Key(hook.event)], None, &entry)?,
             None => document.append(&[Step::Key("hooks")], Some(hook.event), &[entry])?,
         }
     }
-    Ok(document.0)
+    Ok(match host.format() {
+        Format::Script(head, tail) => format!("{head}{}{tail}", document.0),
+        _ => document.0,
+    })
 }
 
 /// Settings without our hooks, and without the containers that held nothing else.
@@ -201,37 +221,5 @@ pub fn without_hooks(text: &str) -> Result<String> {
             _ if !only_event => document.remove(&[hooks], Step::Key(event))?,
             _ => document.remove(&[], hooks)?,
         }
-    }
-}
-
-/// What [`without_hooks`] cannot know: that there was no file, say, or already an empty `hooks`.
-/// It holds only the part of the file that differs, since the rest may hold keys.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Receipt {
-    /// The digest of the text that it applies to.
-    bare: String,
-    /// How many bytes at the start and at the end are as they were, and what lay between.
-    original: Option<(usize, usize, Vec<u8>)>,
-}
-
-impl Receipt {
-    pub fn new(original: Option<&str>, bare: &str) -> Receipt {
-        let difference = |original: &str| {
-            let start = original.bytes().zip(bare.bytes()).take_while(|(a, b)| a == b).count();
-            let (original, bare) = (&original.as_bytes()[start..], &bare.as_bytes()[start..]);
-            let end = original.iter().rev().zip(bare.iter().rev()).take_while(|(a, b)| a == b).count();
-            (start, end, original[..original.len() - end].to_vec())
-        };
-        Receipt { bare: digest(bare.as_bytes()), original: original.map(difference) }
-    }
-
-    /// The file as it was before `install`, unless its owner has edited it since.
-    pub fn restore(&self, bare: String) -> Option<String> {
-        if digest(bare.as_bytes()) != self.bare {
-            return Some(bare);
-        }
-        let (start, end, middle) = self.original.as_ref()?;
-        let parts = bare.as_bytes().get(..*start).zip(bare.len().checked_sub(*end).map(|at| &bare.as_bytes()[at..]));
-        Some(parts.and_then(|(head, tail)| String::from_utf8([head, middle, tail].concat()).ok()).unwrap_or(bare))
     }
 }

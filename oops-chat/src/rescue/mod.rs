@@ -1,0 +1,80 @@
+//! `oops rescue`: files that were lost before any snapshot, from what the client has kept.
+//!
+//! `index` finds where the transcripts speak of each file, `sighting` reads one such line, and `replay` makes a file of
+//! them. `find` compares that with the disk, `list` shows the result, and `bring` writes it back.
+
+mod bring;
+mod find;
+mod index;
+mod list;
+mod replay;
+mod sighting;
+
+use find::{Find, Finder, Status};
+use jiff::{Timestamp, ZonedDateTime};
+use oops_common::{Error, Exit, Result, cli::Args, home, name::Name, term};
+use oops_store::{
+    key, root,
+    settings::{Secrets, Settings},
+    when,
+};
+
+use crate::{TOOL, transcript};
+
+pub fn run(args: &Args) -> Result<Exit> {
+    let until = args.parsed("--until", "a time such as 10m, 15:00 or 2026-12-25T15:00", |text| {
+        when::parse(text, &ZonedDateTime::now())
+    })?;
+    let state_dir = home::state_dir()?;
+    let dir = args.dir()?;
+    // The project itself may be what was lost.
+    let root = root::settle(&state_dir, &dir, None, false)?;
+    let named: Vec<Name> = args.operands.iter().chain(&args.rest).map(|path| root::key_of(path, &dir, &root)).collect();
+
+    let client_dir = transcript::client_dir()?;
+    let index = index::Index::build(&client_dir, &root);
+    for trouble in &index.troubles {
+        TOOL.warn(&Error::new(trouble));
+    }
+    if let Some(unknown) = named.iter().find(|path| !index.files.keys().any(|known| key::within(known, path))) {
+        let what = if unknown.is_empty() { "this project".into() } else { unknown.to_string() };
+        return Err(Error::new(format!("no transcript in {} has {what}. {ONLY_SEEN}", client_dir.display())));
+    }
+    let finder = Finder {
+        index: &index,
+        root: &root,
+        until: until.unwrap_or(Timestamp::MAX),
+        withholds_secrets: Settings::load(Some(&root)).secrets == Secrets::Never,
+    };
+    let mut finds: Vec<Find> = Vec::new();
+    for path in index.files.keys().filter(|path| named.is_empty() || key::within_any(path, &named)) {
+        match finder.find(path) {
+            Ok(found) => finds.extend(found.map(|(find, _)| find)),
+            Err(error) => TOOL.warn(&Error::new(format!("cannot rescue {path}: {error}"))),
+        }
+    }
+    if finds.is_empty() {
+        let known = index.files.len();
+        term::say(if known == 0 {
+            format!("No transcript in {} has a file of {}. {ONLY_SEEN}", client_dir.display(), root.display())
+        } else {
+            format!("There is nothing to rescue: what the transcripts have is on the disk too. {ONLY_SEEN}")
+        });
+        return Ok(Exit::Done);
+    }
+
+    let into = args.values("--into").last().map(|into| home::resolve(&dir.join(into)));
+    let only_lists = args.has("--dry-run") || named.is_empty() && into.is_none() && !args.has("--force");
+    if named.is_empty() && into.is_none() && args.has("--force") {
+        // A file that differs may well hold newer work.
+        finds.retain(|find| find.status == Status::Missing);
+    }
+    list::print(args, &finds, only_lists)?;
+    match into {
+        _ if only_lists => Ok(Exit::Done),
+        Some(into) => bring::into(&finder, &finds, &into),
+        None => bring::back(args, &finder, &finds),
+    }
+}
+
+const ONLY_SEEN: &str = "\nOnly a file that Claude Code has read, written or edited can be rescued.";

@@ -1,0 +1,34 @@
+//! What to say when the user has rewound the conversation in the client, and the files have stayed.
+
+use std::{path::Path, process::Stdio};
+
+use oops_common::{jsonl, record::Record, sibling, term};
+use oops_hosts::Event;
+
+use crate::state::Notes;
+
+/// Speaks of each such turn once. A transcript that `oops-chat` cannot read is nothing to speak of.
+pub fn notice(event: &Event, session: &Notes, root: &Path) -> Option<String> {
+    let transcript = event.transcript.as_ref().filter(|path| path.is_file())?;
+    let mut command = sibling::command("oops-chat");
+    command.args(["--json", "-C"]).arg(root).arg("--abandoned").arg(transcript).stderr(Stdio::null());
+    let answer = sibling::feed(&mut command, b"").ok()?;
+    let mut turns = Vec::new();
+    for record in jsonl::parse(&answer.stdout).ok()? {
+        if let Record::Snapshot(turn) = record
+            && session.is_new(&format!("rewound {}", turn.id))
+        {
+            turns.push(turn);
+        }
+    }
+    let what = match &turns[..] {
+        [] => return None,
+        [turn] => format!("\"{}\"", term::cut(&term::one_line(&turn.message), 40)),
+        _ => term::count(turns.len(), "turn"),
+    };
+    let ids = turns.iter().map(|turn| turn.id.as_str()).collect::<Vec<_>>().join(" ");
+    Some(format!(
+        "oops: you rewound the conversation past {what}, whose changes are still on the disk. \
+         To take them back: `/oops revert {ids}`."
+    ))
+}

@@ -1,0 +1,37 @@
+//! Getting a settings file back byte for byte.
+
+use serde::{Deserialize, Serialize};
+
+use crate::state::digest;
+
+/// What taking the hooks out cannot know: that there was no file, say, or already an empty `hooks`.
+/// It holds only the part of the file that differs, since the rest may hold keys.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Receipt {
+    /// The digest of the text that it applies to.
+    bare: String,
+    /// How many bytes at the start and at the end are as they were, and what lay between.
+    original: Option<(usize, usize, Vec<u8>)>,
+}
+
+impl Receipt {
+    pub fn new(original: Option<&str>, bare: &str) -> Receipt {
+        let difference = |original: &str| {
+            let start = original.bytes().zip(bare.bytes()).take_while(|(a, b)| a == b).count();
+            let (original, bare) = (&original.as_bytes()[start..], &bare.as_bytes()[start..]);
+            let end = original.iter().rev().zip(bare.iter().rev()).take_while(|(a, b)| a == b).count();
+            (start, end, original[..original.len() - end].to_vec())
+        };
+        Receipt { bare: digest(bare.as_bytes()), original: original.map(difference) }
+    }
+
+    /// The file as it was before `install`, unless its owner has edited it since.
+    pub fn restore(&self, bare: String) -> Option<String> {
+        if digest(bare.as_bytes()) != self.bare {
+            return Some(bare);
+        }
+        let (start, end, middle) = self.original.as_ref()?;
+        let parts = bare.as_bytes().get(..*start).zip(bare.len().checked_sub(*end).map(|at| &bare.as_bytes()[at..]));
+        Some(parts.and_then(|(head, tail)| String::from_utf8([head, middle, tail].concat()).ok()).unwrap_or(bare))
+    }
+}

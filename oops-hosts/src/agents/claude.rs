@@ -1,0 +1,175 @@
+//! Claude Code.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use serde_json::Value;
+
+use super::{by_system, copilot, path_in};
+use crate::{
+    Agent, Block, Hook, Moment, Setup, Tool, Version, hook,
+    settings::{self, ALL_BUT_READERS, Command, Entry, Launch, TIMEOUT},
+    setup::{strongest, switched_off},
+    shown,
+};
+
+/// The oldest that is known to have every event, and hooks that run without a shell.
+const CURRENT: Version = [2, 1, 358];
+
+const HOOKS: &[Hook] = &[
+    hook("SessionStart", Moment::Start),
+    hook("UserPromptSubmit", Moment::Prompt),
+    Hook { since: CURRENT, ..hook("UserPromptExpansion", Moment::Slash) },
+    hook("PreToolUse", Moment::Before),
+    Hook { since: CURRENT, ..hook("PreSkillShellCommand", Moment::Before) },
+    hook("PostToolUse", Moment::After),
+    Hook { since: [2, 1, 50], ..hook("PostToolUseFailure", Moment::After) },
+    hook("Stop", Moment::Stop),
+    Hook { since: CURRENT, ..hook("StopFailure", Moment::Abort) },
+    Hook { since: CURRENT, ..hook("Interrupt", Moment::Abort) },
+    Hook { since: [2, 1, 50], ..hook("SessionEnd", Moment::Abort) },
+];
+
+const TOOLS: &[(Tool, &str)] = &[
+    (
+        Tool::Reader,
+        "Read Grep Glob LS NotebookRead WebFetch WebSearch Agent Task TodoRead TodoWrite TaskCreate TaskGet TaskList \
+         TaskOutput TaskUpdate BashOutput AskUserQuestion EnterPlanMode ExitPlanMode Skill ToolSearch LSP SendMessage \
+         CronList ListMcpResourcesTool ReadMcpResourceTool",
+    ),
+    (Tool::Bash, "Bash"),
+    (Tool::PowerShell, "PowerShell"),
+    (Tool::BackgroundShell, "Monitor"),
+    (Tool::Edit, "Write Edit MultiEdit NotebookEdit"),
+    (Tool::LeaveWorktree, "ExitWorktree"),
+];
+
+pub struct Claude;
+
+impl Agent for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn hooks(&self) -> &'static [Hook] {
+        HOOKS
+    }
+
+    /// It is the sender when no other is.
+    fn has_sent(&self, _: &Value, _: &str) -> bool {
+        true
+    }
+
+    fn project_dir(&self, _: &Value, _: &Path) -> Option<PathBuf> {
+        path_in("CLAUDE_PROJECT_DIR")
+    }
+
+    fn has_known_transcripts(&self) -> bool {
+        true
+    }
+
+    fn tools(&self) -> &'static [(Tool, &'static str)] {
+        TOOLS
+    }
+
+    fn moved_user_dir(&self) -> Option<PathBuf> {
+        path_in("CLAUDE_CONFIG_DIR")
+    }
+
+    fn other_files(&self) -> &'static [&'static str] {
+        &[".claude/settings.local.json"]
+    }
+
+    fn managed_files(&self) -> Vec<PathBuf> {
+        let dir =
+            by_system("/etc/claude-code", "/Library/Application Support/ClaudeCode", r"C:\Program Files\ClaudeCode");
+        let parts = fs::read_dir(dir.join("managed-settings.d")).into_iter().flatten().flatten();
+        let mut files: Vec<PathBuf> = parts.map(|part| part.path()).collect();
+        files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
+        files.sort();
+        files.insert(0, dir.join("managed-settings.json"));
+        files
+    }
+
+    fn entry(&self, hook: &Hook, launch: &Launch) -> Entry {
+        // A restore has no deadline.
+        let timeout = if hook.moment == Moment::Slash { Duration::from_secs(3600) } else { TIMEOUT };
+        // No `--agent`, since Cursor runs these hooks too.
+        let mut command = Command::new(launch.shell_word(), timeout.as_secs());
+        if launch.is_current {
+            command.command.clone_from(&launch.program);
+            command.args = Some(Vec::new());
+        }
+        if launch.is_for_project {
+            copilot::guard(&mut command, hook, launch);
+        }
+        let matcher = match hook.moment {
+            Moment::Before | Moment::After => Some(ALL_BUT_READERS),
+            Moment::Slash => Some("^(oops:)?oops$"),
+            _ => None,
+        };
+        Entry::Group { matcher, hooks: [command] }
+    }
+
+    fn mistyped(&self, settings: &Value) -> Option<String> {
+        type Test = fn(&Value) -> bool;
+        let shapes: [(&str, Test, &str); 5] = [
+            ("text", Value::is_string, "model apiKeyHelper outputStyle language"),
+            ("true or false", Value::is_boolean, "disableAllHooks includeCoAuthoredBy alwaysThinkingEnabled"),
+            ("a number", Value::is_number, "cleanupPeriodDays"),
+            ("an object", Value::is_object, "env permissions statusLine enabledPlugins sandbox"),
+            ("a list", Value::is_array, "permissions/allow permissions/deny permissions/ask"),
+        ];
+        shapes.into_iter().find_map(|(shape, fits, keys)| {
+            let key =
+                keys.split(' ').find(|key| settings.pointer(&format!("/{key}")).is_some_and(|value| !fits(value)))?;
+            Some(format!("its `{}` is not {shape}", key.replace('/', ".")))
+        })
+    }
+
+    fn switches(&self, setup: &Setup) -> Vec<Block> {
+        switches(setup)
+    }
+
+    fn current_version(&self) -> Option<Version> {
+        Some(CURRENT)
+    }
+
+    fn skill(&self) -> Option<&'static str> {
+        Some(include_str!("SKILL.md"))
+    }
+}
+
+fn switches(setup: &Setup) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    let managed = &setup.managed;
+    let is_managed = managed
+        .iter()
+        .any(|(_, settings)| !settings::wired(settings).is_empty() || settings::plugin_enabled(settings) == Some(true));
+    // Only the administrator can switch the administrator's hooks off.
+    let switch = strongest(managed, "/disableAllHooks");
+    let switch = if is_managed { switch } else { switch.or(strongest(&setup.files, "/disableAllHooks")) };
+    blocks.extend(switched_off(switch));
+    if is_managed {
+        return blocks;
+    }
+    let ask = |path| format!("Ask your administrator to wire oops in {}.", shown(path));
+    if let Some((path, Value::Bool(true))) = strongest(managed, "/allowManagedHooksOnly") {
+        blocks.push(Block::new("allowManagedHooksOnly lets only the administrator's hooks run", ask(path)));
+    }
+    if let Some((path, locked)) = strongest(managed, "/strictPluginOnlyCustomization")
+        && (*locked == true || locked.as_array().is_some_and(|kinds| kinds.iter().any(|kind| kind == "hooks")))
+        && !setup.has_plugin()
+    {
+        let fix = format!("Install the oops plugin. {}", ask(path));
+        blocks.push(Block::new("strictPluginOnlyCustomization lets only plugins' hooks run", fix));
+    }
+    blocks
+}

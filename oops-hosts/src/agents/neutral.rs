@@ -1,0 +1,77 @@
+//! The event that any agent's plugin can send. `oops-hook(1)` describes it.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::{has, rename};
+use crate::{
+    Agent, Hook, Moment, Reply, Tool, hook,
+    settings::{Command, Entry, Launch, TIMEOUT},
+};
+
+const HOOKS: &[Hook] = &[
+    hook("start", Moment::Start),
+    hook("prompt", Moment::Prompt),
+    hook("before", Moment::Before),
+    hook("after", Moment::After),
+    hook("end", Moment::Stop),
+];
+
+const TOOLS: &[(Tool, &str)] = &[
+    (Tool::Reader, "read"),
+    (Tool::Bash, "bash"),
+    (Tool::PowerShell, "powershell"),
+    (Tool::Edit, "write edit"),
+    (Tool::Delete, "delete"),
+];
+
+pub struct Neutral;
+
+impl Agent for Neutral {
+    fn name(&self) -> &'static str {
+        "plugin"
+    }
+
+    fn title(&self) -> &'static str {
+        "an agent's plugin"
+    }
+
+    fn hooks(&self) -> &'static [Hook] {
+        HOOKS
+    }
+
+    fn has_sent(&self, payload: &Value, _: &str) -> bool {
+        has(payload, "event") && !has(payload, "hook_event_name")
+    }
+
+    fn translate(&self, payload: &mut Value) {
+        let names = [
+            ("event", "hook_event_name"),
+            ("agent", "oops_agent"),
+            ("session", "session_id"),
+            ("turn", "prompt_id"),
+            ("subagent", "agent_id"),
+            ("call", "tool_use_id"),
+            ("tool", "tool_name"),
+            ("input", "tool_input"),
+        ];
+        rename(payload, &names);
+    }
+
+    fn project_dir(&self, payload: &Value, _: &Path) -> Option<PathBuf> {
+        payload["project"].as_str().map(PathBuf::from)
+    }
+
+    fn tools(&self) -> &'static [(Tool, &'static str)] {
+        TOOLS
+    }
+
+    fn reply(&self, reply: Reply, _: &str) -> Vec<Value> {
+        vec![json!({"type": "reply", "notice": reply.notice(), "ask": reply.question(), "context": reply.note})]
+    }
+
+    fn entry(&self, _: &Hook, launch: &Launch) -> Entry {
+        Entry::Bare(Command { args: Some(Vec::new()), ..Command::new(launch.program.clone(), TIMEOUT.as_secs()) })
+    }
+}

@@ -1,0 +1,116 @@
+//! Every host's events in one shape.
+
+use std::path::{Path, PathBuf};
+
+use oops_common::{Error, Result};
+use oops_shell::{MAX_PATH, Place, tidy};
+use serde_json::Value;
+
+use crate::{CLAUDE, Call, Host, Moment};
+
+/// One event.
+#[derive(Debug)]
+pub struct Event {
+    /// Who has sent it.
+    pub host: Host,
+    /// The agent's name in the timeline. A neutral event gives its own.
+    pub agent: String,
+    /// The host's name for it.
+    pub name: String,
+    /// What has happened.
+    pub kind: Kind,
+    /// Where the agent is.
+    pub cwd: PathBuf,
+    /// The host's project directory, if it says.
+    pub project_dir: Option<PathBuf>,
+    /// The conversation's file, if oops can read that.
+    pub transcript: Option<PathBuf>,
+    /// The host's ID for the conversation.
+    pub session: Option<String>,
+    /// Its ID for the turn.
+    pub turn: Option<String>,
+    /// Its ID for the subagent that makes the call.
+    pub subagent: Option<String>,
+}
+
+/// What has happened.
+#[derive(Debug)]
+pub enum Kind {
+    /// A session has begun.
+    Start,
+    /// The user has sent this prompt.
+    Prompt(String),
+    /// The user typed `/oops` and these arguments.
+    Slash(String),
+    /// A call is about to run.
+    Before(Call),
+    /// A call has ended.
+    After(Call),
+    /// A turn has ended.
+    End {
+        /// Whether the user sees what the hook says.
+        heard: bool,
+    },
+    /// Nothing that oops cares about.
+    Other,
+}
+
+impl Event {
+    /// Reads a host's payload, which is an object. `here` stands in for a missing `cwd`, and `unnamed` for a missing name.
+    pub fn read(
+        host: Host,
+        mut payload: Value,
+        here: impl Fn() -> Result<PathBuf>,
+        unnamed: Option<&str>,
+    ) -> Result<Event> {
+        host.translate(&mut payload);
+        let text = |key: &str| payload[key].as_str().filter(|text| !text.is_empty());
+        let id = |key: &str| text(key).map(|id| id.chars().take(200).collect::<String>());
+        let name = text("hook_event_name").or(unnamed);
+        let name =
+            name.ok_or_else(|| Error::new("the event on standard input has no `hook_event_name` or `event` text"))?;
+
+        let stated = text("cwd").map(Path::new);
+        if stated.is_some_and(|dir| dir.as_os_str().len() > 8 * MAX_PATH) {
+            return Err(Error::new("the event's `cwd` is too long to be a directory"));
+        }
+        let cwd = match stated {
+            Some(dir) if dir.is_absolute() => tidy(dir, false),
+            dir => tidy(&here()?.join(dir.unwrap_or(Path::new(""))), false),
+        };
+
+        let kind = match host.moment(name).or_else(|| CLAUDE.moment(name)) {
+            Some(Moment::Start) if payload["source"] != "compact" => Kind::Start,
+            Some(Moment::Prompt) => Kind::Prompt(text("prompt").unwrap_or_default().into()),
+            Some(Moment::Slash) if matches!(text("command_name"), Some("oops" | "oops:oops")) => {
+                Kind::Slash(text("command_args").unwrap_or_default().into())
+            }
+            Some(Moment::Before) => Kind::Before(Call::read(host, &payload)),
+            Some(Moment::After) => Kind::After(Call::read(host, &payload)),
+            Some(moment @ (Moment::Stop | Moment::Abort)) => Kind::End { heard: moment == Moment::Stop },
+            // A plugin's author needs to hear of a mistyped name.
+            None if payload.get("oops_agent").is_some() => {
+                return Err(Error::new(format!("there is no event `{name}`; use start, prompt, before, after or end")));
+            }
+            _ => Kind::Other,
+        };
+        let transcript = text("transcript_path").filter(|path| host.has_known_transcripts() && path.len() <= MAX_PATH);
+        Ok(Event {
+            host,
+            agent: id("oops_agent").unwrap_or_else(|| host.name().into()),
+            name: name.into(),
+            kind,
+            project_dir: host.project_dir(&payload, &cwd).filter(|dir| dir.is_absolute()),
+            transcript: transcript.map(|path| cwd.join(path)),
+            cwd,
+            session: id("session_id"),
+            turn: id("prompt_id"),
+            subagent: id("agent_id"),
+        })
+    }
+
+    /// Where its commands run.
+    pub fn place(&self) -> Place {
+        Place::here(self.cwd.clone(), self.project_dir.clone())
+    }
+}

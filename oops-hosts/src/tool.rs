@@ -1,0 +1,205 @@
+//! A tool call, whichever host's tool it is.
+
+use oops_common::{mask::MAX_MESSAGE, record::trigger};
+use oops_shell::{Dialect, MAX_PATH, patch};
+use serde_json::Value;
+
+use crate::{ALL, Host};
+
+/// What a host's tool is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    /// It changes no file. A subagent's calls come as events of their own.
+    Reader,
+    /// A POSIX shell, on every system.
+    Bash,
+    /// PowerShell, on every system.
+    PowerShell,
+    /// The system's shell.
+    Shell,
+    /// The same, for a command that goes on after the call.
+    BackgroundShell,
+    /// It writes one file, or applies a patch.
+    Edit,
+    /// It removes one file.
+    Delete,
+    /// It applies a patch in Codex's form.
+    Patch,
+    /// It leaves the session's worktree, and may remove it.
+    LeaveWorktree,
+}
+
+impl Tool {
+    /// Agents borrow each other's names, so those stand in for one that the host's own table lacks.
+    fn named(host: Host, name: &str) -> Option<Tool> {
+        let mut rows = [host].into_iter().chain(ALL).flat_map(|host| host.tools());
+        rows.find(|(_, names)| names.split(' ').any(|known| known == name)).map(|(tool, _)| *tool)
+    }
+}
+
+/// One call.
+#[derive(Debug)]
+pub struct Call {
+    /// What both of its ends share, if the host says.
+    pub id: Option<String>,
+    /// It goes on after it has returned.
+    pub background: bool,
+    /// The host's name for the tool.
+    pub tool: String,
+    /// What it does.
+    pub action: Action,
+    /// The strings in the input of a tool that is no shell.
+    pub texts: Vec<String>,
+}
+
+/// What a call does.
+#[derive(Debug)]
+pub enum Action {
+    /// It changes no file.
+    Read,
+    /// It runs a command.
+    Shell {
+        /// The text.
+        command: String,
+        /// Its language.
+        dialect: Dialect,
+        /// Where, if not in the agent's directory.
+        dir: Option<String>,
+    },
+    /// An edit tool's files, and whether each is gone afterwards.
+    Edit(Vec<(String, bool)>),
+    /// It deletes the worktree that the session is in.
+    RemoveWorktree,
+    /// A tool that oops does not know, and the inputs that look like paths.
+    Other(Vec<String>),
+    /// Its input is missing, or past a limit. This is the trigger of its snapshot.
+    Unreadable(&'static str),
+}
+
+fn text<'a>(input: &'a Value, keys: &[&str]) -> Option<&'a str> {
+    keys.iter().find_map(|key| input[key].as_str().filter(|text| !text.is_empty()))
+}
+
+impl Call {
+    pub(crate) fn read(host: Host, payload: &Value) -> Call {
+        let name = payload["tool_name"].as_str().unwrap_or_default();
+        let input = &payload["tool_input"];
+        let tool = Tool::named(host, name);
+        let action = Action::of(tool, input);
+        let mut texts = Vec::new();
+        if matches!(action, Action::Edit(_) | Action::Other(_)) {
+            collect_texts(input, &mut texts);
+        }
+        let is_asked_to_stay = input["run_in_background"] == true || input["is_background"] == true;
+        // The host may have sent a slow command to the background by itself.
+        let has_stayed = payload["tool_response"]["backgroundTaskId"].is_string();
+        Call {
+            id: payload["tool_use_id"].as_str().filter(|id| (1..=200).contains(&id.len())).map(String::from),
+            background: tool == Some(Tool::BackgroundShell) || is_asked_to_stay || has_stayed,
+            tool: name.chars().take(MAX_MESSAGE).collect(),
+            action,
+            texts,
+        }
+    }
+
+    /// The trigger of the snapshot before it.
+    pub fn trigger(&self) -> &'static str {
+        match self.action {
+            Action::Shell { .. } => trigger::PRE_BASH,
+            Action::Edit(_) => trigger::PRE_EDIT,
+            Action::Read | Action::Other(_) | Action::RemoveWorktree => trigger::PRE_TOOL,
+            Action::Unreadable(trigger) => trigger,
+        }
+    }
+
+    /// Whether the tool's name has one of some words in it, which are given with spaces between them.
+    pub fn is_named_with(&self, verbs: &str) -> bool {
+        words(&self.tool).any(|word| verbs.split(' ').any(|verb| verb == word))
+    }
+}
+
+impl Action {
+    fn of(tool: Option<Tool>, input: &Value) -> Action {
+        let file = text(input, &["file_path", "filePath", "notebook_path", "path", "target_file"]);
+        match (tool, file) {
+            (Some(Tool::Reader), _) => Action::Read,
+            (Some(Tool::PowerShell), _) => shell(input, Dialect::PowerShell),
+            (Some(Tool::Shell | Tool::BackgroundShell), _) if cfg!(windows) => shell(input, Dialect::PowerShell),
+            (Some(Tool::Bash | Tool::Shell | Tool::BackgroundShell), _) => shell(input, Dialect::Posix),
+            (Some(Tool::Edit | Tool::Delete), Some(file)) => edit(vec![(file.into(), tool == Some(Tool::Delete))]),
+            (Some(Tool::Patch | Tool::Edit | Tool::Delete), _) => {
+                let patch = text(input, &["command", "input", "patch", "patchText"]).or(input.as_str());
+                let files = patch::files(patch.unwrap_or_default());
+                edit(files.into_iter().map(|(file, gone)| (file.into(), gone)).collect())
+            }
+            (Some(Tool::LeaveWorktree), _) if input["action"] == "remove" => Action::RemoveWorktree,
+            _ if input.is_null() => Action::Unreadable(trigger::PRE_TOOL),
+            _ => {
+                let mut paths = Vec::new();
+                // Cursor sends an MCP tool's input as JSON in a string.
+                let inner = input.as_str().and_then(|json| serde_json::from_str(json).ok());
+                collect_paths(inner.as_ref().unwrap_or(input), false, &mut paths);
+                Action::Other(paths)
+            }
+        }
+    }
+}
+
+fn shell(input: &Value, dialect: Dialect) -> Action {
+    let dir = text(input, &["dir_path", "directory", "workdir", "working_directory", "cwd"]);
+    let dir = dir.filter(|dir| dir.len() <= MAX_PATH).map(String::from);
+    let command = command_line(input.get("command").unwrap_or(&input["cmd"]));
+    command.map_or(Action::Unreadable(trigger::PRE_BASH), |command| Action::Shell { command, dialect, dir })
+}
+
+fn edit(files: Vec<(String, bool)>) -> Action {
+    if files.is_empty() || files.iter().any(|(file, _)| file.len() > MAX_PATH) {
+        Action::Unreadable(trigger::PRE_TOOL)
+    } else {
+        Action::Edit(files)
+    }
+}
+
+/// Shell text, or a list of arguments as shell text.
+fn command_line(command: &Value) -> Option<String> {
+    let quoted = |word: &Value| Some(oops_common::term::quote(word.as_str()?.as_bytes()));
+    match command {
+        Value::Array(words) => words.iter().map(quoted).collect::<Option<Vec<_>>>().map(|words| words.join(" ")),
+        other => other.as_str().map(String::from),
+    }
+}
+
+/// The lower-case words of `snake_case` or `camelCase`.
+fn words(name: &str) -> impl Iterator<Item = String> {
+    let starts = name.match_indices(|c: char| c.is_uppercase()).map(|(at, _)| at).chain([name.len()]);
+    let humps = starts.scan(0, |from, to| Some(&name[std::mem::replace(from, to)..to]));
+    humps
+        .flat_map(|hump| hump.split(|c: char| !c.is_alphanumeric()))
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+}
+
+fn collect_texts(input: &Value, texts: &mut Vec<String>) {
+    match input {
+        Value::String(text) => texts.push(text.clone()),
+        Value::Array(items) => items.iter().for_each(|item| collect_texts(item, texts)),
+        Value::Object(fields) => fields.values().for_each(|value| collect_texts(value, texts)),
+        _ => {}
+    }
+}
+
+fn collect_paths(input: &Value, named_so: bool, paths: &mut Vec<String>) {
+    const KEYS: &str =
+        "path paths file files filename filepath dir directory folder source src destination dest dst target";
+    let looks_like_path =
+        |text: &str| (1..MAX_PATH).contains(&text.len()) && !text.contains(['\n', '\0']) && !text.contains("://");
+    match input {
+        Value::String(text) if named_so && looks_like_path(text) && paths.len() < 1000 => paths.push(text.clone()),
+        Value::Array(items) => items.iter().for_each(|item| collect_paths(item, named_so, paths)),
+        Value::Object(fields) => fields.iter().for_each(|(key, value)| {
+            let last = words(key).filter(|word| word != "name").last().unwrap_or_default();
+            collect_paths(value, KEYS.split(' ').any(|known| known == last), paths);
+        }),
+        _ => {}
+    }
+}

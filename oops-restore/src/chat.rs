@@ -1,0 +1,30 @@
+//! `--chat`: has `oops-chat` rewind the conversation too. That it cannot never fails a restore.
+
+use std::process::Stdio;
+
+use oops_common::{Error, Result, cli::Args, sibling, term};
+
+use crate::{draft::Draft, order::Order};
+
+pub fn check_usage(args: &Args) -> Result<()> {
+    for other in ["--revert", "--redo", "--diff", "--into"] {
+        if args.has("--chat") && args.has(other) {
+            return Err(Error::usage(format!("--chat goes with `oops undo` and `oops to ID`, and not with {other}")));
+        }
+    }
+    Ok(())
+}
+
+/// Cuts the conversation before a draft's row. In a dry run, it says where.
+pub fn rewind(args: &Args, order: &Order, draft: &Draft) {
+    let Some(row) = draft.context.subjects.first().filter(|_| args.has("--chat")) else { return };
+    let mut command = sibling::command("oops-chat");
+    command.args(["--cut", &row.entry.id, if args.text() { "--text" } else { "--json" }, "-C"]).arg(&order.store.root);
+    command.args(args.has("--dry-run").then_some("--dry-run")).stderr(Stdio::piped());
+    let why = match sibling::feed(&mut command, b"") {
+        Ok(answer) if answer.status.success() => return drop(term::print(answer.stdout)),
+        Ok(answer) => String::from_utf8_lossy(&answer.stderr).trim().trim_start_matches("oops-chat: ").to_owned(),
+        Err(error) => error.message,
+    };
+    term::say(format!("The conversation stays as it is: {why}."));
+}

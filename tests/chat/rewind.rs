@@ -54,7 +54,7 @@ fn the_copy_ends_before_the_prompt_and_the_original_stays() {
     talk.turn("three\n\u{1b}[2J", "rm a");
     let original = fs::read(&talk.chat.path).unwrap();
 
-    assert!(world.sh("oops undo --chat -n").contains("  three\n  \\x1b[2J\n"));
+    assert!(world.sh("oops undo --chat -n").contains("  three\n  \\u{1b}[2J\n"));
     world.exits(3, "oops undo --chat");
     assert_eq!(world.sh("cd ~/.claude; ls *.jsonl"), "transcript.jsonl\n");
     let (record, prompts) = cut(&world, "oops undo -f");

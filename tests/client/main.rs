@@ -295,6 +295,8 @@ fn an_opencode_turn_is_undone() {
         {"tool": "bash", "input": {"command": "oops undo -f", "description": "undo"}},
     ]);
     damage_by("opencode", &client, steps);
+    let next = client.drive("others.py", &["opencode", &client.program], json!({"prompt": "go on", "steps": []}));
+    assert!(next["context"].to_string().contains("earlier state"), "{}", next["output"]);
 }
 
 #[test]

@@ -92,7 +92,8 @@ def prepare(host: str, prompt: str, model: Model) -> tuple[list[str], dict[str, 
         env = {"OPENAI_API_KEY": "dummy-key", "OPENAI_BASE_URL": url, "OPENAI_MODEL": "mock"}
         return ["--auth-type", "openai", "--yolo", "-p", prompt], env
     mock = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url}, "models": {"mock": {}}}
-    return ["run", prompt], {
+    # It would put quotes around an argument that has a space.
+    return ["run", *prompt.split()], {
         "OPENCODE_CONFIG_CONTENT": json.dumps({"provider": {"mock": mock}, "model": "mock/mock", "permission": "allow"}),
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",

@@ -108,7 +108,7 @@ def main() -> None:
         reports = [act(terminal, model, action, number) for number, action in enumerate(json.load(sys.stdin))]
         terminal.tmux("set-option", "remain-on-exit", "on")
         terminal.send("/exit")
-        terminal.wait("the client's end", lambda screen: "Pane is dead" in screen)
+        terminal.wait("the client's end", lambda screen: "claude --resume" in screen)
     finally:
         terminal.tmux("kill-server")
     print(json.dumps(reports))

@@ -80,7 +80,7 @@ fn with_a_busy_file(world: &World) -> crate::support::Agent<'_> {
 }
 
 fn has_big(world: &World) -> bool {
-    !world.sh("tail -1 ~/.local/state/oops/projects/*/oops/log.jsonl").contains(r#""busy":["big"]"#)
+    !world.sh("grep -v catch-up ~/.local/state/oops/projects/*/oops/log.jsonl | tail -1").contains(r#""busy":["big"]"#)
 }
 
 #[test]

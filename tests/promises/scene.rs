@@ -9,12 +9,12 @@ use crate::{
 
 /// Enough files for a pack, two large ones, a database with a log, and one of every kind that `DAMAGE` turns into another.
 const SETUP: &str = "mkdir -p many gone/deep to-file ro; for n in $(seq 26); do echo $n > many/$n; done
-    echo one | tee gone/deep/f to-file/f to-dir to-link mode ro/old .env; seq 9 > text; seq 50000 > gone/bulky; ln -s text link
+    echo one | tee gone/deep/f to-file/f to-dir to-link mode ro/old .env; seq 9 > text; ln -s text link
     echo '*.db' > .gitignore; echo rows > gone/x.db; head -c 1100000 /dev/zero > large; chmod 555 ro
     (echo log; cat large) > growing; printf 'SQLite format 3\\0' | tee gone/y.db > gone/y.db-wal";
 
 const DAMAGE: &str = "rm -r gone to-* link; echo two | tee to-file link new; mkdir -p to-dir/new; echo three > to-dir/new/f
-    ln -s text to-link; chmod 600 mode; echo more | tee -a growing >> large; sed -i s/1/X/ text; chmod 755 ro; mv ro/old ro/new; chmod 555 ro";
+    ln -s text to-link; chmod 600 mode; seq 50000 > bulky; echo more | tee -a growing >> large; sed -i s/1/X/ text; chmod 755 ro; mv ro/old ro/new; chmod 555 ro";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verb {

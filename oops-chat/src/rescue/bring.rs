@@ -43,7 +43,7 @@ pub fn into(finder: &Finder, finds: &[Find], dir: &Path) -> Result<Exit> {
 }
 
 fn write_new(path: &Path, bytes: &[u8], mode: u16) -> Result<()> {
-    fs_err::create_dir_all(path.with_file_name("."))?;
+    fs_err::create_dir_all(path.with_file_name(""))?;
     let mut file = fs_err::File::create_new(path)?;
     sys::set_mode(file.file(), mode)?;
     Ok(file.write_all(bytes)?)

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,18 @@ def twenty_files(bench: Bench) -> Project:
         shutil.copy(file, project.root / "src")
     project.run("sh", "-c", "git init -q && git add -A && git commit -qm first")
     return project
+
+
+def by_crowding(project: Project) -> list[Path]:
+    """Its files, from those with the fewest others in their directory to those with the most."""
+    files = project.files()
+    crowds = Counter(file.parent for file in files)
+    return sorted(files, key=lambda file: crowds[file.parent])
+
+
+def typical_file(project: Project) -> Path:
+    files = by_crowding(project)
+    return files[len(files) // 2]
 
 
 def warm_up(project: Project, file: Path) -> Callable[[], float]:
@@ -61,7 +74,7 @@ def jj_with_watchman(bench: Bench, tree: str) -> float | None:
     project = bench.project(tree, "-jj")
     project.env["WATCHMAN_SOCK"] = str(project.home / "sock")
     own_files = [f"--{name}={project.home / name}" for name in ("logfile", "pidfile", "statefile")]
-    command = [watchman, "--foreground", f"--unix-listener-path={project.env['WATCHMAN_SOCK']}", *own_files]
+    command = [watchman, "--foreground", f"--sockname={project.env['WATCHMAN_SOCK']}", *own_files]
     with subprocess.Popen(command, env=project.env) as server:
         try:
             project.run(jj, "git", "init", "--colocate")
@@ -74,7 +87,7 @@ def jj_with_watchman(bench: Bench, tree: str) -> float | None:
 
             in_turns(3, trial)
             [seconds] = in_turns(21, trial)
-            if "appears to be running" not in project.run(jj, "debug", "watchman", "status"):
+            if "working correctly" not in project.run(jj, "debug", "watchman", "status"):
                 raise SystemExit("jj does not use watchman")
         finally:
             server.terminate()
@@ -86,14 +99,19 @@ def jj_with_watchman(bench: Bench, tree: str) -> float | None:
 def watch(bench: Bench) -> None:
     few, medium, large = twenty_files(bench), bench.project("medium"), bench.project("large")
     huge = bench.generated(10)
-    trials = [warm_up(project, project.a_file()) for project in (few, medium, large)]
-    trials.append(warm_up(huge, huge.root / "0" / large.a_file().relative_to(large.root)))
+    trials = [warm_up(project, typical_file(project)) for project in (few, medium, large)]
+    trials.append(warm_up(huge, huge.root / "0" / typical_file(large).relative_to(large.root)))
     base, *others, read = in_turns(101, *trials, lambda: few.time("oops-hook", stdin=few.call("git log | head")[0]))
     bench.ratio("20 files", base, read, "a read-only call", 3.5)
     for files, seconds, most in zip(("10,000", "78,000", "780,000"), others, (1.3, 1.5, 2), strict=True):
         bench.ratio(f"{files} files", seconds, base, "20 files", most)
 
-    file = large.a_file()
+    crowded = by_crowding(medium)[-1]
+    seconds, base = in_turns(41, partial(medium.hook_after_edit, crowded), trials[0])
+    what = f"10,000 files, in a directory of {len(list(crowded.parent.iterdir())):,}"
+    bench.row(what, f"{ms(seconds)}; 20 files {ms(base)}")
+
+    file = typical_file(large)
     syncs = [count_syncs(large, file) for _ in range(21)]
     bench.row("Syncs of a call, 78,000 files", f"{min(syncs)}; {max(syncs)} when it merges packs")
     process = watcher_of(large)

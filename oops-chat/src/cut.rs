@@ -15,6 +15,9 @@ use serde_json::{Value, json};
 
 use crate::transcript::{self, Line, Lines};
 
+/// The timeline's name for the only agent whose transcripts are known.
+const AGENT: &str = "claude";
+
 /// The `chat` record.
 #[derive(Default, Serialize)]
 #[serde(tag = "type", rename = "chat")]
@@ -45,7 +48,7 @@ pub fn run(args: &Args, word: &str) -> Result<Exit> {
     let log = Log::read(&store)?;
     let at = prompt_row(&log.entries, log::find(&log.entries, word)?)?;
     let entry = &log.entries[at];
-    let (Some("claude"), Some(session), Some(turn)) = (entry.agent.as_deref(), &entry.session, &entry.turn) else {
+    let (Some(AGENT), Some(session), Some(turn)) = (entry.agent.as_deref(), &entry.session, &entry.turn) else {
         return Err(Error::new("that prompt is not Claude Code's, and oops can rewind no other conversation"));
     };
     let original = locate(log.details(at).transcript, session)?;
@@ -74,8 +77,10 @@ fn prompt_row(entries: &[Entry], at: usize) -> Result<usize> {
         entries[..at]
             .iter()
             .rposition(|entry| is_prompt(entry) && entry.session == row.session && entry.turn == row.turn)
+    } else if is_prompt(row) {
+        Some(at)
     } else {
-        (at..entries.len()).find(|at| is_prompt(&entries[*at]))
+        (at..entries.len()).find(|at| is_prompt(&entries[*at]) && entries[*at].agent.as_deref() == Some(AGENT))
     };
     found.ok_or_else(|| Error::new(format!("no prompt goes with {}, so there is no conversation to rewind", row.id)))
 }

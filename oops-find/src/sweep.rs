@@ -33,7 +33,7 @@ pub struct Sweep<'a> {
 }
 
 /// Cuts a range into a piece for each processor.
-pub fn shares(range: Range<usize>) -> Vec<Range<usize>> {
+fn shares(range: Range<usize>) -> Vec<Range<usize>> {
     let threads = thread::available_parallelism().map_or(1, NonZero::get);
     let length = range.len().div_ceil(threads).max(FEWEST);
     range.clone().step_by(length).map(|start| start..range.end.min(start + length)).collect()

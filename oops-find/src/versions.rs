@@ -10,7 +10,10 @@ use oops_store::{
 };
 use rayon::prelude::*;
 
-use crate::{project::Project, sweep};
+use crate::project::Project;
+
+/// So many positions are one piece of work for a thread.
+const SHARE: usize = 256;
 
 /// What the snapshots say of the paths that have been asked about.
 pub struct Versions<'a> {
@@ -40,9 +43,25 @@ impl<'a> Versions<'a> {
         if let Some(nodes) = self.known.get(path) {
             return Ok(nodes[at]);
         }
-        let shares = sweep::shares(0..project.now() + 1).into_par_iter().map(|share| look_up(project, path, share));
+        let end = project.now() + 1;
+        let starts = (0..end).into_par_iter().step_by(SHARE);
+        let shares = starts.map(|start| look_up(project, path, start..end.min(start + SHARE)));
         let nodes = shares.collect::<Result<Vec<_>>>()?.concat();
         Ok(self.known.entry(path.clone()).or_insert(nodes)[at])
+    }
+
+    /// The versions of a path from a position back, newest first, and no more than `most`.
+    pub fn up_to(&mut self, path: &Name, at: usize, most: usize) -> Result<Vec<Node>> {
+        let mut versions = vec![self.node(path, at)?];
+        for node in self.known[path][..at].iter().rev().filter(|node| node.reason().is_none()) {
+            if versions.len() == most {
+                break;
+            }
+            if versions.last().is_some_and(|last| last.blob() != node.blob()) {
+                versions.push(*node);
+            }
+        }
+        Ok(versions)
     }
 
     /// The oldest position that has the content that a path has at `at`.

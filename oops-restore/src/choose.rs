@@ -123,6 +123,10 @@ fn walk(drafter: &Drafter, session: Option<&str>) -> Result<Choice> {
         return Err(not_a_path(word, if is_redo { "redo" } else { "undo" }));
     }
     lines.extend(explain_nothing(order, history.present() == 0)?);
+    let has_seen_a_call = history.timeline.spans.iter().any(|span| span.role.is_step());
+    if !is_redo && history.present() > 0 && !has_seen_a_call {
+        lines.push("For a loss from before oops was installed, try `oops rescue`.".into());
+    }
     Ok(Choice::Nothing(lines.join("\n")))
 }
 

@@ -1,5 +1,6 @@
 //! `--blame`: for each line of a file, who wrote it.
 
+mod compare;
 mod trace;
 
 use std::{
@@ -116,7 +117,7 @@ fn blame(project: &Project, path: &Name, range: Range<usize>) -> Result<Vec<Line
         return Err(refuse(&format!("it has only {}", term::count(count, "line"))));
     }
     let range = range.start..range.end.min(count);
-    let mut tracer = Tracer { history: &history, gate: &gate, versions };
+    let mut tracer = Tracer { history: &history, gate: &gate, versions, lines: count };
     let writings = tracer.trace(path, range.clone())?;
     let mut lines = Vec::new();
     for ((number, bytes), writing) in text.lines().enumerate().skip(range.start).zip(writings) {

@@ -7,9 +7,11 @@ use oops_store::{
     Node,
     effect::{Author, History},
     gate::Gate,
+    state::Delta,
     timeline::{Role, Segment},
 };
 
+use super::compare::{self, Ahead};
 use crate::{
     lines::Text,
     versions::{Birth, Versions},
@@ -20,6 +22,9 @@ const RENAMED: usize = 50;
 
 /// No more deleted files than this are read to find the one that was renamed.
 const MOST_CANDIDATES: usize = 1000;
+
+/// About so many lines are compared ahead of need.
+const LINES_AHEAD: usize = 100_000;
 
 /// The change that wrote a line.
 #[derive(Clone, Debug)]
@@ -51,6 +56,8 @@ pub struct Tracer<'a> {
     pub history: &'a History<'a>,
     pub gate: &'a Gate<'a>,
     pub versions: Versions<'a>,
+    /// How many lines the file has now.
+    pub lines: usize,
 }
 
 impl Tracer<'_> {
@@ -59,24 +66,28 @@ impl Tracer<'_> {
         let followed: Vec<Followed> = lines.enumerate().map(|(slot, line)| Followed { slot, line }).collect();
         let mut writings = vec![None; followed.len()];
         let mut pending = BTreeMap::from([(Place { at: self.history.present(), path: path.clone() }, followed)]);
-        let mut last_read: Option<(Place, Text)> = None;
+        let mut ahead = Ahead::default();
         while let Some((place, mut followed)) = pending.pop_last() {
             let Some(birth) = self.versions.birth(&place.path, place.at)? else { continue };
             let is_same_version = |other: &Place, _: &mut _| other.path == place.path && other.at > birth.from;
             followed.extend(pending.extract_if(.., is_same_version).flat_map(|(_, more)| more));
-            let text = match last_read.take() {
-                Some((read, text)) if read == place => text,
-                _ => self.text(&place.path, &birth.delta.after)?,
-            };
             let author = self.history.author(birth.from, &birth.delta);
-            for parent in self.parents(&birth, author, &text)? {
-                let node = if parent.path == place.path {
-                    self.versions.node(&place.path, parent.at)?
-                } else {
-                    self.node(&parent)?
+            let Delta { before, after, .. } = &birth.delta;
+            for parent in self.parents(&birth, author)? {
+                let mut sources = None;
+                if parent.path == place.path && parent.at == birth.from {
+                    sources = ahead.get(after, before);
+                    if sources.is_none() {
+                        let versions =
+                            self.versions.up_to(&place.path, place.at, LINES_AHEAD / self.lines.max(1) + 2)?;
+                        ahead = Ahead::of(self.gate, &place.path, &versions);
+                        sources = ahead.get(after, before);
+                    }
+                }
+                let sources = match sources {
+                    Some(sources) => sources,
+                    None => self.text(&place.path, after)?.sources_in(&self.text(&parent.path, &self.node(&parent)?)?),
                 };
-                let old = self.text(&parent.path, &node)?;
-                let sources = text.sources_in(&old);
                 let mut unexplained = Vec::new();
                 let mut inherited = Vec::new();
                 for Followed { slot, line } in followed {
@@ -87,8 +98,7 @@ impl Tracer<'_> {
                 }
                 followed = unexplained;
                 if !inherited.is_empty() {
-                    pending.entry(parent.clone()).or_default().extend(inherited);
-                    last_read.get_or_insert((parent, old));
+                    pending.entry(parent).or_default().extend(inherited);
                 }
             }
             for line in followed {
@@ -102,19 +112,18 @@ impl Tracer<'_> {
         self.history.reader.lookup(&*self.history.top(place.at)?, &place.path)
     }
 
-    /// What may not be shown has no lines to hand down.
     fn text(&self, path: &Name, node: &Node) -> Result<Text> {
-        Ok(self.gate.read(path, node)?.bytes().and_then(Text::new).unwrap_or_default())
+        compare::text(self.gate, path, node)
     }
 
     /// The versions that a new one may have its lines from, the likeliest first.
-    fn parents(&mut self, birth: &Birth, author: Author, text: &Text) -> Result<Vec<Place>> {
+    fn parents(&mut self, birth: &Birth, author: Author) -> Result<Vec<Place>> {
         let path = &birth.delta.path;
         let mut parents = Vec::new();
         if birth.delta.before.blob().is_some() {
             parents.push(Place { at: birth.from, path: path.clone() });
         } else {
-            parents.extend(self.renamed_from(birth, author, text)?);
+            parents.extend(self.renamed_from(birth, author)?);
         }
         // A restore writes no line: it brings one back from before the rows that it was about.
         if let Author::Span(span) = author
@@ -137,7 +146,7 @@ impl Tracer<'_> {
     }
 
     /// The file that a new one was before. An agent often writes the one and removes the other in two calls.
-    fn renamed_from(&self, birth: &Birth, author: Author, text: &Text) -> Result<Option<Place>> {
+    fn renamed_from(&self, birth: &Birth, author: Author) -> Result<Option<Place>> {
         let timeline = &self.history.timeline;
         let mut candidates: Vec<Place> = Vec::new();
         for delta in timeline.diff(birth.from, birth.from + 1)?.iter().filter(|delta| delta.after.is_absent()) {
@@ -160,6 +169,7 @@ impl Tracer<'_> {
                 files.push((place, node));
             }
         }
+        let text = self.text(&birth.delta.path, &birth.delta.after)?;
         let mut best = None;
         let mut to_beat = RENAMED - 1;
         for (place, node) in files.into_iter().take(MOST_CANDIDATES) {

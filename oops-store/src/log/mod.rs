@@ -9,7 +9,7 @@ use std::{io, ops::Range};
 
 pub use address::{find, is_address, is_start_of_id};
 pub use entry::{Details, Entry, Purpose, Restore, Scope, TakenBack};
-use oops_common::{Error, Result};
+use oops_common::{Context, Error, Result};
 use rayon::prelude::*;
 pub(crate) use write::append_log;
 pub use write::{Revision, Rewrite, append, append_with, revise};
@@ -145,7 +145,9 @@ impl Log {
         let from = start.saturating_sub(1);
         let mut text = Vec::with_capacity((stamp.size - from) as usize);
         io::Seek::seek(&mut file, io::SeekFrom::Start(from))?;
-        io::Read::read_to_end(&mut file, &mut text)?;
+        // The plain file reads into memory that has not been zeroed first.
+        io::Read::read_to_end(file.file_mut(), &mut text)
+            .context(|| format!("cannot read {}", file.path().display()))?;
         let is_newline = |byte: &u8| *byte == b'\n';
         let first = if start == 0 { 0 } else { text.iter().position(is_newline).map_or(text.len(), |at| at + 1) };
         let end = from + text.iter().rposition(is_newline).map_or(0, |at| at as u64 + 1);

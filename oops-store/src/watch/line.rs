@@ -18,6 +18,9 @@ const PATIENCE: Duration = Duration::from_millis(10);
 /// A message can be megabytes long, and the scan has been made by then.
 const PATIENCE_TO_TELL: Duration = Duration::from_millis(250);
 
+/// The watcher takes in fewer directories than this well within [`PATIENCE`].
+const MANY_DIRS: usize = 1000;
+
 /// A moment in the life of one watcher.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -87,7 +90,14 @@ pub fn ask(store: &Store, root: Inode, since: Option<Token>) -> Option<Changes> 
 
 /// Has the watcher watch some directories, and tells whether it has got the message.
 pub fn tell(store: &Store, dirs: Vec<(Name, Inode)>) -> bool {
-    send(store, &Message::Watch(dirs), PATIENCE_TO_TELL).is_ok()
+    let is_long = dirs.len() > MANY_DIRS;
+    let Ok(stream) = send(store, &Message::Watch(dirs), PATIENCE_TO_TELL) else { return false };
+    // While the watcher works through a long list it answers nobody. The next scan would look at everything, and send
+    // such a list again.
+    if is_long {
+        let _ = receive(stream);
+    }
+    true
 }
 
 /// Wakes the watcher.

@@ -289,7 +289,21 @@ def sandbox(bench: Bench) -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (watch, hook, first, deadline, restore, history, git_state, growth, large, questions, scale, sandbox, peers)
+    for part in (
+        watch,
+        hook,
+        first,
+        deadline,
+        restore,
+        history,
+        git_state,
+        growth,
+        large,
+        questions,
+        scale,
+        sandbox,
+        peers,
+    )
 }
 
 

@@ -94,7 +94,9 @@ def prepare(host: str, prompt: str, model: Model) -> tuple[list[str], dict[str, 
     mock = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url}, "models": {"mock": {}}}
     # It would put quotes around an argument that has a space.
     return ["run", *prompt.split()], {
-        "OPENCODE_CONFIG_CONTENT": json.dumps({"provider": {"mock": mock}, "model": "mock/mock", "permission": "allow"}),
+        "OPENCODE_CONFIG_CONTENT": json.dumps(
+            {"provider": {"mock": mock}, "model": "mock/mock", "permission": "allow"}
+        ),
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
         "npm_config_offline": "true",

@@ -66,11 +66,11 @@ class Model:
             message = {"role": "assistant", "content": None, "tool_calls": [call]}
         finish = "tool_calls" if "tool_calls" in message else "stop"
         usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
-        reply = {"id": f"reply_{len(self.steps)}", "created": 0, "model": "mock", "usage": usage}
+        reply: Json = {"id": f"reply_{len(self.steps)}", "created": 0, "model": "mock", "usage": usage}
         if not request.get("stream"):
             choice = {"index": 0, "message": message, "finish_reason": finish}
             return {**reply, "object": "chat.completion", "choices": [choice]}
-        choices = [{"delta": message, "finish_reason": None}, {"delta": {}, "finish_reason": finish}]
+        choices: list[Json] = [{"delta": message, "finish_reason": None}, {"delta": {}, "finish_reason": finish}]
         return [{**reply, "object": "chat.completion.chunk", "choices": [{"index": 0, **it}]} for it in choices]
 
 

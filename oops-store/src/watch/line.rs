@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use oops_common::name::Name;
 use serde::{Deserialize, Serialize};
-pub use system::*;
+#[cfg(target_os = "linux")]
+pub use system::listen;
+use system::{receive, send};
 
 use crate::{Store, sys::Stat};
 

@@ -107,6 +107,16 @@ fn work_that_git_has_reset_is_found_though_the_client_has_seen_the_file_since() 
 }
 
 #[test]
+fn a_name_that_was_a_file_and_a_directory_comes_back_as_the_later() {
+    let world = World::project("");
+    let mut chat = session(&world);
+    for path in ["grown", "grown/part", "shrunk/part", "shrunk"] {
+        chat.write(path, "x");
+    }
+    assert_eq!(world.sh("oops rescue -f > /dev/null; cat grown/part shrunk"), "xx");
+}
+
+#[test]
 fn a_project_that_is_gone_comes_back() {
     let world = World::project("");
     session(&world).write("src/new", "whole\n");

@@ -1,6 +1,10 @@
 //! Whether the transcripts have a version of a file that the disk lacks.
 
-use std::{io, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    path::Path,
+};
 
 use jiff::Timestamp;
 use oops_common::{name::Name, secret};
@@ -77,6 +81,22 @@ impl Finder<'_> {
             None => Err(io::Error::other(format!("{} has changed meanwhile; try again", find.path))),
         }
     }
+}
+
+/// A name may have been a file at one time and a directory at another. Only the later can come back.
+pub fn drop_outlived(finds: &mut Vec<Find>) {
+    let times: BTreeMap<&[u8], Timestamp> = finds.iter().map(|find| (&*find.path, find.time)).collect();
+    let mut outlived = BTreeSet::new();
+    for find in finds.iter() {
+        for dir in key::ancestors(&find.path) {
+            match times.get(dir) {
+                Some(time) if *time > find.time => outlived.insert(find.path.clone()),
+                Some(_) => outlived.insert(Name::from(dir)),
+                None => continue,
+            };
+        }
+    }
+    finds.retain(|find| !outlived.contains(&find.path));
 }
 
 /// The version to offer. The client may have seen the file again after the loss, as after `git reset --hard`.

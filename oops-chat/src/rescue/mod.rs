@@ -53,6 +53,7 @@ pub fn run(args: &Args) -> Result<Exit> {
             Err(error) => TOOL.warn(&Error::new(format!("cannot rescue {path}: {error}"))),
         }
     }
+    find::drop_outlived(&mut finds);
     if finds.is_empty() {
         let known = index.files.len();
         term::say(if known == 0 {

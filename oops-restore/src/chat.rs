@@ -17,7 +17,10 @@ pub fn check_usage(args: &Args) -> Result<()> {
 
 /// Cuts the conversation before a draft's row. In a dry run, it says where.
 pub fn rewind(args: &Args, order: &Order, draft: &Draft) {
-    let Some(row) = draft.context.subjects.first().filter(|_| args.has("--chat")) else { return };
+    if !args.has("--chat") {
+        return;
+    }
+    let Some(row) = draft.context.subjects.first() else { return };
     let mut command = sibling::command("oops-chat");
     command.args(["--cut", &row.entry.id, if args.text() { "--text" } else { "--json" }, "-C"]).arg(&order.store.root);
     command.args(args.has("--dry-run").then_some("--dry-run")).stderr(Stdio::piped());

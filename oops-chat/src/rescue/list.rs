@@ -49,7 +49,8 @@ pub fn print(args: &Args, finds: &[Find], is_all: bool) -> Result<()> {
         };
         let status = if find.status == Status::Missing { "missing" } else { "differs" };
         let fidelity = args.paint().with(color, format!("{fidelity:10}"));
-        let (size, age) = (term::size(find.size), term::age(find.time, now));
+        let size = term::size(find.size);
+        let age = term::age(find.time, now);
         text += &format!("  {status}  {fidelity}  {size:>8}  {age:>8}  {}\n", find.path);
     }
     text += "\n";

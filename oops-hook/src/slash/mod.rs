@@ -50,6 +50,12 @@ struct Preview {
     plan: String,
 }
 
+impl Preview {
+    fn has_chat(&self) -> bool {
+        self.words.contains(&"--chat".into())
+    }
+}
+
 pub fn answer(event: &Event, arguments: &str) -> Reply {
     let session = Notes::of_session(event);
     // A plugin and the settings both deliver the command, at once. The second gets the first's answer.
@@ -168,10 +174,9 @@ fn show(tool: &str, dir: &Path, flags: &[&str], words: &[Name]) -> Result<String
 fn preview(session: &Notes, mut preview: Preview) -> Result<String> {
     let dir = preview.dir.to_path();
     let planned = run("oops-restore", &dir, &["--dry-run", "--json"], &preview.words)?;
-    let has_chat = preview.words.contains(&"--chat".into());
     let plan = planned.records().find_map(|record| match record {
         // The conversation is still to be rewound, though the files are right.
-        Record::Result(outcome) => outcome.plan.or(has_chat.then(|| "none".into())),
+        Record::Result(outcome) => outcome.plan.or(preview.has_chat().then(|| "none".into())),
         _ => None,
     });
     let Some(plan) = plan.filter(|_| !planned.refused() && !planned.failed()) else {
@@ -203,7 +208,7 @@ fn apply(session: &Notes) -> Result<String> {
             "The files have changed since the preview, so nothing was done.\n\nType /oops {again} to see a new one."
         ));
     }
-    if preview.words.contains(&"--chat".into()) {
+    if preview.has_chat() {
         return Ok(applied.text());
     }
     Ok(format!("{}\n\nType /oops to see the timeline, with this restore on top.", applied.text()))

@@ -24,17 +24,16 @@ pub fn print(value: &impl Serialize) -> Result<()> {
     term::print(line(value))
 }
 
-/// Text without its byte-order mark, and as UTF-8 if the mark says UTF-16.
+/// Bytes as text: without a byte-order mark, and read as UTF-16 if the mark says so. What is not text becomes U+FFFD.
+pub fn text(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Like [`text`], for what may hold file names or source in any encoding: bytes without a mark stay as they are.
 pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        Cow::Owned(String::from_utf16_lossy(&units).into_bytes())
-    };
-    match bytes {
-        [0xef, 0xbb, 0xbf, rest @ ..] => Cow::Borrowed(rest),
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => Cow::Borrowed(bytes),
+    match encoding_rs::Encoding::for_bom(bytes) {
+        Some(_) => Cow::Owned(text(bytes).into_owned().into_bytes()),
+        None => Cow::Borrowed(bytes),
     }
 }
 

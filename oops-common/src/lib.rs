@@ -2,6 +2,7 @@
 //! the way to call a sibling tool.
 
 pub mod cli;
+pub mod digest;
 mod error;
 pub mod home;
 pub mod jsonl;

@@ -141,10 +141,23 @@ pub fn count(n: usize, noun: &str) -> String {
 pub fn some_of<T: Display>(things: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut things = things.into_iter();
     let shown: Vec<String> = things.by_ref().take(most).map(|thing| thing.to_string()).collect();
-    match things.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+    match and_more(things.count()) {
+        Some(more) => format!("{} {more}", shown.join(", ")),
+        None => shown.join(", "),
     }
+}
+
+/// The first few of some things, a line each, and then a line that counts the others.
+pub fn first_lines<T: Display>(things: impl IntoIterator<Item = T>, most: usize) -> Vec<String> {
+    let mut things = things.into_iter();
+    let mut lines: Vec<String> = things.by_ref().take(most).map(|thing| thing.to_string()).collect();
+    lines.extend(and_more(things.count()));
+    lines
+}
+
+/// `and 3 more`, unless there are none.
+pub fn and_more(others: usize) -> Option<String> {
+    (others > 0).then(|| format!("and {others} more"))
 }
 
 /// A size, such as `3.2 MiB`.

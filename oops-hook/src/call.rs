@@ -2,15 +2,13 @@
 
 use std::path::Path;
 
-use oops_common::{mask, secret};
+use oops_common::{digest, mask, secret};
 use oops_hosts::{Action, Call};
 use oops_shell::{Class, Mentions, Place, Verdict};
 
-use crate::state;
-
 /// What both of its ends share.
 pub fn id(call: &Call) -> String {
-    call.id.clone().unwrap_or_else(|| state::digest(format!("{} {:?}", call.tool, call.action).as_bytes()))
+    call.id.clone().unwrap_or_else(|| digest::short(format!("{} {:?}", call.tool, call.action).as_bytes()))
 }
 
 /// What it may do, and its text.

@@ -11,7 +11,7 @@ use std::{
 
 use jiff::Timestamp;
 use oops_common::{
-    Context, Error, Result, jsonl, mask,
+    Context, Error, Result, digest, jsonl, mask,
     name::Name,
     record::{CallRequest, Damage, Failure, Record, Request, Restored, Served, Skip, Snapshot, trigger},
     sibling, term,
@@ -41,7 +41,7 @@ pub fn record(event: &Event) -> Reply {
     let mut reply = Reply { ask, ..Reply::default() };
     let served = snap(&call).map(|served| {
         for root in served.roots.iter().filter(|root| !call.turn_roots.contains(root)) {
-            let _ = reached.set(&state::digest(root), root);
+            let _ = reached.set(&digest::short(root), root);
         }
         served.record
     });

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use oops_common::{Result, home, jsonl};
+use oops_common::{Result, digest, home, jsonl};
 use oops_hosts::Event;
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -22,12 +22,6 @@ const MAX_SESSIONS: usize = 500;
 
 /// What the name of a note starts with that says that a failure has been told.
 const FAILED: &str = "failed-";
-
-/// A short, stable name for some bytes (FNV-1a). Nothing depends on it being hard to forge.
-pub fn digest(bytes: &[u8]) -> String {
-    let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
-    format!("{:016x}", bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix))
-}
 
 /// A directory of small JSON files. It is made when the first is written.
 #[derive(Debug)]
@@ -44,7 +38,7 @@ impl Notes {
 
     pub fn of_session(event: &Event) -> Notes {
         let session = event.session.clone().unwrap_or_else(|| event.cwd.to_string_lossy().into_owned());
-        Notes::on(Path::new("sessions").join(digest(session.as_bytes())))
+        Notes::on(Path::new("sessions").join(digest::short(session.as_bytes())))
     }
 
     /// The notes on a part of this subject.
@@ -100,7 +94,7 @@ impl Notes {
     /// Whether a matter comes up for the first time, even among hooks that run at once. That the
     /// state directory is broken is one such matter, so the temporary directory stands in for it.
     pub fn is_new(&self, matter: &str) -> bool {
-        self.claim(format!("told-{}", digest(matter.as_bytes())))
+        self.claim(format!("told-{}", digest::short(matter.as_bytes())))
     }
 
     /// The same for a failure, which is new again after [`Notes::forget_failures`].
@@ -108,7 +102,7 @@ impl Notes {
         // Two messages about one cause differ in their temporary names and their counts.
         let is_stable = |word: &&str| !word.contains('/') && !word.contains(|c: char| c.is_ascii_digit());
         let gist: String = message.split(' ').filter(is_stable).collect();
-        self.claim(format!("{FAILED}{}", digest(gist.as_bytes())))
+        self.claim(format!("{FAILED}{}", digest::short(gist.as_bytes())))
     }
 
     pub fn forget_failures(&self) {

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use oops_common::{Context, Error, Exit, Result, cli::Args, home, jsonl, name::Name, term};
+use oops_common::{Context, Error, Exit, Result, cli::Args, digest, home, jsonl, name::Name, term};
 use oops_hosts::{
     Format, Hook, Host, Moment, Version,
     settings::{self, Launch},
@@ -14,10 +14,7 @@ use oops_hosts::{
 use serde_json::{Value, json};
 
 use super::{file::TextFile, receipt::Receipt, wired, wiring};
-use crate::{
-    platform,
-    state::{self, Notes},
-};
+use crate::{platform, state::Notes};
 
 /// A settings file, and what it was before oops came.
 pub struct Target {
@@ -47,7 +44,7 @@ impl Target {
             file.text.clone().filter(|_| !strict).and_then(|text| settings::parse_leniently(&text).ok()).ok_or(error)
         };
         let settings = wiring::load(host, &file).or_else(lenient).map_err(refuse)?;
-        let (receipts, receipt) = (Notes::on("installs"), state::digest(file.real.as_os_str().as_encoded_bytes()));
+        let (receipts, receipt) = (Notes::on("installs"), digest::short(file.real.as_os_str().as_encoded_bytes()));
         let original = match &file.text {
             _ if matches!(host.format(), Format::Script(..)) => None,
             Some(text) if !settings::wired(&settings).is_empty() => {

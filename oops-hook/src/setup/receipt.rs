@@ -1,8 +1,7 @@
 //! Getting a settings file back byte for byte.
 
+use oops_common::digest;
 use serde::{Deserialize, Serialize};
-
-use crate::state::digest;
 
 /// What taking the hooks out cannot know: that there was no file, say, or already an empty `hooks`.
 /// It holds only the part of the file that differs, since the rest may hold keys.
@@ -22,12 +21,12 @@ impl Receipt {
             let end = original.iter().rev().zip(bare.iter().rev()).take_while(|(a, b)| a == b).count();
             (start, end, original[..original.len() - end].to_vec())
         };
-        Receipt { bare: digest(bare.as_bytes()), original: original.map(difference) }
+        Receipt { bare: digest::short(bare.as_bytes()), original: original.map(difference) }
     }
 
     /// The file as it was before `install`, unless its owner has edited it since.
     pub fn restore(&self, bare: String) -> Option<String> {
-        if digest(bare.as_bytes()) != self.bare {
+        if digest::short(bare.as_bytes()) != self.bare {
             return Some(bare);
         }
         let (start, end, middle) = self.original.as_ref()?;

@@ -117,9 +117,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn of(home: &Path, dir: &Path) -> Sandbox {
-        // FNV-1a, since the name must be the same in every release.
-        let mix = |hash: u128, byte: &u8| (hash ^ u128::from(*byte)).wrapping_mul(1 << 88 | 0x13b);
-        let key = format!("{:032x}", Name::from(dir).iter().fold(0x6c62272e07bb014262b821756295c58d, mix));
+        let key = oops_common::digest::long(&Name::from(dir));
         Sandbox { dir: dir.to_owned(), store: home.join(&key), key, lock: None }
     }
 

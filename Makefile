@@ -27,6 +27,10 @@ texts := README.md LICENSE-APACHE LICENSE-MIT
 units := oops-prune.service oops-prune.timer
 examples := crontab oops-prune.plist
 
+host = $(shell rustc -vV | sed -n 's/^host: //p')
+static = $(if $(filter Linux,$(shell uname -s)),-C target-feature=+crt-static)
+as_root = --numeric-owner $(if $(findstring GNU,$(shell tar --version)),--owner 0 --group 0,--uid 0 --gid 0)
+
 .PHONY: all install uninstall dist deb test demo bench
 
 all: $(built)/oops
@@ -75,11 +79,15 @@ uninstall:
 	rmdir "$(DESTDIR)$(docdir)/docs" "$(DESTDIR)$(docdir)/examples" "$(DESTDIR)$(docdir)" 2>/dev/null || true
 
 # The tarball is a prefix: tar -xf dist/*.tar.gz --strip-components 1 -C ~/.local
-dist: all
+# On Linux it is static, so that it runs in any container. --target keeps that flag from the build's own macros.
+dist:
+ifeq ($(PREBUILT),)
+	RUSTFLAGS="$(RUSTFLAGS) $(static)" $(CARGO) build --locked --profile dist --target $(host)
+endif
 	rm -rf dist/$(release)
-	$(MAKE) install DESTDIR=dist/$(release) PREFIX=
-	packaging/notices > dist/$(release)/share/doc/oops-toolkit/NOTICES
-	tar -czf dist/$(release).tar.gz --owner 0 --group 0 -C dist $(release)
+	$(MAKE) install DESTDIR=dist/$(release) PREFIX= PREBUILT=$(or $(PREBUILT),$(CARGO_TARGET_DIR)/$(host)/dist)
+	packaging/notices $(if $(static),--static) > dist/$(release)/share/doc/oops-toolkit/NOTICES
+	COPYFILE_DISABLE=1 tar -czf dist/$(release).tar.gz $(as_root) -C dist $(release)
 	rm -r dist/$(release)
 
 deb: all

@@ -213,6 +213,9 @@ impl Args {
     /// How to colour standard output.
     pub fn paint(&self) -> term::Paint {
         let set = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        // The older Windows console shows colours only when asked.
+        #[cfg(windows)]
+        let _ = nu_ansi_term::enable_ansi_support();
         term::Paint(match self.string("--color").as_deref() {
             Some("always") => true,
             Some("never") => false,

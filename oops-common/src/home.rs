@@ -5,7 +5,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Result, spelling};
 
 fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
@@ -13,7 +13,8 @@ fn variable(name: &str) -> Option<PathBuf> {
 
 /// The user's home directory, with symlinks resolved.
 pub fn home_dir() -> Option<PathBuf> {
-    variable("HOME").or_else(env::home_dir).map(|home| resolve(&home))
+    // On Windows this is `USERPROFILE`. Only some shells set `HOME` there, and all must find the same store.
+    env::home_dir().filter(|home| !home.as_os_str().is_empty()).map(|home| resolve(&home))
 }
 
 /// The directory that holds every project's store: `$OOPS_DIR`, else `$XDG_STATE_HOME/oops`, else
@@ -48,14 +49,16 @@ pub fn working_dir() -> Result<PathBuf> {
         .context(|| "cannot tell the working directory (name one with -C)")
 }
 
-/// Resolves the symlinks in the part of an absolute path that exists, and tidies the rest.
+/// Resolves the symlinks in the part of an absolute path that exists, spells it as the disk does, and tidies the rest.
 pub fn resolve(path: &Path) -> PathBuf {
     for known in path.ancestors() {
-        let Ok(mut resolved) = fs::canonicalize(known).map(without_verbatim_prefix) else { continue };
+        let Ok(resolved) = fs::canonicalize(known) else { continue };
+        let mut resolved = spelling::on_disk(&without_verbatim_prefix(resolved));
         for part in path.components().skip(known.components().count()) {
-            match part {
-                Component::ParentDir => drop(resolved.pop()),
-                part => resolved.push(part),
+            if part == Component::ParentDir {
+                resolved.pop();
+            } else {
+                resolved.push(part);
             }
         }
         return resolved;
@@ -65,22 +68,32 @@ pub fn resolve(path: &Path) -> PathBuf {
 
 /// Like [`resolve`], but a symlink at the very end stands for itself.
 pub fn resolve_parent(path: &Path) -> PathBuf {
-    match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolve(parent).join(name),
-        _ => resolve(path),
+    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return resolve(path) };
+    let path = resolve(parent).join(name);
+    if path.symlink_metadata().is_ok() { spelling::on_disk(&path) } else { path }
+}
+
+/// Windows resolves `C:\dir` to `\\?\C:\dir`, and `\\server\share` to `\\?\UNC\server\share`, which no other program would write.
+fn without_verbatim_prefix(path: PathBuf) -> PathBuf {
+    let Some(rest) = path.to_str().and_then(|text| text.strip_prefix(r"\\?\")) else { return path };
+    match rest.strip_prefix(r"UNC\") {
+        Some(share) => format!(r"\\{share}").into(),
+        None if rest.get(1..2) == Some(":") => rest.into(),
+        None => path,
     }
 }
 
-/// Windows resolves `C:\dir` to `\\?\C:\dir`, which no other program would write.
-fn without_verbatim_prefix(path: PathBuf) -> PathBuf {
-    let plain = path.to_str().and_then(|text| text.strip_prefix(r"\\?\")).filter(|rest| rest.get(1..2) == Some(":"));
-    plain.map(PathBuf::from).unwrap_or(path)
-}
-
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
+    #[test]
+    fn windows_paths_are_written_as_people_write_them() {
+        let plain = |path: &str| without_verbatim_prefix(path.into()).into_os_string();
+        assert_eq!([plain(r"\\?\C:\a"), plain(r"\\?\UNC\nas\work\a")], [r"C:\a", r"\\nas\work\a"]);
+    }
+
+    #[cfg(unix)]
     #[test]
     fn a_path_that_is_gone_resolves_as_it_did() {
         let scratch = tempfile::tempdir().unwrap();

@@ -2,6 +2,7 @@
 //! the way to call a sibling tool.
 
 pub mod cli;
+pub mod console;
 pub mod digest;
 mod error;
 pub mod home;
@@ -12,6 +13,10 @@ pub mod record;
 pub mod root;
 pub mod secret;
 pub mod sibling;
+pub mod spelling;
+pub mod system;
 pub mod term;
+#[cfg(windows)]
+mod win32;
 
 pub use error::{Context, Error, Exit, Result};

@@ -22,6 +22,8 @@ pub fn path(tool: &str) -> PathBuf {
 
 /// A command that runs a tool.
 pub fn command(tool: &str) -> Command {
+    #[cfg(windows)]
+    crate::win32::keep_streams_from_children();
     Command::new(path(tool))
 }
 
@@ -76,8 +78,10 @@ pub fn detach(command: &mut Command) -> Result<()> {
     std::os::unix::process::CommandExt::process_group(command, 0);
     #[cfg(windows)]
     {
-        const DETACHED_PROCESS: u32 = 0x8;
-        std::os::windows::process::CommandExt::creation_flags(command, DETACHED_PROCESS);
+        // With no console at all, each program that it starts would open a window.
+        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+        std::os::windows::process::CommandExt::creation_flags(command, CREATE_NO_WINDOW);
+        crate::win32::keep_streams_from_children();
     }
     let spawned = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     spawned.map(drop).context(|| cannot_run(command))

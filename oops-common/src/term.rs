@@ -86,8 +86,13 @@ pub fn quote(word: &[u8]) -> String {
         };
         return format!("$'{}'", word.iter().map(escaped).collect::<String>());
     }
+    quote_for_sh(&text)
+}
+
+/// A word for any POSIX shell. Unlike [`quote`] it leaves control characters as they are, so it is not for a terminal.
+pub fn quote_for_sh(text: &str) -> String {
     let plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "+,-./:=@_".contains(c));
-    if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    if plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// The number of columns to fill: `COLUMNS`, else the terminal's, else no limit.

@@ -35,8 +35,14 @@ mod system {
         file.set_permissions(old.permissions())
     }
 
+    /// On macOS, std's way also empties the drive's cache, which a home directory on SMB refuses.
+    pub fn sync(file: &File) -> io::Result<()> {
+        file.sync_all()
+            .or_else(|error| if cfg!(target_os = "macos") { Ok(rustix::fs::fsync(file)?) } else { Err(error) })
+    }
+
     pub fn sync_dir(dir: &Path) -> io::Result<()> {
-        File::open(dir)?.sync_all()
+        sync(&File::open(dir)?)
     }
 
     pub fn free_bytes(dir: &Path) -> Option<u64> {
@@ -66,6 +72,10 @@ mod system {
 
     pub fn take_over(file: &File, old: &Metadata) -> io::Result<()> {
         file.set_permissions(old.permissions())
+    }
+
+    pub fn sync(file: &File) -> io::Result<()> {
+        file.sync_all()
     }
 
     pub fn sync_dir(_: &Path) -> io::Result<()> {

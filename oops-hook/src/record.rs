@@ -58,13 +58,12 @@ pub fn record(event: &Event) -> Reply {
         Err(Error { message, .. }) => {
             let text = term::one_line(&message);
             let is_new = session.is_new_failure(&text);
+            let way_out = event.host.explain_failure().unwrap_or("Run `oops doctor`.".into());
             if request.risky && matches!(event.kind, Kind::Before(_)) {
                 let call = term::cut(&term::one_line(&request.message), 60);
-                reply
-                    .notices
-                    .push(format!("oops is not protecting your files from `{call}`: {text}. Run `oops doctor`."));
+                reply.notices.push(format!("oops is not protecting your files from `{call}`: {text}. {way_out}"));
             } else if is_new {
-                reply.notices.push(format!("oops is not protecting your files: {text}. Run `oops doctor`."));
+                reply.notices.push(format!("oops is not protecting your files: {text}. {way_out}"));
             }
             let _ = Notes::on(event.host.name()).set("last-failure", &Failure { time: Timestamp::now(), message });
         }

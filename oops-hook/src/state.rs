@@ -86,7 +86,8 @@ impl Notes {
 
     /// Waits for the notes to be this process's alone, until the file is dropped.
     pub fn lock(&self) -> Result<File> {
-        let file = open(&self.dir()?, "lock", File::options().append(true).create(true))?;
+        // Windows does not lock a file that is open only to append.
+        let file = open(&self.dir()?, "lock", File::options().write(true).create(true).truncate(false))?;
         file.lock()?;
         Ok(file)
     }
@@ -100,7 +101,7 @@ impl Notes {
     /// The same for a failure, which is new again after [`Notes::forget_failures`].
     pub fn is_new_failure(&self, message: &str) -> bool {
         // Two messages about one cause differ in their temporary names and their counts.
-        let is_stable = |word: &&str| !word.contains('/') && !word.contains(|c: char| c.is_ascii_digit());
+        let is_stable = |word: &&str| !word.contains(['/', '\\']) && !word.contains(|c: char| c.is_ascii_digit());
         let gist: String = message.split(' ').filter(is_stable).collect();
         self.claim(format!("{FAILED}{}", digest::short(gist.as_bytes())))
     }

@@ -1,9 +1,9 @@
 //! Every host's events in one shape.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use oops_common::{Error, Result};
-use oops_shell::{MAX_PATH, Place, tidy};
+use oops_shell::{MAX_PATH, Place, host_path, tidy};
 use serde_json::Value;
 
 use crate::{CLAUDE, Call, Host, Moment};
@@ -70,13 +70,13 @@ impl Event {
         let name =
             name.ok_or_else(|| Error::new("the event on standard input has no `hook_event_name` or `event` text"))?;
 
-        let stated = text("cwd").map(Path::new);
-        if stated.is_some_and(|dir| dir.as_os_str().len() > 8 * MAX_PATH) {
+        let stated = text("cwd").map(host_path);
+        if stated.as_ref().is_some_and(|dir| dir.as_os_str().len() > 8 * MAX_PATH) {
             return Err(Error::new("the event's `cwd` is too long to be a directory"));
         }
         let cwd = match stated {
-            Some(dir) if dir.is_absolute() => tidy(dir, false),
-            dir => tidy(&here()?.join(dir.unwrap_or(Path::new(""))), false),
+            Some(dir) if dir.is_absolute() => tidy(&dir, false),
+            dir => tidy(&here()?.join(dir.unwrap_or_default()), false),
         };
 
         let kind = match host.moment(name).or_else(|| CLAUDE.moment(name)) {
@@ -95,13 +95,14 @@ impl Event {
             _ => Kind::Other,
         };
         let transcript = text("transcript_path").filter(|path| host.has_known_transcripts() && path.len() <= MAX_PATH);
+        let project_dir = host.project_dir(&payload, &cwd).map(|dir| dir.to_str().map(host_path).unwrap_or(dir));
         Ok(Event {
             host,
             agent: id("oops_agent").unwrap_or_else(|| host.name().into()),
             name: name.into(),
             kind,
-            project_dir: host.project_dir(&payload, &cwd).filter(|dir| dir.is_absolute()),
-            transcript: transcript.map(|path| cwd.join(path)),
+            project_dir: project_dir.filter(|dir| dir.is_absolute()),
+            transcript: transcript.map(|path| cwd.join(host_path(path))),
             cwd,
             session: id("session_id"),
             turn: id("prompt_id"),

@@ -4,6 +4,7 @@
 
 mod agents;
 mod event;
+mod launch;
 mod reply;
 pub mod settings;
 mod setup;
@@ -111,6 +112,11 @@ pub trait Agent: Sync {
     /// Whether a hook that fails has its call denied, so that it must never fail.
     fn denies_on_failure(&self) -> bool {
         false
+    }
+
+    /// What to do when a snapshot has failed, if the way in which the host was started explains that.
+    fn explain_failure(&self) -> Option<String> {
+        None
     }
 
     // Its settings.

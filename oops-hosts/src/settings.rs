@@ -6,8 +6,9 @@ use oops_common::{Error, Result};
 use serde::Serialize;
 use serde_json::Value;
 
+pub use crate::launch::Launch;
 use crate::{
-    Agent, Format, Hook, Host,
+    Format, Hook, Host, launch,
     splice::{Document, Step},
 };
 
@@ -19,36 +20,6 @@ pub(crate) const ALL_BUT_READERS: &str = "^(?!(Read|Grep|Glob|WebFetch|WebSearch
 
 /// The same, as the first release wrote it.
 pub(crate) const OLD_ALL_BUT_READERS: &str = "^(?!(Read|Grep|Glob|WebFetch|WebSearch|Agent|Task|TodoWrite)$)";
-
-/// How a host is to start the hook.
-#[derive(Debug)]
-pub struct Launch {
-    /// The path of `oops-hook`.
-    pub program: String,
-    /// The client is not known to be older than its [`Agent::current_version`].
-    pub is_current: bool,
-    /// The settings are a project's, so teammates and other agents read them too.
-    pub is_for_project: bool,
-}
-
-impl Launch {
-    /// The program as the shell that runs a host's hooks wants it.
-    pub(crate) fn shell_word(&self) -> String {
-        let path = &self.program;
-        if cfg!(windows) {
-            // Forward slashes suit both PowerShell and Git Bash.
-            let path = path.replace('\\', "/");
-            return if path.contains(' ') { format!("\"{path}\"") } else { path };
-        }
-        let is_plain = path.chars().all(|c| c.is_ascii_alphanumeric() || "+,-./:@_".contains(c));
-        if is_plain { path.clone() } else { format!("'{}'", path.replace('\'', r"'\''")) }
-    }
-
-    /// Shell text that runs the hook, and names its sender.
-    pub(crate) fn line_for(&self, host: &dyn Agent) -> String {
-        format!("{} --agent {}", self.shell_word(), host.name())
-    }
-}
 
 /// One hook.
 #[derive(Debug, Serialize)]
@@ -62,13 +33,16 @@ pub struct Command {
     pub(crate) bash: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) powershell: Option<String>,
+    /// Which shell runs `command`, for a host that can be told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) shell: Option<&'static str>,
     /// In the host's unit.
     pub(crate) timeout: u64,
 }
 
 impl Command {
     pub(crate) fn new(command: String, timeout: u64) -> Command {
-        Command { r#type: "command", command, args: None, bash: None, powershell: None, timeout }
+        Command { r#type: "command", command, args: None, bash: None, powershell: None, shell: None, timeout }
     }
 }
 
@@ -96,14 +70,7 @@ pub fn plugin_enabled(settings: &Value) -> Option<bool> {
 /// The program that a hook runs, if that is `oops-hook` and nothing more.
 pub fn our_program(hook: &Value) -> Option<String> {
     let command = hook["command"].as_str()?.trim();
-    let program = command.rsplit_once(" --agent ").map_or(command, |(program, _)| program);
-    let unquoted = |quote| program.strip_prefix(quote)?.strip_suffix(quote);
-    let program = match (unquoted('\''), unquoted('"')) {
-        (Some(quoted), _) => quoted.replace(r"'\''", "'"),
-        (_, Some(quoted)) => quoted.into(),
-        _ if hook["args"].is_array() || !program.contains([';', '&', '|']) => program.into(),
-        _ => return None,
-    };
+    let program = if hook["args"].is_array() { command.into() } else { launch::program_in(command)? };
     matches!(program.rsplit(['/', '\\']).next()?, "oops-hook" | "oops-hook.exe").then_some(program)
 }
 

@@ -1,6 +1,6 @@
 //! A tool call, whichever host's tool it is.
 
-use oops_common::{mask::MAX_MESSAGE, record::trigger};
+use oops_common::{mask::MAX_MESSAGE, record::trigger, system::System};
 use oops_shell::{Dialect, MAX_PATH, patch};
 use serde_json::Value;
 
@@ -15,9 +15,11 @@ pub enum Tool {
     Bash,
     /// PowerShell, on every system.
     PowerShell,
-    /// The system's shell.
+    /// PowerShell on Windows, and a POSIX shell elsewhere.
     Shell,
-    /// The same, for a command that goes on after the call.
+    /// The same, but Git Bash for an agent that was started there.
+    InheritedShell,
+    /// A POSIX shell, for a command that goes on after the call.
     BackgroundShell,
     /// It writes one file, or applies a patch.
     Edit,
@@ -34,6 +36,17 @@ impl Tool {
     fn named(host: Host, name: &str) -> Option<Tool> {
         let mut rows = [host].into_iter().chain(ALL).flat_map(|host| host.tools());
         rows.find(|(_, names)| names.split(' ').any(|known| known == name)).map(|(tool, _)| *tool)
+    }
+
+    /// The language of its commands, if it is a shell.
+    fn dialect(self, system: System, is_in_git_bash: bool) -> Option<Dialect> {
+        match self {
+            Tool::PowerShell => Some(Dialect::PowerShell),
+            Tool::Shell if system == System::Windows => Some(Dialect::PowerShell),
+            Tool::InheritedShell if system == System::Windows && !is_in_git_bash => Some(Dialect::PowerShell),
+            Tool::Bash | Tool::Shell | Tool::InheritedShell | Tool::BackgroundShell => Some(Dialect::Posix),
+            _ => None,
+        }
     }
 }
 
@@ -121,11 +134,12 @@ impl Call {
 impl Action {
     fn of(tool: Option<Tool>, input: &Value) -> Action {
         let file = text(input, &["file_path", "filePath", "notebook_path", "path", "target_file"]);
+        let is_in_git_bash = std::env::var_os("MSYSTEM").is_some();
+        if let Some(dialect) = tool.and_then(|tool| tool.dialect(System::HERE, is_in_git_bash)) {
+            return shell(input, dialect);
+        }
         match (tool, file) {
             (Some(Tool::Reader), _) => Action::Read,
-            (Some(Tool::PowerShell), _) => shell(input, Dialect::PowerShell),
-            (Some(Tool::Shell | Tool::BackgroundShell), _) if cfg!(windows) => shell(input, Dialect::PowerShell),
-            (Some(Tool::Bash | Tool::Shell | Tool::BackgroundShell), _) => shell(input, Dialect::Posix),
             (Some(Tool::Edit | Tool::Delete), Some(file)) => edit(vec![(file.into(), tool == Some(Tool::Delete))]),
             (Some(Tool::Patch | Tool::Edit | Tool::Delete), _) => {
                 let patch = text(input, &["command", "input", "patch", "patchText"]).or(input.as_str());
@@ -201,5 +215,31 @@ fn collect_paths(input: &Value, named_so: bool, paths: &mut Vec<String>) {
             collect_paths(value, KEYS.split(' ').any(|known| known == last), paths);
         }),
         _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_windows_only_some_tools_named_bash_are_bash() {
+        use Dialect::{Posix, PowerShell};
+        for (agent, tool, from_powershell, from_git_bash) in [
+            ("claude", "Bash", Posix, Posix),
+            ("claude", "Monitor", Posix, Posix),
+            ("codex", "Bash", PowerShell, PowerShell),
+            ("copilot", "Bash", PowerShell, PowerShell),
+            ("cursor", "Shell", PowerShell, PowerShell),
+            ("gemini", "run_shell_command", PowerShell, PowerShell),
+            ("opencode", "bash", PowerShell, Posix),
+            ("qwen", "run_shell_command", PowerShell, Posix),
+        ] {
+            let host = ALL.into_iter().find(|host| host.name() == agent).unwrap();
+            let tool = Tool::named(host, tool).unwrap();
+            let on_windows = [false, true].map(|is_in_git_bash| tool.dialect(System::Windows, is_in_git_bash));
+            assert_eq!(on_windows, [Some(from_powershell), Some(from_git_bash)], "{agent}");
+            assert_eq!(tool.dialect(System::MacOs, false), Some(Posix), "{agent}");
+        }
     }
 }

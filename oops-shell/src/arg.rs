@@ -1,6 +1,6 @@
 //! A word after expansion, of which only the beginning may be known.
 
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use oops_common::name;
 
@@ -52,7 +52,7 @@ impl Arg {
         } else if Path::new(&path.text).has_root() {
             path.with(&path.text)
         } else if self.whole {
-            path.with(format!("{}/{}", self.text.trim_end_matches('/'), path.text))
+            path.with(format!("{}/{}", self.text.trim_end_matches(is_separator), path.text))
         } else {
             self.clone()
         }
@@ -66,15 +66,20 @@ impl Arg {
         }
     }
 
+    /// Whether it is written as a directory, as in `src/`.
+    pub fn ends_with_slash(&self) -> bool {
+        self.text.ends_with(is_separator)
+    }
+
     /// Its last component.
     pub fn base(&self) -> Arg {
-        let base = self.text.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        let base = self.text.trim_end_matches(is_separator).rsplit(is_separator).next().unwrap_or_default();
         if self.whole { Arg::known(base) } else { Arg::unknown() }
     }
 
     /// All but its last component.
     pub fn parent(&self) -> Arg {
-        match self.text.trim_end_matches('/').rsplit_once('/') {
+        match self.text.trim_end_matches(is_separator).rsplit_once(is_separator) {
             _ if !self.whole => self.clone(),
             Some((parent, _)) => Arg::known(if parent.is_empty() { "/" } else { parent }),
             None => Arg::known("."),

@@ -4,13 +4,13 @@ use std::mem;
 
 use super::{
     MAX_DEPTH,
-    syntax::{Dialect, Part, Program, Redirect, Word},
+    syntax::{Grammar, Part, Program, Redirect, Word},
     words::Until,
 };
 
 pub struct Parser<'a> {
     pub rest: &'a str,
-    pub dialect: Dialect,
+    pub grammar: Grammar,
     pub in_backticks: bool,
     depth: usize,
     /// The here-documents that begin on the next line.
@@ -26,8 +26,8 @@ struct Document {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(text: &'a str, dialect: Dialect) -> Self {
-        Parser { rest: text, dialect, in_backticks: false, depth: 0, awaited: Vec::new(), program: Program::default() }
+    pub fn new(text: &'a str, grammar: Grammar) -> Self {
+        Parser { rest: text, grammar, in_backticks: false, depth: 0, awaited: Vec::new(), program: Program::default() }
     }
 
     pub fn peek(&mut self) -> Option<char> {
@@ -86,7 +86,7 @@ impl<'a> Parser<'a> {
 
     /// Skips spaces, continued lines and a comment.
     pub fn blanks(&mut self) {
-        let continued = if self.dialect == Dialect::Posix { "\\\n" } else { "`\n" };
+        let continued = if self.grammar == Grammar::PowerShell { "`\n" } else { "\\\n" };
         while !self.take_while(|c| " \t\r".contains(c)).is_empty() || self.eat(continued) {}
         if self.eat("#") {
             self.take_while(|c| c != '\n');

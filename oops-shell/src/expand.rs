@@ -5,7 +5,7 @@ use glob::Pattern;
 use super::{
     MAX_DEPTH,
     arg::Arg,
-    syntax::{Part, Word},
+    syntax::{Grammar, Part, Word},
     walk::Shell,
 };
 use crate::verdict::Class;
@@ -57,7 +57,14 @@ impl Shell<'_> {
                     }
                     continue;
                 }
-                Part::Variable { name, operator, operand, quoted } => (self.variable(name, operator, operand), *quoted),
+                Part::Variable { name, operator, operand, quoted } => {
+                    let stays_whole = *quoted || self.grammar != Grammar::Bash && !self.scope.splits_words;
+                    (self.variable(name, operator, operand), stays_whole)
+                }
+                Part::WithHidden => {
+                    self.scope.dotglob = true;
+                    continue;
+                }
                 Part::Output { nodes, quoted } => {
                     self.verdict.at_least(Class::Write);
                     (self.output_of(nodes), *quoted)
@@ -92,6 +99,8 @@ impl Shell<'_> {
             "" | "?" | ":?" => value,
             ":-" | ":=" | "-" if value.is("") => operand.clone(),
             ":-" | ":=" | "-" => value,
+            ":h" | ":t" | ":r" | ":e" if operand.is("") => modified(&value, operator),
+            ":h" | ":t" | ":r" | ":e" => Arg::unknown(),
             _ if value.whole && operand.whole => self.trimmed(&value.text, operator, &operand),
             // What is known of the beginning is likely to outlast a cut at the end.
             "%" | "%%" => Arg::starting(value.text),
@@ -156,6 +165,18 @@ impl Shell<'_> {
         }
         let is_glob = wild.is_some() && (pattern.contains(['*', '?']) || pattern.contains(']'));
         Arg { text, whole: true, pattern: is_glob.then_some(pattern) }
+    }
+}
+
+/// `$path:h` and its three kin, in zsh.
+fn modified(path: &Arg, modifier: &str) -> Arg {
+    let dotted = path.text.rsplit_once('.').filter(|(_, extension)| !extension.contains('/'));
+    let (root, extension) = dotted.unwrap_or((&path.text, ""));
+    match modifier {
+        ":h" => path.parent(),
+        ":t" => path.base(),
+        ":r" => path.with(root),
+        _ => path.with(extension),
     }
 }
 

@@ -3,9 +3,11 @@
 use std::{fs, path::Path};
 
 use glob::{MatchOptions, Pattern};
+use oops_common::{spelling, system::System};
 
 use super::{
     arg::Arg,
+    syntax::Grammar,
     walk::{Shell, weight},
 };
 
@@ -38,6 +40,15 @@ impl Shell<'_> {
 
     fn matches(&mut self, pattern: &str, hidden: bool) -> Option<Vec<Arg>> {
         let options = MatchOptions { require_literal_leading_dot: !hidden, ..MatchOptions::new() };
+        let system = self.place.system();
+        let pattern = if system == System::Windows { pattern.replace('\\', "/") } else { pattern.into() };
+        let ignores_case = self.scope.nocaseglob || self.grammar == Grammar::PowerShell;
+        // The shells of macOS take `é` for `e` and an accent.
+        let comparable = |name: &str| match (ignores_case, system) {
+            (true, _) => String::from_utf8_lossy(&spelling::fold(name.as_bytes())).into_owned(),
+            (false, System::MacOs) => spelling::composed(name),
+            (false, _) => name.to_owned(),
+        };
         let (mut paths, mut left) = (vec![String::new()], MAX_ENTRIES);
         for component in pattern.split_inclusive('/') {
             let (name, slash) = component.strip_suffix('/').map_or((component, ""), |name| (name, "/"));
@@ -50,13 +61,15 @@ impl Shell<'_> {
             }
             // As in zsh, `**/` is any number of directories. That covers what bash matches.
             let deep = component == "**/";
-            let matcher = Pattern::new(&name.replace("[^", "[!").replace("**", "*")).ok()?;
+            let matcher = Pattern::new(&comparable(name).replace("[^", "[!").replace("**", "*")).ok()?;
             let mut pending = if deep { paths.clone() } else { std::mem::take(&mut paths) };
             while let Some(dir) = pending.pop() {
                 for entry in fs::read_dir(self.locate(&Arg::known(&dir))?).into_iter().flatten().flatten() {
                     left = left.checked_sub(1).filter(|_| self.spend(name.len() + 8))?;
                     let found = Arg::from(Path::new(&entry.file_name())).text;
-                    if matcher.matches_with(&found, options) && (!deep || entry.file_type().is_ok_and(|t| t.is_dir())) {
+                    if matcher.matches_with(&comparable(&found), options)
+                        && (!deep || entry.file_type().is_ok_and(|t| t.is_dir()))
+                    {
                         paths.push(format!("{dir}{found}{slash}"));
                         pending.extend(paths.last().filter(|_| deep).cloned());
                     }
@@ -64,8 +77,7 @@ impl Shell<'_> {
             }
         }
         paths.sort();
-        let cwd = self.cwd();
-        let exists = |path: &Arg| cwd.join(path).path().symlink_metadata().is_ok();
+        let exists = |path: &Arg| self.absolute(path).path().symlink_metadata().is_ok();
         Some(paths.into_iter().map(Arg::known).filter(exists).collect())
     }
 }

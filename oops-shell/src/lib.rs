@@ -16,17 +16,22 @@ mod naming;
 mod options;
 mod parse;
 pub mod patch;
+mod path_form;
 mod place;
 mod programs;
 mod syntax;
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests;
 mod verdict;
 mod walk;
 mod words;
 mod worktree;
 
+use oops_common::system::System;
+use syntax::Grammar;
+
 pub use mention::{Found, Mentions};
+pub use path_form::host_path;
 pub use place::{MAX_PATH, Place, tidy};
 pub use syntax::Dialect;
 pub use verdict::{Class, Verdict};
@@ -53,8 +58,24 @@ pub fn read(command: &str, dialect: Dialect, place: &Place) -> (Verdict, Mention
     if command.len() > MAX_COMMAND {
         return (Verdict::unreadable(), Mentions::default());
     }
-    let mut shell = walk::Shell::new(place, budget(command));
-    shell.mentions.add(command, place.cwd());
-    shell.source(command, dialect);
-    shell.finish()
+    let mut verdict = Verdict::default();
+    let mut mentions = Mentions::default();
+    mentions.add(command, place.cwd());
+    for grammar in grammars(dialect, place.system()) {
+        let mut shell = walk::Shell::new(place, budget(command), mentions);
+        shell.source(command, *grammar);
+        let reading;
+        (reading, mentions) = shell.finish();
+        verdict.include(reading);
+    }
+    (verdict, mentions)
+}
+
+/// An agent runs its commands in the user's shell, and does not say which that is. So all that either would do counts.
+fn grammars(dialect: Dialect, system: System) -> &'static [Grammar] {
+    match dialect {
+        Dialect::PowerShell => &[Grammar::PowerShell],
+        Dialect::Posix if system == System::Windows => &[Grammar::Bash],
+        Dialect::Posix => &[Grammar::Bash, Grammar::Zsh],
+    }
 }

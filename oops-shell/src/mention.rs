@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use oops_common::home;
+use oops_common::{home, system::System};
 
 use crate::{
     arg::Arg,
@@ -43,15 +43,15 @@ struct Text {
     dir: PathBuf,
 }
 
-fn ends_a_word(c: char) -> bool {
-    c.is_whitespace() || QUOTES.contains(&c) || "=,;()[]{}<>|&@".contains(c) || c == ':' && !cfg!(windows)
+fn ends_a_word(c: char, system: System) -> bool {
+    c.is_whitespace() || QUOTES.contains(&c) || "=,;()[]{}<>|&@".contains(c) || c == ':' && system != System::Windows
 }
 
 /// All that could be a path: the whole text, what stands between quotes, and each word.
-fn candidates(text: &str) -> impl Iterator<Item = &str> {
+fn candidates(text: &str, system: System) -> impl Iterator<Item = &str> {
     let quoted = QUOTES.into_iter().flat_map(|quote| text.split(quote));
     // An escaped quote leaves its backslash behind.
-    let pieces = quoted.chain(text.split(ends_a_word)).map(|piece| piece.trim_end_matches('\\'));
+    let pieces = quoted.chain(text.split(move |c| ends_a_word(c, system))).map(|piece| piece.trim_end_matches('\\'));
     // After a URL's scheme comes a host, which Windows would ask for the file.
     let has_host = |piece: &str| piece.starts_with(r"\\") || piece.starts_with("//") && !piece.starts_with("///");
     let is_path = move |piece: &&str| (1..MAX_PATH).contains(&piece.len()) && !piece.contains('\n') && !has_host(piece);
@@ -87,10 +87,13 @@ impl Mentions {
         let mut unlikely = Vec::new();
         for Text { text, dir } in &self.texts {
             let is_elsewhere = !is_scanned(dir);
-            for word in candidates(text) {
-                if leads_away(word) {
+            let cwd = dir.to_string_lossy();
+            for word in candidates(text, place.system()) {
+                let is_all_of_it = word.len() == text.len();
+                let word = place.native(word, &cwd, true);
+                if leads_away(&word) {
                     likely.push((word, dir));
-                } else if is_elsewhere || word.len() == text.len() {
+                } else if is_elsewhere || is_all_of_it {
                     unlikely.push((word, dir));
                 }
             }
@@ -99,9 +102,10 @@ impl Mentions {
         let mut seen = HashSet::new();
         let mut found = Found::default();
         found.entered.extend(self.entered.iter().filter(|dir| !is_scanned(&home::resolve(dir))).cloned());
-        for (word, dir) in likely.into_iter().chain(unlikely).filter(|one| seen.insert(*one)).take(MOST_LOOKUPS) {
+        for (word, dir) in likely.into_iter().chain(unlikely).filter(|one| seen.insert(one.clone())).take(MOST_LOOKUPS)
+        {
             let path = if word.starts_with("~/") {
-                place.locate(word)
+                place.locate(&word)
             } else {
                 tidy(&dir.join(Arg::known(word).path()), true)
             };

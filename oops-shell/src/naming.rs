@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use oops_common::home;
+use oops_common::{home, system::System};
 
-use super::{arg::Arg, walk::Shell};
+use super::{arg::Arg, syntax::Grammar, walk::Shell};
 use crate::{place::tidy, verdict::Class};
 
 /// The steps that it takes to look a path up.
@@ -20,16 +20,26 @@ pub enum Effect {
     Remove,
 }
 
-/// The files that take output and keep none of it.
-fn is_sink(path: &Arg) -> bool {
-    let device = path.text.strip_prefix("/dev/").unwrap_or_default();
-    device.starts_with("fd/") || path.whole && ["null", "stdout", "stderr", "tty", "zero"].contains(&device)
-}
-
 impl Shell<'_> {
+    /// Whether a file takes output and keeps none of it. In Git Bash, `nul` is a file like any other.
+    fn is_sink(&self, path: &Arg) -> bool {
+        if self.grammar == Grammar::PowerShell && self.place.system() == System::Windows {
+            return path.whole && ["nul", "/dev/null"].contains(&&*path.text.to_lowercase());
+        }
+        let device = path.text.strip_prefix("/dev/").unwrap_or_default();
+        device.starts_with("fd/") || path.whole && ["null", "stdout", "stderr", "tty", "zero"].contains(&device)
+    }
+
+    /// An operand as a path from the top, in the system's own form, as far as that is known.
+    pub fn absolute(&self, operand: &Arg) -> Arg {
+        let cwd = self.cwd();
+        let is_git_bash = self.grammar != Grammar::PowerShell;
+        cwd.join(&operand.with(self.place.native(&operand.text, &cwd.text, is_git_bash)))
+    }
+
     /// The absolute path of an operand, if it is known.
     pub fn locate(&self, operand: &Arg) -> Option<PathBuf> {
-        let full = self.cwd().join(operand);
+        let full = self.absolute(operand);
         let path = full.whole.then(|| tidy(&full.path(), true))?;
         let follows = full.text.ends_with('/') || full.text.ends_with("/.");
         Some(if follows && path.is_symlink() { home::resolve(&path) } else { path })
@@ -53,7 +63,7 @@ impl Shell<'_> {
 
     /// Records what a command does to an operand.
     pub fn changes(&mut self, class: Class, effect: Effect, operand: &Arg) {
-        if is_sink(operand) {
+        if self.is_sink(operand) {
             return;
         }
         self.verdict.at_least(class);
@@ -109,7 +119,7 @@ impl Shell<'_> {
 
     /// An operand of which only the beginning is known.
     fn changes_unknown(&mut self, effect: Effect, operand: &Arg) {
-        let full = self.cwd().join(operand);
+        let full = self.absolute(operand);
         let Some((dir, start)) = full.text.rsplit_once('/') else { return self.verdict.sweep = true };
         let (dir, project) = (Arg::known(format!("{dir}/")), self.place.project());
         let path = tidy(&dir.path(), true);

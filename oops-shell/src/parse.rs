@@ -2,15 +2,15 @@
 
 use super::{
     cursor::Parser,
-    syntax::{Dialect, Node, Part, Program, Redirect, Word, is_name},
+    syntax::{Grammar, Node, Part, Program, Redirect, Word, is_name},
     words::Until,
 };
 
 /// The reserved words that end a list of commands.
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 
-pub fn parse(text: &str, dialect: Dialect) -> Program {
-    let mut parser = Parser::new(text, dialect);
+pub fn parse(text: &str, grammar: Grammar) -> Program {
+    let mut parser = Parser::new(text, grammar);
     let mut nodes = Vec::new();
     let broken = parser.list_into(&mut nodes).is_none() || !parser.rest.is_empty();
     Program { nodes, broken, ..parser.program }
@@ -31,7 +31,8 @@ impl<'a> Parser<'a> {
                 return Some(());
             }
             let node = self.alternatives()?;
-            nodes.push(if self.eat("&") { Node::Background(node.into()) } else { node });
+            let is_disowned = self.grammar == Grammar::Zsh && (self.eat("&!") || self.eat("&|"));
+            nodes.push(if is_disowned || self.eat("&") { Node::Background(node.into()) } else { node });
             if !self.rest.starts_with(";;") && !self.rest.starts_with(";&") {
                 self.eat(";");
             }
@@ -66,9 +67,9 @@ impl<'a> Parser<'a> {
     fn command(&mut self) -> Option<Node> {
         while self.keyword("!").is_some() || self.eat("time -p ") || self.keyword("time").is_some() {}
         let mut redirects = Vec::new();
-        let node = match self.dialect {
-            Dialect::Posix => self.compound(&mut redirects)?,
-            Dialect::PowerShell => {
+        let node = match self.grammar {
+            Grammar::Bash | Grammar::Zsh => self.compound(&mut redirects)?,
+            Grammar::PowerShell => {
                 // The call operator. Blocks and parentheses are parts of words.
                 self.eat("&");
                 self.simple(&mut redirects)?
@@ -229,10 +230,25 @@ impl<'a> Parser<'a> {
 
     /// Takes `NAME=` or `NAME+=`.
     fn assigned(&mut self) -> Option<(&'a str, bool)> {
+        if self.grammar == Grammar::PowerShell && self.rest.starts_with('$') {
+            return self.assigned_in_powershell().map(|name| (name, false));
+        }
         let (name, after) = self.rest.split_at(self.look(|c| c.is_ascii_alphanumeric() || c == '_'));
         let operator = ["=", "+="].into_iter().find(|operator| is_name(name) && after.starts_with(operator))?;
         self.advance(name.len() + operator.len());
         Some((name, operator == "+="))
+    }
+
+    /// Takes `$name = `, if a string or a variable follows. Anything else there is a command.
+    fn assigned_in_powershell(&mut self) -> Option<&'a str> {
+        let length = self.look(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$');
+        let (name, after) = self.rest[1..].split_at(length - 1);
+        let value = after.trim_start_matches(' ').strip_prefix('=')?.trim_start_matches(' ');
+        if !is_name(name) || !value.starts_with(['"', '\'', '$']) {
+            return None;
+        }
+        self.advance(self.rest.len() - value.len());
+        Some(name)
     }
 
     /// An assignment's one word, or the words of an array.
@@ -264,6 +280,10 @@ impl<'a> Parser<'a> {
             return Some(false);
         };
         self.advance(self.rest.len() - after.len() + operator.len());
+        // In zsh, either of these after any `>` overrides `noclobber`.
+        if self.grammar == Grammar::Zsh && operator.contains('>') && !self.eat("!") {
+            self.eat("|");
+        }
         let word = self.word()?;
         redirects.push(match operator {
             "<<" | "<<-" => self.await_document(&word, operator == "<<-")?,

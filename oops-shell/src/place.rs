@@ -1,13 +1,17 @@
 //! The place that a call is judged in.
 
 use std::{
+    borrow::Cow,
     cell::OnceCell,
     path::{Component, Path, PathBuf},
 };
 
-use oops_common::{home, root};
+use oops_common::{home, root, system::System};
 
-use crate::worktree;
+use crate::{
+    path_form::{self, PathRules},
+    worktree,
+};
 
 /// The longest path that a system call takes. A longer one is not looked up.
 pub const MAX_PATH: usize = 4096;
@@ -16,6 +20,7 @@ pub const MAX_PATH: usize = 4096;
 #[derive(Clone, Debug, Default)]
 pub struct Place {
     pub(crate) cwd: PathBuf,
+    system: System,
     /// Where the agent's session began.
     start: Option<PathBuf>,
     /// The environment variables that the agent's shell is sure to share with the hook.
@@ -35,8 +40,24 @@ impl Place {
     pub fn here(cwd: PathBuf, start: Option<PathBuf>) -> Place {
         const SHARED: &str = "HOME USER USERPROFILE TMPDIR OOPS_DIR CLAUDE_CONFIG_DIR \
             XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME";
-        let variables = SHARED.split(' ').map(|name| (name, std::env::var(name).unwrap_or_default())).collect();
+        const ON_WINDOWS: &str =
+            "APPDATA LOCALAPPDATA TEMP TMP USERNAME HOMEDRIVE HOMEPATH PUBLIC PROGRAMDATA ONEDRIVE";
+        let mut names: Vec<&str> = SHARED.split(' ').collect();
+        if System::HERE == System::Windows {
+            names.extend(ON_WINDOWS.split(' '));
+        }
+        let variables = names.into_iter().map(|name| (name, std::env::var(name).unwrap_or_default())).collect();
         Place { cwd, start, variables, ..Place::default() }
+    }
+
+    /// The same place, by the rules of another system.
+    #[cfg(test)]
+    pub(crate) fn on(self, system: System) -> Place {
+        Place { system, ..self }
+    }
+
+    pub(crate) fn system(&self) -> System {
+        self.system
     }
 
     /// The same place with one more environment variable.
@@ -61,11 +82,24 @@ impl Place {
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
-        self.variables.iter().find(|(known, _)| *known == name).map(|(_, value)| value.as_str())
+        let on_windows = self.system == System::Windows;
+        let is_named = |known: &str| known == name || on_windows && known.eq_ignore_ascii_case(name);
+        let value = self.variables.iter().find(|(known, _)| is_named(known)).map(|(_, value)| value.as_str());
+        // Windows seldom has a `HOME`, and both its shells make one.
+        if on_windows && is_named("HOME") && value.is_none_or(str::is_empty) {
+            return self.variable("USERPROFILE");
+        }
+        value
     }
 
     pub(crate) fn home(&self) -> Option<&str> {
-        ["HOME", "USERPROFILE"].iter().filter_map(|name| self.variable(name)).find(|home| !home.is_empty())
+        self.variable("HOME").filter(|home| !home.is_empty())
+    }
+
+    /// A path as the system takes it. `is_git_bash` matters only on Windows.
+    pub(crate) fn native<'a>(&self, text: &'a str, cwd: &str, is_git_bash: bool) -> Cow<'a, str> {
+        let temp = self.variable("TEMP").unwrap_or_default();
+        path_form::native(text, PathRules { system: self.system, is_git_bash, cwd, temp })
     }
 
     pub(crate) fn is_home(&self, dir: &Path) -> bool {
@@ -74,7 +108,10 @@ impl Place {
 
     /// Whether a directory is everybody's, so that what changes in it is seldom one call's doing.
     pub(crate) fn is_shared(&self, dir: &Path) -> bool {
-        let temporary = ["/tmp", "/var/tmp", "/private/tmp", "/dev/shm"].into_iter().chain(self.variable("TMPDIR"));
+        let temporary = ["/tmp", "/var/tmp", "/private/tmp", "/dev/shm"]
+            .into_iter()
+            .chain(self.variable("TMPDIR"))
+            .chain(self.variable("TEMP"));
         dir.parent().is_none() || temporary.map(Path::new).any(|shared| shared == dir)
     }
 
@@ -95,9 +132,10 @@ impl Place {
 
     /// A path from a tool's input, made absolute.
     pub fn locate(&self, text: &str) -> PathBuf {
+        let text = self.native(text, &self.cwd.to_string_lossy(), true);
         match (text.strip_prefix("~/"), self.home()) {
             (Some(rest), Some(home)) => tidy(&Path::new(home).join(rest), true),
-            _ => tidy(&self.cwd.join(text), true),
+            _ => tidy(&self.cwd.join(&*text), true),
         }
     }
 }

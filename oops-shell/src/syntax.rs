@@ -11,6 +11,17 @@ pub enum Dialect {
     PowerShell,
 }
 
+/// The shell that is thought to read a text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grammar {
+    /// bash, and sh.
+    Bash,
+    /// It does not split a variable's value into words, and has more redirections, `$file:r` and `*(.)`.
+    Zsh,
+    /// PowerShell and cmd.
+    PowerShell,
+}
+
 /// A whole text.
 #[derive(Debug, Default)]
 pub struct Program {
@@ -92,6 +103,8 @@ pub enum Part {
     Pipe(Vec<Node>),
     /// Something whose value is not worked out, such as arithmetic. Commands may hide in it.
     Opaque(Word),
+    /// zsh's `(D)`: the glob before it matches hidden files too.
+    WithHidden,
 }
 
 impl Word {
@@ -100,6 +113,13 @@ impl Word {
             Some(Part::Text { text, quoted }) if *quoted == is_quoted => text.push_str(more),
             _ => self.0.push(Part::Text { text: more.into(), quoted: is_quoted }),
         }
+    }
+
+    /// Whether it ends in text without quotes that has a wildcard.
+    pub fn ends_with_glob(&self) -> bool {
+        // Only the end of a long text is looked at, so that reading stays linear.
+        let has_wildcard = |text: &str| text.chars().rev().take(256).any(|c| c == '*' || c == '?');
+        matches!(self.0.last(), Some(Part::Text { text, quoted: false }) if has_wildcard(text))
     }
 
     /// Its text, if it has no quotes and no expansions.

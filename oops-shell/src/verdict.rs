@@ -50,6 +50,18 @@ impl Verdict {
         Verdict { class: Class::Write, sweep: true, ..Verdict::default() }
     }
 
+    /// Adds what another reading of the same call has found.
+    pub(crate) fn include(&mut self, other: Verdict) {
+        self.at_least(other.class);
+        self.paths.extend(other.paths);
+        self.sweep |= other.sweep;
+        self.cleans |= other.cleans;
+        self.background |= other.background;
+        self.wanders |= other.wanders;
+        self.ask = self.ask.or(other.ask);
+        self.steps += other.steps;
+    }
+
     /// Raises its class.
     pub fn at_least(&mut self, class: Class) {
         self.class = self.class.max(class);
@@ -58,7 +70,7 @@ impl Verdict {
     /// Records a path that the call changes. Devices have no content to save.
     pub fn name(&mut self, path: PathBuf, place: &Place) {
         let virtual_file = ["/dev", "/proc", "/sys"].iter().any(|dir| path.starts_with(dir));
-        if virtual_file && !path.starts_with("/dev/shm") {
+        if virtual_file && !path.starts_with("/dev/shm") || !path.is_absolute() {
             return;
         }
         self.guard_store(&path, place);

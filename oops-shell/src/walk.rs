@@ -8,7 +8,7 @@ use super::{
     mention::Mentions,
     naming::Effect,
     parse::parse,
-    syntax::{Dialect, Node, Part, Redirect, Word},
+    syntax::{Grammar, Node, Part, Redirect, Word},
 };
 use crate::{
     place::{Place, tidy},
@@ -25,7 +25,7 @@ pub struct Shell<'a> {
     pub place: &'a Place,
     pub verdict: Verdict,
     pub scope: Scope,
-    pub dialect: Dialect,
+    pub grammar: Grammar,
     /// What the last command printed, as far as it is known: the next one's input in a pipeline.
     pub stream: Vec<Arg>,
     pub mentions: Mentions,
@@ -48,18 +48,23 @@ pub struct Scope {
     pub variables: BTreeMap<Rc<str>, Rc<[Arg]>>,
     /// The values that unknown variables have if some branch is taken, or is not.
     guesses: Vec<(Rc<str>, Rc<[Arg]>)>,
+    /// Globs match hidden files.
     pub dotglob: bool,
+    /// Globs ignore case.
+    pub nocaseglob: bool,
+    /// zsh has been told to split variables into words, as bash does.
+    pub splits_words: bool,
 }
 
 impl<'a> Shell<'a> {
-    pub fn new(place: &'a Place, budget: usize) -> Self {
+    pub fn new(place: &'a Place, budget: usize, mentions: Mentions) -> Self {
         Shell {
             place,
             verdict: Verdict::default(),
             scope: Scope { dirs: vec![place.cwd.as_path().into()], ..Scope::default() },
-            dialect: Dialect::Posix,
+            grammar: Grammar::Bash,
             stream: vec![Arg::unknown()],
-            mentions: Mentions::default(),
+            mentions,
             functions: BTreeMap::new(),
             documents: Rc::default(),
             budget,
@@ -100,19 +105,20 @@ impl<'a> Shell<'a> {
     }
 
     /// Reads text in this shell.
-    pub fn source(&mut self, text: &str, dialect: Dialect) {
+    pub fn source(&mut self, text: &str, grammar: Grammar) {
         if !self.spend(text.len()) {
             return;
         }
-        let program = parse(text, dialect);
+        let program = parse(text, grammar);
         self.verdict.steps += program.steps;
         if program.broken {
             self.give_up();
         }
-        let outer =
-            (mem::replace(&mut self.documents, program.documents.into()), mem::replace(&mut self.dialect, dialect));
+        let outer_documents = mem::replace(&mut self.documents, program.documents.into());
+        let outer_grammar = mem::replace(&mut self.grammar, grammar);
         self.sequence(&program.nodes);
-        (self.documents, self.dialect) = outer;
+        self.documents = outer_documents;
+        self.grammar = outer_grammar;
     }
 
     /// Does something in a copy of this shell.
@@ -140,7 +146,8 @@ impl<'a> Shell<'a> {
     }
 
     pub fn change_dir(&mut self, to: &Arg) {
-        let (from, mut to) = (self.cwd(), self.cwd().join(to));
+        let from = self.cwd();
+        let mut to = self.absolute(to);
         if to.whole {
             let path = tidy(&to.path(), false);
             let made = self.verdict.paths.range(path.clone()..).next().is_some_and(|named| named.starts_with(&path));
@@ -167,17 +174,24 @@ impl<'a> Shell<'a> {
     }
 
     pub fn lookup(&mut self, name: &str) -> Vec<Arg> {
+        let name = &*self.variable_key(name);
         match self.scope.variables.get(if name == "*" { "@" } else { name }).cloned() {
             Some(values) if self.spend(weight(&values)) => values.to_vec(),
             None if name == "PWD" => vec![self.cwd()],
-            None if name == "null" && self.dialect == Dialect::PowerShell => vec![Arg::known("/dev/null")],
+            None if name == "NULL" && self.grammar == Grammar::PowerShell => vec![Arg::known("/dev/null")],
             None => vec![self.place.variable(name).map(Arg::known).unwrap_or_default()],
             Some(_) => vec![Arg::unknown()],
         }
     }
 
+    /// PowerShell ignores the case of a variable's name.
+    fn variable_key(&self, name: &str) -> String {
+        if self.grammar == Grammar::PowerShell { name.to_ascii_uppercase() } else { name.to_owned() }
+    }
+
     /// Sets a variable. Some make a program that only reads run another.
     pub fn set(&mut self, name: &str, values: Vec<Arg>) {
+        let name = &*self.variable_key(name);
         let starts = ["LD_", "DYLD_", "GIT_", "LESS", "BASH_", "RIPGREP_"].iter().any(|start| name.starts_with(start));
         if starts || ["PATH", "PAGER", "EDITOR", "ENV", "PS4"].iter().any(|end| name.rsplit('_').next() == Some(end)) {
             self.verdict.at_least(Class::Write);

@@ -5,7 +5,7 @@ use std::mem;
 use super::{
     arg::char_of_byte,
     cursor::Parser,
-    syntax::{Dialect, Part, Word},
+    syntax::{Grammar, Part, Word},
 };
 
 /// Where a run of parts ends. The closing character is left for the caller.
@@ -20,17 +20,23 @@ pub enum Until {
 
 impl Parser<'_> {
     pub fn ends_word(&self, c: char) -> bool {
-        let own = if self.dialect == Dialect::Posix { c == '(' || c == '`' && self.in_backticks } else { c == '}' };
+        let own = match self.grammar {
+            Grammar::Bash | Grammar::Zsh => c == '(' || c == '`' && self.in_backticks,
+            Grammar::PowerShell => c == '}',
+        };
         own || " \t\r\n;&|)<>".contains(c)
     }
 
     pub fn parts(&mut self, word: &mut Word, until: Until) -> Option<()> {
         let quoted = matches!(until, Until::Quote | Until::End);
-        let posix = self.dialect == Dialect::Posix;
+        let posix = self.grammar != Grammar::PowerShell;
         while let Some(c) = self.peek() {
             if until == Until::Blank && (self.eat("<(") || self.eat(">(")) {
                 word.0.push(Part::Pipe(self.list()?));
                 self.expect(")")?;
+                continue;
+            }
+            if until == Until::Blank && self.take_qualifiers(word) {
                 continue;
             }
             let ends = match until {
@@ -54,16 +60,66 @@ impl Parser<'_> {
                     let text = self.take_while(|c| c != '\'');
                     word.push(&if posix { text.into() } else { text.replace('\\', "/") }, true);
                     self.expect("'")?;
+                    // In PowerShell, two quotes stand for one.
+                    if !posix && self.rest.starts_with('\'') {
+                        word.push("'", true);
+                    }
                 }
+                '%' if !posix => self.percent(word, quoted),
                 '"' if !quoted => self.double_quotes(word)?,
                 '(' | '{' if !posix && !quoted => self.output(word, if c == '(' { ")" } else { "}" }, false)?,
                 '(' if until == Until::Parenthesis => self.group(word)?,
                 // An extended glob, such as `!(keep)`.
-                '!' | '@' | '+' | '*' | '?' if posix && until == Until::Blank && self.eat("(") => self.group(word)?,
+                '!' | '@' | '+' | '*' | '?'
+                    if self.grammar == Grammar::Bash && until == Until::Blank && self.eat("(") =>
+                {
+                    self.group(word)?
+                }
+                '!' | '@' | '+' if self.grammar == Grammar::Zsh && until == Until::Blank && self.eat("(") => {
+                    self.group(word)?
+                }
                 _ => word.push(text, quoted),
             }
         }
         matches!(until, Until::Blank | Until::End).then_some(())
+    }
+
+    /// Takes zsh's qualifiers after a glob, as in `*.log(.m+3)`. Most only narrow it, and are passed over.
+    fn take_qualifiers(&mut self, word: &mut Word) -> bool {
+        if self.grammar != Grammar::Zsh || !self.rest.starts_with('(') || !word.ends_with_glob() {
+            return false;
+        }
+        // An `e` would run a command.
+        let is_qualifier = |c: &u8| *c != b'e' && (c.is_ascii_alphanumeric() || b"./@*%^+-,[]".contains(c));
+        let length = 1 + self.rest.bytes().skip(1).take(32).take_while(is_qualifier).count();
+        let qualifiers = &self.rest[1..length];
+        if !self.rest[length..].starts_with(')') {
+            return false;
+        }
+        if qualifiers.contains('D') {
+            word.0.push(Part::WithHidden);
+        }
+        self.advance(length + 1);
+        true
+    }
+
+    /// What follows `%`: in cmd, `%NAME%` is a variable.
+    fn percent(&mut self, word: &mut Word, quoted: bool) {
+        let length = self.look(|c| c.is_ascii_alphanumeric() || c == '_');
+        if length < 2 || !self.rest[length..].starts_with('%') {
+            return word.push("%", quoted);
+        }
+        let name = self.advance(length).into();
+        self.advance(1);
+        word.0.push(Part::Variable { name, operator: "", operand: Word::default(), quoted: true });
+    }
+
+    /// Takes one of zsh's modifiers, which give a path's head, tail, root or extension.
+    fn modifier(&mut self) -> &'static str {
+        if self.grammar != Grammar::Zsh {
+            return "";
+        }
+        [":h", ":t", ":r", ":e"].into_iter().find(|modifier| self.eat(modifier)).unwrap_or_default()
     }
 
     fn escaped(&mut self, word: &mut Word, quoted: bool) {
@@ -118,7 +174,8 @@ impl Parser<'_> {
             match self.variable_name() {
                 "" => word.push("$", quoted),
                 name => {
-                    word.0.push(Part::Variable { name: name.into(), operator: "", operand: Word::default(), quoted })
+                    let name = name.into();
+                    word.0.push(Part::Variable { name, operator: self.modifier(), operand: Word::default(), quoted })
                 }
             }
         }
@@ -126,8 +183,10 @@ impl Parser<'_> {
     }
 
     fn variable_name(&mut self) -> &str {
-        if self.dialect == Dialect::PowerShell {
-            let _ = self.eat("env:") || self.eat("Env:");
+        if self.grammar == Grammar::PowerShell
+            && self.rest.get(..4).is_some_and(|scope| scope.eq_ignore_ascii_case("env:"))
+        {
+            self.advance(4);
         }
         match self.peek() {
             Some('0'..='9' | '@' | '*' | '#' | '?' | '$' | '!' | '-') => self.advance(1),
@@ -140,7 +199,7 @@ impl Parser<'_> {
         const OPERATORS: [&str; 9] = [":-", ":=", ":?", "-", "?", "%%", "%", "##", "#"];
         let name = self.variable_name().to_owned();
         let _ = self.eat("[@]") || self.eat("[*]");
-        let operator = OPERATORS.into_iter().find(|operator| self.eat(operator)).unwrap_or_default();
+        let operator = OPERATORS.into_iter().find(|operator| self.eat(operator)).unwrap_or_else(|| self.modifier());
         let mut operand = Word::default();
         self.parts(&mut operand, Until::Brace)?;
         self.expect("}")?;

@@ -35,6 +35,9 @@ const ALWAYS_REGENERABLE: &[&str] = &[
 /// Directories that are mostly a cache, wherever they are. People keep settings there too.
 const MOSTLY_REGENERABLE: &[&str] = &[".gradle"];
 
+/// Files that Finder and Explorer write whenever someone looks at a folder.
+const FOLDER_VIEWS: &[&str] = &[".DS_Store", "Thumbs.db"];
+
 /// Other version control systems' directories.
 const OTHER_VCS: &[&str] = &[".jj", ".hg", ".svn"];
 
@@ -55,8 +58,6 @@ const OUTPUT_NAMES: &[&str] = &[
     ".nyc_output",
     ".coverage",
     ".eslintcache",
-    ".DS_Store",
-    "Thumbs.db",
 ];
 
 /// Endings that mean the same.
@@ -100,7 +101,12 @@ fn is_output(name: &[u8]) -> bool {
     // LevelDB and RocksDB keep their newest writes in files such as 000003.log.
     let is_journal =
         name.strip_suffix(b".log").is_some_and(|stem| stem.len() >= 6 && stem.iter().all(u8::is_ascii_digit));
-    is_any(name, OUTPUT_NAMES) || ends_with_any(name, OUTPUT_ENDINGS) && !is_journal
+    is_any(name, OUTPUT_NAMES) || is_folder_view(name) || ends_with_any(name, OUTPUT_ENDINGS) && !is_journal
+}
+
+/// Whether a file is one that Finder or Explorer writes by itself.
+pub fn is_folder_view(name: &[u8]) -> bool {
+    is_any(name, FOLDER_VIEWS)
 }
 
 /// Whether a directory's name leaves no doubt that a tool can make it again.
@@ -175,7 +181,7 @@ pub fn classify(zone: Zone, rules: &Rules, path: &[u8], kind: Kind, tracked: imp
         _ => zone == Zone::Ignored,
     };
     let is_cache = is_dir && (is_certainly_regenerable(name) || is_any(name, MOSTLY_REGENERABLE));
-    let regenerable = zone == Zone::Regenerable || is_cache || ignored && is_output(name);
+    let regenerable = zone == Zone::Regenerable || is_cache || is_folder_view(name) || ignored && is_output(name);
     let untracked = match zone {
         _ if regenerable => verdict(Err(Reason::Regenerable), Zone::Regenerable),
         _ if kind == Kind::File && secret::is_file(path) => {
@@ -227,6 +233,7 @@ mod tests {
             ("target/not-ignored", source, source),
             ("Cargo.lock", source, source),
             ("app.log", regenerable, source),
+            ("src/.DS_Store", regenerable, source),
             ("data/000003.log", local, source),
             ("data/rows.csv", local, source),
             ("data/server.pem", secret, source),

@@ -53,7 +53,7 @@ impl Temp {
 
     /// Syncs it, gives it its name, and syncs the directory.
     pub fn publish(self, to: &Path) -> io::Result<()> {
-        self.file.sync_data()?;
+        sys::sync_in_order(self.file.file())?;
         self.rename(to)?;
         sys::sync_dir(&parent(to))
     }

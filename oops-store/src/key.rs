@@ -6,6 +6,8 @@ use std::path::{Component, Path, PathBuf};
 use foldhash::HashSet;
 use oops_common::name::{self, Name};
 
+use crate::volume;
+
 /// The key of the top of the file system.
 pub const OUTSIDE: &[u8] = b"/";
 
@@ -128,16 +130,25 @@ pub fn outside(path: &Path) -> Name {
 }
 
 fn below(top: &[u8], rest: &Path) -> Name {
-    let named = rest.components().filter(|part| matches!(part, Component::Normal(_) | Component::Prefix(_)));
-    named.fold(top.into(), |key: Name, part| join(&key, part.as_os_str().as_encoded_bytes()))
+    let mut key = Name::from(top);
+    for part in rest.components() {
+        match part {
+            Component::Normal(name) => key = join(&key, name.as_encoded_bytes()),
+            Component::Prefix(prefix) => {
+                key = join(&key, volume::part_of(&prefix.as_os_str().to_string_lossy()).as_bytes())
+            }
+            _ => {}
+        }
+    }
+    key
 }
 
 /// The absolute path of a key.
 pub fn to_path(key: &[u8], root: &Path) -> PathBuf {
     match key {
         [] => root.to_owned(),
-        // A drive follows the slash.
-        [b'/', rest @ ..] if cfg!(windows) => name::to_path(rest),
+        [b'/', rest @ ..] if cfg!(windows) => volume::path_of(&String::from_utf8_lossy(rest)).into(),
+        _ if cfg!(windows) => root.join(String::from_utf8_lossy(key).replace('/', r"\")),
         _ => root.join(name::to_path(key)),
     }
 }

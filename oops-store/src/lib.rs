@@ -44,6 +44,7 @@ pub mod timeline;
 pub mod tree;
 pub mod trigger;
 pub mod usage;
+mod volume;
 pub mod watch;
 pub mod when;
 

@@ -99,7 +99,7 @@ fn undoing_a_move_moves_back_what_was_never_saved() {
 #[test]
 fn a_new_file_is_not_taken_for_a_moved_one() {
     let world = project("git config oops.maxFile 1k; seq 999 > old.iso; touch -t 202001010000 old.iso");
-    world.agent("s").turn("replace", &["rm old.iso; seq 999 | tac > new.iso"]);
+    world.agent("s").turn("replace", &["rm old.iso; seq 999 -1 1 > new.iso"]);
     world.exits(4, "oops undo -f");
     world.sh("test -e new.iso; test ! -e old.iso");
 }
@@ -107,9 +107,12 @@ fn a_new_file_is_not_taken_for_a_moved_one() {
 #[test]
 fn a_small_file_in_a_crowd_and_a_large_one_that_is_named_itself_are_saved() {
     let world =
-        project("head -c 40000000 /dev/zero > trades.log; seq 2100 | sed 's|.*|build/&.o|' | xargs truncate -s 99");
+        project("head -c 40000000 /dev/zero > trades.log; for n in $(seq 2100); do printf %99s > build/$n.o; done");
     world.agent("s").turn("clean", &["rm -rf build; echo > trades.log"]);
-    assert_eq!(world.sh("oops undo -f >/dev/null; cat build/deploy.sh; wc -c < trades.log"), "mine\n40000000\n");
+    assert_eq!(
+        world.sh("oops undo -f >/dev/null; cat build/deploy.sh; wc -c < trades.log | xargs"),
+        "mine\n40000000\n"
+    );
 }
 
 #[test]

@@ -1,22 +1,31 @@
 //! Large files, large histories, and the cap.
 
-use crate::{hidden, snap, support::World};
+use crate::{
+    hidden, snap,
+    support::{self, WITHIN_A_MINUTE, World},
+};
 
 const MIB: u64 = 1 << 20;
 
 fn stored(world: &World) -> u64 {
-    world.sh("du -sb ~/.local/state/oops/projects | cut -f1").trim().parse().unwrap()
+    support::size(&world.home.join(".local/state/oops/projects"))
 }
 
 /// Waits for what the hooks have left running.
 fn settle(world: &World) {
-    world.sh("sleep 0.3; cd ~/.local/state/oops; for lock in projects/*/oops/catch-up.lock prune.lock; do flock $lock true; done");
+    world.sh("sleep 0.3");
+    for lock in [world.store().join("oops/catch-up.lock"), world.home.join(".local/state/oops/prune.lock")] {
+        if let Ok(file) = std::fs::File::open(lock) {
+            file.lock().unwrap();
+        }
+    }
 }
 
 #[test]
 fn each_version_of_a_large_file_costs_what_changed_and_stock_git_reads_it() {
-    let world =
-        World::project("echo data > .gitignore; head -c 3M /dev/urandom > source; head -c 3M /dev/urandom > data");
+    let world = World::project(
+        "echo data > .gitignore; head -c 3145728 /dev/urandom > source; head -c 3145728 /dev/urandom > data",
+    );
     let mut versions = Vec::new();
     for round in 0..5 {
         versions.push((snap(&world), world.tree()));
@@ -39,10 +48,10 @@ fn each_version_of_a_large_file_costs_what_changed_and_stock_git_reads_it() {
 
 #[test]
 fn a_prune_frees_the_versions_that_are_gone_and_forgetting_leaves_none() {
-    let world = World::project("head -c 4M /dev/urandom > big");
+    let world = World::project("head -c 4194304 /dev/urandom > big");
     for round in 0..4 {
         snap(&world);
-        world.sh(&format!("head -c 600K /dev/urandom | dd of=big bs=1M seek={round} conv=notrunc"));
+        world.sh(&format!("head -c 614400 /dev/urandom | dd of=big bs=1048576 seek={round} conv=notrunc"));
     }
     let (id, saved) = (snap(&world), world.tree());
     world.sh("oops-prune --keep-last 1 --keep-within 0s");
@@ -57,8 +66,7 @@ fn a_prune_frees_the_versions_that_are_gone_and_forgetting_leaves_none() {
 fn an_edit_in_a_very_large_directory_does_not_cost_its_listing() {
     let world = World::project("mkdir d; cd d; seq -f '%0200.0f' 5000 | xargs touch");
     let (first, saved) = (snap(&world), world.tree());
-    let objects =
-        || world.sh(&format!("du -sb '{}/objects' | cut -f1", world.store().display())).trim().parse::<u64>().unwrap();
+    let objects = || support::size(&world.store().join("objects"));
     world.sh("echo 0 > d/new; oops-snap");
     let before = objects();
     world.sh("for n in 1 2 3; do echo $n > d/new; oops-snap; done");
@@ -67,7 +75,7 @@ fn an_edit_in_a_very_large_directory_does_not_cost_its_listing() {
     world.expect(&saved);
 }
 
-const GROWING: &str = "echo big > .gitignore; head -c 9M /dev/urandom > big";
+const GROWING: &str = "echo big > .gitignore; head -c 9437184 /dev/urandom > big";
 
 /// A turn in which `big` has twice changed with no call at work.
 fn with_a_busy_file(world: &World) -> crate::support::Agent<'_> {
@@ -107,7 +115,8 @@ fn the_background_saves_a_busy_file_without_ending_the_call() {
     let saved = world.tree();
     let call = agent.begin("Bash", serde_json::json!({"command": "./script"}));
     assert!(world.sh("cat ~/.local/state/oops/projects/*/oops/log.jsonl").contains("busy"));
-    world.sh("timeout 60 sh -c 'until grep -q catch-up ~/.local/state/oops/projects/*/oops/log.jsonl; do sleep 0.1; done'; rm big a");
+    let wait = "until grep -q catch-up ~/.local/state/oops/projects/*/oops/log.jsonl; do sleep 0.1; done";
+    world.sh(&format!("{WITHIN_A_MINUTE} sh -c '{wait}'; rm big a"));
     agent.end(call);
     agent.stop();
     world.sh("oops undo -f");
@@ -129,7 +138,7 @@ fn a_busy_file_that_a_script_destroys_comes_back_from_its_last_copy_with_its_age
 
 #[test]
 fn a_busy_source_file_does_not_keep_undo_from_the_rest() {
-    let world = World::project("head -c 9M /dev/urandom > big");
+    let world = World::project("head -c 9437184 /dev/urandom > big");
     let agent = with_a_busy_file(&world);
     agent.bash("rm a");
     agent.bash(hidden(&world, "echo 3 >> big; rm b"));
@@ -161,7 +170,7 @@ fn a_file_that_never_stops_growing_is_saved_as_far_as_it_had_got() {
 fn worktrees_share_history_packed_or_loose_and_each_stands_alone() {
     for pack in ["git gc -q", ":"] {
         let world = World::project(&format!(
-            "for n in $(seq 40); do head -c 100K /dev/urandom > h$n; done; git add -A; git commit -qm h
+            "for n in $(seq 40); do head -c 102400 /dev/urandom > h$n; done; git add -A; git commit -qm h
             git rm -q h*; git commit -qm r; {pack}; for n in 1 2 3; do git worktree add -q ../tree$n; done"
         ));
         world.sh("oops-snap; for n in 1 2 3; do oops-snap -C ../tree$n; done; oops-prune --all-projects");
@@ -175,7 +184,7 @@ fn worktrees_share_history_packed_or_loose_and_each_stands_alone() {
 #[test]
 fn a_repack_costs_what_is_new_in_it() {
     let world = World::project(
-        "for n in $(seq 40); do head -c 100K /dev/urandom > h$n; done; git add -A; git commit -qm h
+        "for n in $(seq 40); do head -c 102400 /dev/urandom > h$n; done; git add -A; git commit -qm h
         git rm -q h*; git commit -qm r; git gc -q",
     );
     let first = snap(&world);
@@ -188,7 +197,7 @@ fn a_repack_costs_what_is_new_in_it() {
 fn history_that_cannot_fit_is_said_once_and_stores_nothing() {
     for remote in [":", "git update-ref refs/remotes/origin/main HEAD"] {
         let world = World::project(&format!(
-            "{remote}; git config oops.maxGit 1m; for n in $(seq 20); do head -c 100K /dev/urandom > h$n; done
+            "{remote}; git config oops.maxGit 1m; for n in $(seq 20); do head -c 102400 /dev/urandom > h$n; done
             git add -A; git commit -qm h; git rm -q h*; git commit -qm r"
         ));
         let agent = world.agent("s");
@@ -202,7 +211,7 @@ fn history_that_cannot_fit_is_said_once_and_stores_nothing() {
 #[test]
 fn the_cap_takes_old_versions_from_the_largest_project_and_no_turn() {
     let world = World::project(
-        "git config --global oops.maxStore 9m; echo precious > notes; head -c 2M /dev/urandom > big
+        "git config --global oops.maxStore 9m; echo precious > notes; head -c 2097152 /dev/urandom > big
         mkdir ../small; cd ../small; git init -q; echo 1 > f; oops-snap; echo 2 > f; oops-snap",
     );
     let start = world.tree();
@@ -210,7 +219,7 @@ fn the_cap_takes_old_versions_from_the_largest_project_and_no_turn() {
     agent.prompt("long task");
     agent.bash("rm notes");
     for _ in 0..10 {
-        agent.bash(hidden(&world, "head -c 2M /dev/urandom > big"));
+        agent.bash(hidden(&world, "head -c 2097152 /dev/urandom > big"));
     }
     settle(&world);
     assert!(stored(&world) < 10 * MIB, "{}", stored(&world));
@@ -223,11 +232,11 @@ fn the_cap_takes_old_versions_from_the_largest_project_and_no_turn() {
 
 #[test]
 fn undo_says_that_the_version_it_needs_was_pruned() {
-    let world = World::project("head -c 2M /dev/urandom > big");
+    let world = World::project("head -c 2097152 /dev/urandom > big");
     let agent = world.agent("s");
-    agent.turn("first", &["head -c 2M /dev/urandom > big", "rm a"]);
-    agent.turn("second", &["head -c 2M /dev/urandom > big"]);
-    agent.turn("third", &["head -c 2M /dev/urandom > big"]);
+    agent.turn("first", &["head -c 2097152 /dev/urandom > big", "rm a"]);
+    agent.turn("second", &["head -c 2097152 /dev/urandom > big"]);
+    agent.turn("third", &["head -c 2097152 /dev/urandom > big"]);
     let newest = world.tree()[std::path::Path::new("big")].clone();
     world.sh("oops-prune --max-size 5m");
     let said = world.exits(4, "oops-list --grep first | oops-restore --revert -f --text");
@@ -237,7 +246,7 @@ fn undo_says_that_the_version_it_needs_was_pruned() {
 
 #[test]
 fn no_turn_goes_when_that_would_not_help() {
-    let world = World::project("head -c 3M /dev/urandom > big");
+    let world = World::project("head -c 3145728 /dev/urandom > big");
     let agent = world.agent("s");
     ["rm a", "rm b", "touch c"].iter().for_each(|command| agent.turn(command, &[command]));
     let ran = world.exits(0, "oops-prune --max-size 1m");
@@ -250,7 +259,7 @@ fn the_user_is_told_when_the_cap_takes_turns() {
     let world = World::project("git config --global oops.maxStore 2m");
     let agent = world.agent("s");
     for turn in 0..8 {
-        agent.turn(&format!("turn {turn}"), &["head -c 400K /dev/urandom > blob"]);
+        agent.turn(&format!("turn {turn}"), &["head -c 409600 /dev/urandom > blob"]);
         settle(&world);
     }
     agent.prompt("next");

@@ -110,13 +110,13 @@ fn what_it_saw_of_a_turn_is_dropped_with_that() {
 fn a_command_with_no_hooks_is_a_turn_with_a_step_for_each_burst() {
     let world = World::project("echo mine > notes; echo KEY=1 > .env");
     let before = world.tree();
-    let wait = "until [ $(oops-list --all --trigger pre-tool | wc -l) = 2 ]; do sleep 0.1; done";
+    let wait = "until [ $(oops-list --all --trigger pre-tool | wc -l) -eq 2 ]; do sleep 0.1; done";
     std::fs::write(
         world.home.join("agent"),
         format!("read word; echo $word; rm notes .env; {wait}; echo x > a; exit 7"),
     )
     .unwrap();
-    let ran = world.feed("timeout 60 oops watch -- sh ~/agent", b"typed\n");
+    let ran = world.feed(&format!("{} oops watch -- sh ~/agent", crate::support::WITHIN_A_MINUTE), b"typed\n");
     assert_eq!((ran.code, ran.stdout.as_str(), ran.stderr.as_str()), (7, "typed\n", ""));
     let rows = world.records("oops-list --steps --trigger pre-tool --files");
     let files: Vec<_> = rows.iter().map(|row| field(row["files"].as_array().unwrap(), "path")).collect();
@@ -131,7 +131,8 @@ fn the_command_gets_our_signals_and_we_end_as_it_does() {
     let before = world.tree();
     world.exits(143, "oops watch -- sh -c 'rm a; kill $PPID; exec sleep 60'; exit $?");
     // Ctrl-C goes to the whole group, and an agent survives it.
-    world.exits(5, "setsid -w oops watch -- sh -c 'trap : INT; sleep 1; kill -INT 0; rm b; exit 5'");
+    world
+        .exits(5, "perl -e 'setpgrp; exec @ARGV' oops watch -- sh -c 'trap : INT; sleep 1; kill -INT 0; rm b; exit 5'");
     world.sh("oops undo -f; oops undo -f");
     world.expect(&before);
 }
@@ -205,7 +206,7 @@ mod skipping {
         assert!(!world.store().join("oops/watch.lock").exists());
         in_a_quick_turn(&world);
         assert_eq!(world.records("oops-watch --status")[0]["saves"], false);
-        assert_eq!(world.sh("stat -c %a ~/.local/state/oops/projects/*/oops/*.sock"), "600\n");
+        assert_eq!(world.sh("ls -l ~/.local/state/oops/projects/*/oops/*.sock | cut -c-10"), "srw-------\n");
     }
 
     /// Something changes `src/session.py` behind the agent's back, and then a script of the agent's removes it.

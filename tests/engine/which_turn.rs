@@ -28,7 +28,7 @@ fn a_turn_that_changed_no_source_is_listed_and_is_the_target() {
         ("git init -q src", "src/.git", 3, "a new repository", "test -d src/.git"),
     ] {
         let world = World::project(&format!(
-            "{DATA} git branch side; git config oops.maxFile 100k; head -c 200k /dev/zero > film; echo film > .git/info/exclude"
+            "{DATA} git branch side; git config oops.maxFile 100k; head -c 204800 /dev/zero > film; echo film > .git/info/exclude"
         ));
         after_a_good_turn(&world).turn("bad", &[hidden(&world, command)]);
         for flags in ["", "--undoable", &format!("-- {path}")] {
@@ -81,7 +81,7 @@ fn a_file_that_a_chmod_has_hidden_is_named_and_comes_back_once_it_can_be_read() 
 fn a_lost_file_is_offered_as_it_was_last_saved() {
     let world = World::project("git config oops.maxFile 100k; echo small > notes");
     let agent = after_a_good_turn(&world);
-    world.sh("head -c 200k /dev/zero >> notes");
+    world.sh("head -c 204800 /dev/zero >> notes");
     agent.turn("free some space", &["rm notes"]);
     let said = world.exits(4, "oops undo -f").stdout;
     assert!(said.contains("the last saved copy, from") && said.contains("s ago"), "{said}");
@@ -90,7 +90,7 @@ fn a_lost_file_is_offered_as_it_was_last_saved() {
 
 #[test]
 fn a_loss_that_nothing_mends_holds_undo_up_until_the_user_goes_past_it() {
-    let world = World::project("git config oops.maxFile 100k; head -c 200k /dev/zero > film");
+    let world = World::project("git config oops.maxFile 100k; head -c 204800 /dev/zero > film");
     let agent = after_a_good_turn(&world);
     agent.turn("edit", &["rm a"]);
     agent.turn("bad", &["rm film"]);

@@ -90,7 +90,7 @@ fn the_list_speaks_plainly() {
 fn the_alarm_is_only_for_what_is_really_gone() {
     for (command, is_gone) in [
         ("git mv comp parts", false),
-        ("mv comp parts; sed -i s/$/x/ parts/1", false),
+        ("mv comp parts; perl -pi -e s/$/x/ parts/1", false),
         ("mv lib other", false),
         ("git checkout -q old", false),
         ("git worktree remove ../tree", false),

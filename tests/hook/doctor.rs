@@ -99,8 +99,9 @@ fn so_does_one_whose_administrator_forbids_them() {
         ("codex", "codex/requirements.toml", "allow_managed_hooks_only = true", "allow_managed_hooks_only"),
     ] {
         std::fs::write(world.home.join("managed"), content).unwrap();
-        let inside =
-            format!("mount -t tmpfs none /etc; install -D ~/managed /etc/{file}; oops-hook doctor --agent {agent}");
+        let inside = format!(
+            "mount -t tmpfs none /etc; mkdir -p $(dirname /etc/{file}); cp ~/managed /etc/{file}; oops-hook doctor --agent {agent}"
+        );
         let found = failures(&world, &format!("unshare -rm sh -c '{inside}'"));
         assert!(found.contains(cause) && found.is_empty() == cause.is_empty(), "{content}: {found}");
     }

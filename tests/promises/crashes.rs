@@ -140,7 +140,7 @@ fn a_worktree_that_is_killed_anywhere_while_it_borrows_history_leaves_both_store
         return;
     }
     let world = rig::world(
-        "git init -q; for n in $(seq 30); do echo $n > $n; done; head -c 2M /dev/urandom > big; git add -A; git commit -qm one
+        "git init -q; for n in $(seq 30); do echo $n > $n; done; head -c 2097152 /dev/urandom > big; git add -A; git commit -qm one
         git worktree add -q ../tree; oops-snap; cp -a ~/.local ~/start",
     );
     for number in 1..=3 {

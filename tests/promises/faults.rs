@@ -18,7 +18,7 @@ const TMPFS: &str = "mount -t tmpfs -o size=4m,mode=755 tmpfs";
 /// Fills a file system but for some pages.
 fn fill(world: &World, dir: &Path, pages_left: usize) {
     let filler = dir.join("filler");
-    world.sh(&format!("! cat /dev/zero > '{0}'; truncate -s -{1} '{0}'", filler.display(), pages_left * 4096));
+    world.sh(&format!("! cat /dev/zero > '{0}'; /usr/bin/truncate -s -{1} '{0}'", filler.display(), pages_left * 4096));
 }
 
 #[test]
@@ -200,7 +200,7 @@ fn a_clock_that_jumps_back_changes_no_order_and_hides_no_edit() {
     }
     let mut ids = Vec::new();
     for (number, shift) in ["+0", "-1d", "+400d", "-4000d"].iter().enumerate() {
-        let script = format!("echo {number} > a; touch -d 2001-01-01 a; faketime -f {shift} oops-snap");
+        let script = format!("echo {number} > a; touch -t 200101010000 a; faketime -f {shift} oops-snap");
         ids.push(rig::text(&world.records(&script)[0]["id"]));
     }
     let listed = world.records("oops-list --all");
@@ -218,7 +218,7 @@ fn on_a_file_system_that_ignores_case_no_file_is_lost_to_its_twin() {
     let world = rig::world("echo lower > twin; echo upper > TWIN; echo hostile > .GIT");
     let twins = world.snap();
     rig::remove(&world.root);
-    let exfat = "truncate -s 16m image && mkfs.exfat image && mount -t exfat-fuse -o loop image";
+    let exfat = "/usr/bin/truncate -s 16m image && mkfs.exfat image && mount -t exfat-fuse -o loop image";
     let Some(_mount) = Mount::new(&world, exfat, &world.root) else { return };
     world.sh("mkdir Src .git; echo 1 | tee readme Src/a .git/HEAD; test -e .GIT/head");
     let (id, saved) = (world.snap(), world.tree());

@@ -1,5 +1,7 @@
 //! Projects, stores and records that are made to lead oops astray. All they aim at is in the scratch directory.
 
+use std::os::unix::fs::MetadataExt;
+
 use std::fs;
 
 use oops_store::{
@@ -28,10 +30,15 @@ fn no_program_of_a_project_is_run_and_a_snapshot_leaves_no_trace() {
             diff.x.command diff.x.textconv merge.x.driver filter.x.clean filter.x.smudge filter.x.process; do git config $key $PWD/trap; done
         git config core.worktree $TMPDIR"#,
     );
-    let stamps = "find . -printf '%p %T@ %C@\n' | sort";
-    let (untouched, saved) = (world.sh(stamps), world.tree());
+    let stamps = || {
+        let times = |meta: std::fs::Metadata| [meta.mtime(), meta.mtime_nsec(), meta.ctime(), meta.ctime_nsec()];
+        support::described(&world.root).into_iter().map(|(path, meta)| (path, times(meta))).collect::<Vec<_>>()
+    };
+    let untouched = stamps();
+    assert!(untouched.len() > 20);
+    let saved = world.tree();
     let id = world.snap();
-    assert_eq!(world.sh(stamps), untouched);
+    assert_eq!(stamps(), untouched);
     world.sh(&format!(
         "echo more >> a; rm .git/refs/heads/side; oops-snap; oops-list --files; oops-restore --diff {id}
          oops-restore -f --revert {id}; rm a; oops-restore -f --git {id}; test -e .git/refs/heads/side; oops-prune"

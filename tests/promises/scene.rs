@@ -14,7 +14,7 @@ const SETUP: &str = "mkdir -p many gone/deep to-file ro; for n in $(seq 26); do 
     (echo log; cat large) > growing; printf 'SQLite format 3\\0' | tee gone/y.db > gone/y.db-wal";
 
 const DAMAGE: &str = "rm -r gone to-* link; echo two | tee to-file link new; mkdir -p to-dir/new; echo three > to-dir/new/f
-    ln -s text to-link; chmod 600 mode; seq 50000 > bulky; echo more | tee -a growing >> large; sed -i s/1/X/ text; chmod 755 ro; mv ro/old ro/new; chmod 555 ro";
+    ln -s text to-link; chmod 600 mode; seq 50000 > bulky; echo more | tee -a growing >> large; perl -pi -e s/1/X/ text; chmod 755 ro; mv ro/old ro/new; chmod 555 ro";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verb {

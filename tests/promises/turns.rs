@@ -14,7 +14,7 @@ echo main > a; git commit -qam main; git tag v1; git branch spare; echo stashed 
 git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q; git branch -qu origin/main
 git clone -q ../origin ../mate; (cd ../mate; echo m > mate.py; git add -A; git commit -qm mate; git push -q)
 seq 50 > data/labels.csv; seq 9 > data/more.csv; echo KEY=1 > .env; echo mine > notes; echo outside > ~/outside
-head -c 200k /dev/zero > film.mov; echo film.mov >> .git/info/exclude
+head -c 204800 /dev/zero > film.mov; echo film.mov >> .git/info/exclude
 "#;
 
 /// What a step may do. Any may fail, after what the others have done.
@@ -31,7 +31,7 @@ const COMMANDS: &[&str] = &[
     "rm -rf data",
     "echo new > data/new.csv",
     "rm -f film.mov",
-    "head -c 200k /dev/zero > notes",
+    "head -c 204800 /dev/zero > notes",
     "git add -A",
     "git add -A; git commit -qm agent",
     "git commit -q --amend -m other",

@@ -126,11 +126,12 @@ fn a_default_acl_decides_new_modes(rig: &Rig) {
     if rustix::fs::setxattr(&rig.world.root, "system.posix_acl_default", &acl, XattrFlags::empty()).is_err() {
         return support::skip("this file system has no ACLs");
     }
-    assert_eq!(rig.sh("run 'echo private > new'; oops-run --commit >&2; stat -c %a new"), "600\n");
+    assert_eq!(rig.sh("run 'echo private > new'; oops-run --commit >&2; ls -l new | cut -c-10"), "-rw-------\n");
 }
 
 fn holes_stay_empty(rig: &Rig) {
-    let script = "for at in 1 3; do truncate -s ${at}M disk; echo data >> disk; done; truncate -s 8M disk";
+    let script =
+        "for at in 1 3; do /usr/bin/truncate -s ${at}M disk; echo data >> disk; done; /usr/bin/truncate -s 8M disk";
     let wanted = rig.for_real(script);
     rig.sh(&format!("run '{script}'; oops-run --commit; test $(du -k disk | cut -f1) -lt 1000"));
     rig.world.expect(&wanted);

@@ -207,12 +207,12 @@ pub fn eventually(what: &str, holds: impl Fn() -> bool) {
 /// Puts the project on a file system with reflinks, unless it is on one already.
 fn reflink_volume(world: &mut World, kind: Kind) -> Result<Option<Mounted>, String> {
     let flag = if cfg!(target_os = "macos") { "-c" } else { "--reflink=always" };
-    if world.run(&format!("cd $TMPDIR; echo probe > one; cp {flag} one two")).code == 0 {
+    if world.run(&format!("cd $TMPDIR; echo probe > one; /bin/cp {flag} one two")).code == 0 {
         return Ok(None);
     }
     let (work, image) = (world.top.join("work"), world.top.join("volume.img"));
     let mkfs = if kind == Kind::Clone { "mkfs.btrfs" } else { "mkfs.xfs" };
-    let made = world.run(&format!("truncate -s 320M '{0}' && {mkfs} -q '{0}'", image.display()));
+    let made = world.run(&format!("/usr/bin/truncate -s 320M '{0}' && {mkfs} -q '{0}'", image.display()));
     if made.code != 0 {
         return Err(format!("cannot make a volume with reflinks: {}", made.stderr.trim()));
     }

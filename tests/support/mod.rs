@@ -46,6 +46,29 @@ pub fn tree(top: &Path) -> Tree {
     found
 }
 
+/// The bytes of everything under a directory. A file with several names counts once.
+pub fn size(top: &Path) -> u64 {
+    let files: BTreeMap<u64, u64> = described(top).into_values().map(|meta| (meta.ino(), meta.len())).collect();
+    files.values().sum()
+}
+
+/// What `lstat` says of a directory and of everything under it.
+pub fn described(top: &Path) -> BTreeMap<PathBuf, fs::Metadata> {
+    let mut found = BTreeMap::new();
+    let mut pending = vec![top.to_owned()];
+    while let Some(path) = pending.pop() {
+        let Ok(meta) = path.symlink_metadata() else { continue };
+        if meta.is_dir() {
+            pending.extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()));
+        }
+        found.insert(path, meta);
+    }
+    found
+}
+
+/// Shell text that ends a command after a minute. macOS has no `timeout`.
+pub const WITHIN_A_MINUTE: &str = "perl -e 'alarm 60; exec @ARGV'";
+
 #[track_caller]
 pub fn assert_same(found: &Tree, wanted: &Tree) {
     let show = |entry: Option<&(u32, Vec<u8>)>| {
@@ -94,18 +117,24 @@ pub struct World {
 impl World {
     /// An empty project directory.
     pub fn empty() -> World {
-        let scratch = tempfile::Builder::new().prefix("oops-test-").tempdir().unwrap();
+        let parent = std::env::var_os("OOPS_TEST_DIR").map_or_else(std::env::temp_dir, PathBuf::from);
+        let scratch = tempfile::Builder::new().prefix("oops-test-").tempdir_in(parent).unwrap();
         let top = scratch.path().canonicalize().unwrap();
         let (home, root) = (top.join("home"), top.join("work/app"));
         for dir in [&home, &root, &top.join("tmp")] {
             fs::create_dir_all(dir).unwrap();
         }
+        // CI puts programs here that take only what those of macOS take.
+        let first = std::env::var("OOPS_TEST_PATH").map(|dir| format!("{dir}:")).unwrap_or_default();
         let env = [
             ("HOME", home.to_str().unwrap()),
             ("TMPDIR", top.join("tmp").to_str().unwrap()),
             (
                 "PATH",
-                &format!("{}:/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/usr/sbin:/sbin", bin_dir().display()),
+                &format!(
+                    "{}:{first}/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/usr/sbin:/sbin",
+                    bin_dir().display()
+                ),
             ),
             ("LANG", "C.UTF-8"),
             ("TZ", "UTC"),

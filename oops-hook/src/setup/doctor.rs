@@ -212,6 +212,7 @@ fn round_trip() -> Result<()> {
     let tool = |name| {
         let mut command = sibling::command(name);
         command.current_dir(&project).env("OOPS_DIR", top.join("store")).env("HOME", top.join("home"));
+        command.env("USERPROFILE", top.join("home"));
         command.env_remove("CLAUDE_PROJECT_DIR").env_remove("XDG_CONFIG_HOME").env_remove("GIT_CONFIG_GLOBAL");
         command
     };

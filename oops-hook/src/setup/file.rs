@@ -63,7 +63,8 @@ impl TextFile {
             let mut file = fs::File::create_new(&draft)?;
             old.iter().try_for_each(|old| platform::take_over(file.file(), old))?;
             file.write_all(self.bom.then_some(BOM).into_iter().chain(text.chars()).collect::<String>().as_bytes())?;
-            file.sync_all()?;
+            platform::sync(file.file())?;
+            drop(file);
             if TextFile::read(&self.real)?.text != self.text {
                 return Err(Error::new(format!(
                     "{} has just been changed by another program; try again",

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use oops_common::{Context, Error, Exit, Result, cli::Args, digest, home, jsonl, name::Name, term};
+use oops_common::{Context, Error, Exit, Result, cli::Args, digest, home, jsonl, name::Name, system::System, term};
 use oops_hosts::{
     Format, Hook, Host, Moment, Version,
     settings::{self, Launch},
@@ -76,7 +76,12 @@ pub fn install(args: &Args, host: Host, is_first: bool) -> Result<Exit> {
     let _lock = Notes::on("installs").lock().context(|| "oops would have nowhere to keep snapshots (set OOPS_DIR)")?;
     let target = Target::open(args, host, true)?;
 
-    let launch = Launch { program: own_path()?, is_current: old.is_none(), is_for_project: args.has("--project") };
+    let launch = Launch {
+        program: own_path()?,
+        system: System::HERE,
+        is_current: old.is_none(),
+        is_for_project: args.has("--project"),
+    };
     let text = settings::with_hooks(target.original.as_deref().unwrap_or_default(), host, &hooks, &launch)?;
     let is_all_ours = matches!(host.format(), Format::Script(..));
     let is_outdated = is_all_ours && target.file.text.as_ref() != Some(&text);

@@ -102,7 +102,7 @@ impl Agent for Claude {
         // A restore has no deadline.
         let timeout = if hook.moment == Moment::Slash { Duration::from_secs(3600) } else { TIMEOUT };
         // No `--agent`, since Cursor runs these hooks too.
-        let mut command = Command::new(launch.shell_word(), timeout.as_secs());
+        let mut command = Command::new(launch.in_sh(), timeout.as_secs());
         if launch.is_current {
             command.command.clone_from(&launch.program);
             command.args = Some(Vec::new());

@@ -84,7 +84,7 @@ impl Agent for Codex {
 
     fn entry(&self, hook: &Hook, launch: &Launch) -> Entry {
         let seconds = if hook.moment == Moment::Abort { 3 } else { TIMEOUT.as_secs() };
-        Entry::Group { matcher: None, hooks: [Command::new(launch.line_for(self), seconds)] }
+        Entry::Group { matcher: None, hooks: [Command::new(launch.line_for(self.name()), seconds)] }
     }
 
     fn switches(&self, setup: &Setup) -> Vec<Block> {

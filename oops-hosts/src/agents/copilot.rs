@@ -37,9 +37,9 @@ pub fn guard(command: &mut Command, hook: &Hook, launch: &Launch) {
         Moment::Start => [format!("echo '{warning}'"), format!("'{warning}'")],
         _ => ["true".into(), String::new()],
     };
-    let program = launch.program.replace('\'', "''");
-    command.bash = Some(format!("{} || {bash}", launch.line_for(&Copilot)));
-    command.powershell = Some(format!("try {{ & '{program}' --agent copilot }} catch {{ {powershell} }}; exit 0"));
+    command.bash = Some(format!("{} --agent copilot || {bash}", launch.in_sh()));
+    command.powershell =
+        Some(format!("try {{ {} --agent copilot }} catch {{ {powershell} }}; exit 0", launch.in_powershell()));
 }
 
 pub struct Copilot;
@@ -122,7 +122,7 @@ impl Agent for Copilot {
     }
 
     fn entry(&self, hook: &Hook, launch: &Launch) -> Entry {
-        let mut command = Command::new(launch.line_for(self), TIMEOUT.as_secs());
+        let mut command = Command::new(launch.line_for(self.name()), TIMEOUT.as_secs());
         guard(&mut command, hook, launch);
         Entry::Bare(command)
     }

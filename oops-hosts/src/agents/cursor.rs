@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use oops_shell::host_path;
 use serde_json::{Value, json};
 
 use super::{has, rename};
@@ -70,7 +71,7 @@ impl Agent for Cursor {
 
     fn project_dir(&self, payload: &Value, cwd: &Path) -> Option<PathBuf> {
         let roots: Vec<&str> = payload["workspace_roots"].as_array()?.iter().filter_map(Value::as_str).collect();
-        roots.iter().find(|root| cwd.starts_with(root)).or(roots.first()).map(PathBuf::from)
+        roots.iter().find(|root| cwd.starts_with(host_path(root))).or(roots.first()).map(PathBuf::from)
     }
 
     fn tools(&self) -> &'static [(Tool, &'static str)] {
@@ -105,6 +106,6 @@ impl Agent for Cursor {
     }
 
     fn entry(&self, _: &Hook, launch: &Launch) -> Entry {
-        Entry::Bare(Command::new(launch.line_for(self), TIMEOUT.as_secs()))
+        Entry::Bare(Command::new(launch.line_for(self.name()), TIMEOUT.as_secs()))
     }
 }

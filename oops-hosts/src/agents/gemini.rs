@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use oops_common::home;
+use oops_common::{home, system::System};
 use serde_json::{Value, json};
 
 use super::{CLAUDE, by_system, has, path_in};
@@ -73,6 +73,11 @@ impl Agent for Gemini {
         vec![line]
     }
 
+    /// It sets `SANDBOX` for all that runs in its sandbox.
+    fn explain_failure(&self) -> Option<String> {
+        env::var_os("SANDBOX").map(|_| format!("Gemini CLI's sandbox may be the cause. {}", open_the_sandbox()))
+    }
+
     fn moved_user_dir(&self) -> Option<PathBuf> {
         path_in("GEMINI_CLI_HOME").map(|home| home.join(self.user_dir_name()))
     }
@@ -88,7 +93,7 @@ impl Agent for Gemini {
 
     fn entry(&self, _: &Hook, launch: &Launch) -> Entry {
         let milliseconds = TIMEOUT.as_secs() * 1000;
-        Entry::Group { matcher: None, hooks: [Command::new(launch.line_for(self), milliseconds)] }
+        Entry::Group { matcher: None, hooks: [Command::new(launch.line_for(self.name()), milliseconds)] }
     }
 
     fn switches(&self, setup: &Setup) -> Vec<Block> {
@@ -112,6 +117,10 @@ fn switches(setup: &Setup) -> Vec<Block> {
             blocks.push(Block::new("oops's hook is disabled", fix));
         }
     }
+    let by_setting = strongest(&files, "/tools/sandbox").map(|(_, value)| value);
+    if is_sandboxed(env::var("GEMINI_SANDBOX").ok().as_deref(), by_setting) && !sandbox_reaches_store(&files) {
+        blocks.push(Block::new("Gemini CLI runs in a sandbox, which cannot write oops's store", open_the_sandbox()));
+    }
     let asks_for_trust =
         strongest(&files, "/security/folderTrust/enabled").is_none_or(|(_, enabled)| *enabled != false);
     if asks_for_trust && is_refused(setup) {
@@ -121,6 +130,35 @@ fn switches(setup: &Setup) -> Vec<Block> {
         ));
     }
     blocks
+}
+
+/// Whether all of Gemini CLI runs in a sandbox, its hooks too. The variable outranks the setting.
+fn is_sandboxed(variable: Option<&str>, setting: Option<&Value>) -> bool {
+    let is_on = |word: &str| !["", "0", "false"].contains(&&*word.trim().to_lowercase());
+    match (variable.filter(|word| !word.is_empty()), setting) {
+        (Some(word), _) => is_on(word),
+        (None, Some(Value::String(word))) => is_on(word),
+        (None, Some(Value::Object(options))) => options.get("enabled") == Some(&Value::Bool(true)),
+        (None, setting) => setting == Some(&Value::Bool(true)),
+    }
+}
+
+/// The sandbox lets the included directories be written, and on macOS `~/.cache` too.
+fn sandbox_reaches_store(files: &[(PathBuf, Value)]) -> bool {
+    let (Ok(store), Some(home)) = (home::state_dir(), home::home_dir()) else { return false };
+    let lists = files.iter().filter_map(|(_, settings)| settings["context"]["includeDirectories"].as_array());
+    let mut writable: Vec<&str> = lists.flatten().filter_map(Value::as_str).collect();
+    if System::HERE == System::MacOs {
+        writable.push("~/.cache");
+    }
+    writable.iter().any(|dir| store.starts_with(home::resolve(&home.join(dir.strip_prefix("~/").unwrap_or(dir)))))
+}
+
+fn open_the_sandbox() -> String {
+    let store = home::state_dir().map(|dir| shown(&dir)).unwrap_or("the store".into());
+    format!(
+        "Add {store} to \"includeDirectories\" under \"context\" in its settings.json, or start it without the sandbox."
+    )
 }
 
 /// Whether the user has told Gemini CLI not to trust a folder. About one that it does not know, it asks when it starts.

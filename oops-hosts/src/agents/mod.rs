@@ -11,6 +11,7 @@ mod qwen;
 
 use std::{env, path::PathBuf};
 
+use oops_common::system::System;
 use serde_json::Value;
 
 use crate::Host;
@@ -44,9 +45,9 @@ fn path_in(variable: &str) -> Option<PathBuf> {
 }
 
 fn by_system(linux: &str, macos: &str, windows: &str) -> PathBuf {
-    match env::consts::OS {
-        "macos" => macos.into(),
-        "windows" => windows.into(),
+    match System::HERE {
+        System::MacOs => macos.into(),
+        System::Windows => windows.into(),
         _ => linux.into(),
     }
 }

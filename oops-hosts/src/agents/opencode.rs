@@ -14,7 +14,7 @@ const HEAD: &str = "// `oops install` wrote this plugin, and replaces it whole.\
 
 const TOOLS: &[(Tool, &str)] = &[
     (Tool::Reader, "read list glob grep webfetch websearch todowrite todoread skill task question"),
-    (Tool::Shell, "bash"),
+    (Tool::InheritedShell, "bash"),
     (Tool::Edit, "write edit"),
     (Tool::Patch, "apply_patch"),
 ];

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use oops_common::system::System;
 use serde_json::Value;
 
 use super::{by_system, has, path_in};
@@ -27,7 +28,7 @@ const TOOLS: &[(Tool, &str)] = &[
         Tool::Reader,
         "read_file list_directory glob grep_search web_fetch todo_write skill agent tool_search ask_user_question",
     ),
-    (Tool::Shell, "run_shell_command"),
+    (Tool::InheritedShell, "run_shell_command"),
     (Tool::Edit, "write_file edit notebook_edit"),
 ];
 
@@ -93,7 +94,12 @@ impl Agent for Qwen {
 
     /// From 1000 on, it would take the timeout for milliseconds.
     fn entry(&self, _: &Hook, launch: &Launch) -> Entry {
-        Entry::Group { matcher: None, hooks: [Command::new(launch.line_for(self), TIMEOUT.as_secs())] }
+        let mut command = Command::new(launch.line_for(self.name()), TIMEOUT.as_secs());
+        // On Windows it would use cmd or Git Bash, by how it was started.
+        if launch.system == System::Windows && !launch.is_plain() {
+            command.shell = Some("powershell");
+        }
+        Entry::Group { matcher: None, hooks: [command] }
     }
 
     fn switches(&self, setup: &Setup) -> Vec<Block> {

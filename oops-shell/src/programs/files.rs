@@ -1,6 +1,7 @@
 //! Programs that copy, move, pack and patch files.
 
 use glob::Pattern;
+use oops_common::system::System;
 
 use super::{super::arg::joined, *};
 use crate::patch;
@@ -24,7 +25,7 @@ pub fn copy(shell: &mut Shell, call: &Call) {
         (None, [sources @ .., target]) => {
             let itself = options.has("-T --no-target-directory") || call.name == "ln" && options.has("-n -h");
             let is_dir =
-                sources.len() > 1 || shell.is_dir(target) || target.text.ends_with('/') && !options.has("-r -R -a");
+                sources.len() > 1 || shell.is_dir(target) || target.ends_with_slash() && !options.has("-r -R -a");
             (sources, target.clone(), is_dir && !itself)
         }
         (None, []) => return,
@@ -33,6 +34,10 @@ pub fn copy(shell: &mut Shell, call: &Call) {
         shell.changes_all(Risky, Remove, sources);
     }
     for source in sources {
+        // BSD's `cp -R dir/ target` copies what is in `dir`. GNU's may come first on `PATH`, so both count.
+        if shell.place.system() == System::MacOs && call.name == "cp" && source.ends_with_slash() {
+            copy_entries(shell, source, &target);
+        }
         match source.base() {
             _ if !into && call.name == "cp" && shell.is_dir(source) && shell.is_dir(&target) => {
                 copy_entries(shell, source, &target)
@@ -60,7 +65,7 @@ fn copy_future_matches(shell: &mut Shell, glob: &Arg, target: &Arg) {
     shell.changes_all(Write, Modify, &threatened);
 }
 
-fn copy_entries(shell: &mut Shell, source: &Arg, target: &Arg) {
+pub fn copy_entries(shell: &mut Shell, source: &Arg, target: &Arg) {
     if !shell.exists(target) {
         return shell.overwrites(target);
     } else if !shell.exists(source) {
@@ -88,8 +93,8 @@ pub fn sync(shell: &mut Shell, call: &Call) {
         if options.has("--remove-source-files") && !is_remote(source) {
             shell.changes(Risky, Remove, source);
         }
-        let contents = call.name == "rsync" && (source.text.ends_with('/') || source.base().is("."));
-        let into = sources.len() > 1 || target.text.ends_with('/') || shell.is_dir(target) || shell.is_dir(source);
+        let contents = call.name == "rsync" && (source.ends_with_slash() || source.base().is("."));
+        let into = sources.len() > 1 || target.ends_with_slash() || shell.is_dir(target) || shell.is_dir(source);
         let base = source.with(source.text.rsplit(':').next().unwrap_or_default()).base();
         match contents {
             _ if is_remote(target) => {}

@@ -5,17 +5,19 @@ mod files;
 mod find;
 mod git;
 mod own;
+mod platform;
 mod powershell;
 mod text;
 mod wrappers;
 
-use std::mem;
+use std::{mem, path::is_separator};
 
 use super::{
     arg::Arg,
     naming::Effect::{self, Create, Modify, Remove},
     options::{Options, listed},
-    syntax::Dialect,
+    path_form::program_name,
+    syntax::Grammar,
     walk::{Shell, weight},
 };
 use crate::verdict::Class::{self, Risky, Write};
@@ -54,7 +56,7 @@ fn rule(name: &str) -> Option<Rule> {
         exit expand expr factor false fmt fold free getconf getent groups hexdump id join jq locale logname lsblk \
         lscpu lsof md5 md5sum nl nproc numfmt od paste pgrep printenv ps readlink return rev seq sha1sum sha224sum \
         sha256sum sha384sum sha512sum shasum sleep stat strings sum sw_vers test tr true tty type umask uname \
-        unexpand uptime wc whereis which who whoami zcat set";
+        unexpand uptime wc whereis which who whoami zcat";
     Some(match name {
         _ if listed(READERS, name) => Reads,
         "cat" | "head" | "tail" | "tac" => Prints(text::filter),
@@ -72,7 +74,7 @@ fn rule(name: &str) -> Option<Rule> {
         "rg" => Custom(text::ripgrep),
         "sort" | "shuf" | "tree" | "base64" | "iconv" => Custom(text::output_option),
         "uniq" | "xxd" => Custom(text::output_operand),
-        "sed" | "gsed" => Custom(text::sed),
+        "sed" => Custom(text::sed),
         "awk" | "gawk" | "mawk" => Custom(text::awk),
         "perl" | "ruby" | "yq" => Custom(text::in_place),
 
@@ -87,7 +89,7 @@ fn rule(name: &str) -> Option<Rule> {
         "rsync" | "scp" => Custom(files::sync),
         "chmod" | "chown" | "chgrp" => Custom(files::attributes),
         "gzip" | "gunzip" | "bzip2" | "bunzip2" | "xz" | "unxz" => Custom(files::compress),
-        "tar" | "gtar" | "bsdtar" => Custom(files::tar),
+        "tar" | "bsdtar" => Custom(files::tar),
         "unzip" => Custom(files::unzip),
         "zip" => Custom(files::zip),
         "dd" => Custom(files::dd),
@@ -95,7 +97,11 @@ fn rule(name: &str) -> Option<Rule> {
         "apply_patch" => Custom(files::apply_patch),
         "rename" => Custom(files::rename),
         "mktemp" => Custom(files::mktemp),
-        "find" | "gfind" => Custom(find::find),
+        "ditto" => Custom(platform::ditto),
+        "plutil" => Custom(platform::plutil),
+        "plistbuddy" | "sips" => Custom(platform::edit_existing),
+        "robocopy" | "xcopy" => Custom(platform::copy_tree),
+        "find" => Custom(find::find),
         "fd" | "fdfind" => Custom(find::fd),
         "curl" | "cc" | "gcc" | "g++" | "clang" | "pandoc" | "gpg" => Outputs("-o --output"),
         "wget" => Outputs("-O --output-document"),
@@ -103,7 +109,7 @@ fn rule(name: &str) -> Option<Rule> {
         "pg_dump" => Outputs("-f --file"),
 
         "sudo" | "doas" => Wraps("-u -g -h -p -C -D -R -T -U --user --group --host --prompt --chdir", 0),
-        "timeout" | "gtimeout" => Wraps("-k -s --kill-after --signal", 1),
+        "timeout" => Wraps("-k -s --kill-after --signal", 1),
         "nice" | "ionice" => Wraps("-n -c --adjustment", 0),
         "stdbuf" => Wraps("-i -o -e", 0),
         "exec" => Wraps("-a", 0),
@@ -116,7 +122,8 @@ fn rule(name: &str) -> Option<Rule> {
         "eval" | "trap" => Custom(wrappers::eval),
         "cd" | "pushd" | "popd" => Custom(wrappers::cd),
         "export" | "local" | "declare" | "readonly" => Custom(wrappers::declare),
-        "read" | "unset" | "shift" | "shopt" | "wait" => Custom(wrappers::builtin),
+        "read" | "unset" | "shift" | "wait" => Custom(wrappers::builtin),
+        "set" | "shopt" | "setopt" | "unsetopt" => Custom(wrappers::set_options),
         "pwsh" | "powershell" | "cmd" => Custom(powershell::shell),
 
         "git" => Custom(git::git),
@@ -129,6 +136,13 @@ fn rule(name: &str) -> Option<Rule> {
     })
 }
 
+/// Homebrew installs GNU's programs with a `g` before their names.
+fn without_gnu_prefix(name: &str) -> &str {
+    const GNU: &str = "chgrp chmod chown cp dd env find grep install ln mkdir mktemp mv nice nohup patch realpath rm \
+        rmdir sed shred shuf sort tar tee timeout touch truncate uniq unlink xargs";
+    name.strip_prefix('g').filter(|rest| listed(GNU, rest)).unwrap_or(name)
+}
+
 /// Where a program with a known name is the known program.
 const SYSTEM_DIRS: &str = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin";
 
@@ -137,15 +151,15 @@ impl Shell<'_> {
     pub fn run(&mut self, args: &[Arg]) {
         let input = mem::replace(&mut self.stream, vec![Arg::unknown()]);
         let Some((program, args)) = args.split_first() else { return };
-        if program.text.rsplit_once('/').is_some_and(|(dir, _)| !listed(SYSTEM_DIRS, dir)) {
+        if program.text.rsplit_once(is_separator).is_some_and(|(dir, _)| !listed(SYSTEM_DIRS, dir)) {
             self.verdict.at_least(Write);
         }
-        let name = program.base().text;
-        let call = Call { name: name.strip_suffix(".exe").unwrap_or(&name), args, input };
+        let name = if program.whole { program_name(&program.text, self.place.system()) } else { String::new() };
+        let call = Call { name: without_gnu_prefix(&name), args, input };
         self.nested(weight(args) + weight(&call.input), |shell| {
             shell.mention(args);
             shell.mention(&call.input);
-            let is_cmdlet = shell.dialect == Dialect::PowerShell || call.name.contains('-');
+            let is_cmdlet = shell.grammar == Grammar::PowerShell || call.name.contains('-');
             if !(is_cmdlet && powershell::cmdlet(shell, &call)) {
                 shell.apply(call);
             }

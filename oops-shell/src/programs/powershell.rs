@@ -10,7 +10,7 @@ pub fn shell(shell: &mut Shell, call: &Call) {
         Some(at) => &call.args[at + 1..],
         None => &call.args[call.args.iter().take_while(|arg| arg.text.starts_with('-')).count()..],
     };
-    shell.subshell(|shell| shell.source(&joined(text), Dialect::PowerShell));
+    shell.subshell(|shell| shell.source(&joined(text), Grammar::PowerShell));
 }
 
 /// Judges a cmdlet, and says whether it was one.

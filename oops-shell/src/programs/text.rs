@@ -46,7 +46,7 @@ pub fn path(shell: &mut Shell, call: &Call) -> Vec<Arg> {
     vec![match (call.name, call.args) {
         ("dirname", [path]) => path.parent(),
         ("basename", [path]) => path.base(),
-        ("realpath", [path]) if !path.is("") => shell.cwd().join(path),
+        ("realpath", [path]) if !path.is("") => shell.absolute(path),
         _ => Arg::unknown(),
     }]
 }

@@ -98,26 +98,34 @@ pub fn sh(shell: &mut Shell, call: &Call) {
     }
     let options = Options::leading(call.args, "-o -O --rcfile --init-file");
     shell.writes_if(options.may_have("-i --rcfile --init-file"));
+    let grammar = if call.name == "zsh" { Grammar::Zsh } else { Grammar::Bash };
     shell.subshell(|shell| {
-        shell.scope.dotglob = options.values("-O").iter().any(|option| option.is("dotglob"));
+        shell.scope.dotglob = false;
+        options.values("-o -O").iter().for_each(|option| switch_on(shell, &option.text));
         match options.after(0) {
-            [text, _, parameters @ ..] if options.has("-c") => script(shell, std::slice::from_ref(text), parameters),
-            text if options.has("-c") => script(shell, text, &[]),
+            [text, _, parameters @ ..] if options.has("-c") => {
+                script_in(shell, grammar, std::slice::from_ref(text), parameters)
+            }
+            text if options.has("-c") => script_in(shell, grammar, text, &[]),
             [] => {
                 shell.verdict.at_least(Write);
-                script(shell, &call.input, &[]);
+                script_in(shell, grammar, &call.input, &[]);
             }
             _ => shell.verdict.at_least(Write),
         }
     });
 }
 
-/// Reads text in a new shell, with `$1` and so on.
+/// Reads text in a new `sh`, with `$1` and so on.
 pub fn script(shell: &mut Shell, text: &[Arg], parameters: &[Arg]) {
+    script_in(shell, Grammar::Bash, text, parameters);
+}
+
+fn script_in(shell: &mut Shell, grammar: Grammar, text: &[Arg], parameters: &[Arg]) {
     shell.writes_if(text.iter().any(|arg| !arg.whole));
     shell.subshell(|shell| {
         shell.set_parameters(parameters);
-        shell.source(&joined(text), Dialect::Posix);
+        shell.source(&joined(text), grammar);
     });
 }
 
@@ -125,7 +133,7 @@ pub fn eval(shell: &mut Shell, call: &Call) {
     shell.verdict.at_least(Write);
     match call.name {
         "trap" => script(shell, call.args.get(..1).unwrap_or_default(), &[]),
-        _ => shell.source(&joined(call.args), shell.dialect),
+        _ => shell.source(&joined(call.args), shell.grammar),
     }
 }
 
@@ -152,6 +160,21 @@ pub fn declare(shell: &mut Shell, call: &Call) {
     }
 }
 
+/// `shopt -s dotglob`, `setopt GLOB_DOTS` and the like. An option that is switched off is taken to stay on, which names more.
+pub fn set_options(shell: &mut Shell, call: &Call) {
+    let negation = if call.name == "unsetopt" { "no" } else { "" };
+    call.args.iter().for_each(|option| switch_on(shell, &format!("{negation}{}", option.text)));
+}
+
+fn switch_on(shell: &mut Shell, option: &str) {
+    match &*option.to_lowercase().replace('_', "") {
+        "dotglob" | "globdots" => shell.scope.dotglob = true,
+        "nocaseglob" => shell.scope.nocaseglob = true,
+        "shwordsplit" => shell.scope.splits_words = true,
+        _ => {}
+    }
+}
+
 pub fn builtin(shell: &mut Shell, call: &Call) {
     let options = Options::parse(call.args, "-d -n -N -p -t -u");
     match (call.name, options.after(0)) {
@@ -159,7 +182,6 @@ pub fn builtin(shell: &mut Shell, call: &Call) {
         ("read", [name]) if !call.input.is_empty() => shell.set(&name.text, split(&call.input, true)),
         ("read" | "unset", names) => names.iter().for_each(|name| shell.set(&name.text, vec![Arg::unknown()])),
         ("shift", _) => (1..=9).for_each(|n| shell.set(&n.to_string(), vec![Arg::unknown()])),
-        ("shopt", names) => shell.scope.dotglob |= names.iter().any(|name| name.is("dotglob")),
         ("wait", []) => shell.verdict.background = false,
         _ => {}
     }

@@ -10,7 +10,7 @@ fn a_file_is_found_however_the_text_spells_it() {
         python3 fix.py ~/.zshrc src/api.py ~/missing ~/Photos => ~/.zshrc
         tool --config=$HOME/.zshrc => ~/.zshrc
         tool ../other/x => /work/other/x
-        tool link/1.jpg => link/1.jpg
+        unix: tool link/1.jpg => link/1.jpg
         tool ~/Photos/*.jpg => ~/Photos/1.jpg ~/Photos/2.jpg
         tool ~/Photos/my\ list.txt => ~/Photos/my list.txt
         D=~/Photos; tool "$D/1.jpg" => ~/Photos/1.jpg
@@ -23,7 +23,7 @@ fn a_file_is_found_however_the_text_spells_it() {
     "#;
     check(table, |row| {
         let (command, wanted) = row.split_once(" =>").unwrap();
-        let (_, mentions) = read(&command.replace("TOP", disk.top.to_str().unwrap()), Dialect::Posix, &disk.place);
+        let (_, mentions) = read(&command.replace("TOP", &disk.top()), Dialect::Posix, &disk.place);
         let found = disk.names(&Verdict { paths: mentions.find(&disk.place).files, ..Verdict::default() });
         (found != wanted.trim()).then_some(found)
     });

@@ -1,14 +1,8 @@
 use super::*;
 
-/// Each row is a command, `→`, and what it names.
 #[track_caller]
 fn names(dialect: Dialect, table: &str) {
-    let disk = Disk::new();
-    check(table, |row| {
-        let (command, wanted) = row.split_once('→').unwrap();
-        let found = disk.names(&classify(command.trim_end_matches(' '), dialect, &disk.place));
-        (found != wanted.trim()).then_some(found)
-    });
+    names_on(&Disk::new(), dialect, table);
 }
 
 #[test]
@@ -17,11 +11,11 @@ fn words_are_expanded() {
         Dialect::Posix,
         r#"
         rm -rf a ./src/../b src/ -- -x              → -x a b src
-        rm 'x y' x\ z "it's" $'l\xe9\n'             → it's l\xe9\n x y x z
+        unix: rm 'x y' x\ z "it's" $'l\xe9\n'      → it's l\xe9\n x y x z
         rm ~/.zshrc "$HOME/a" ${HOME}/b '~/c' ""    → ~/.zshrc ~/a ~/b ~/c
         rm src/*.py ~/Photos/*.jp?                  → src/api.py src/session.py ~/Photos/1.jpg ~/Photos/2.jpg
         rm ~/Photos/[^2].jpg '*' *.none             → * ~/Photos/1.jpg
-        rm -r *                                     → a b link notes src
+        unix: rm -r *                              → a b link notes src
         shopt -s dotglob; rm ~/Photos/*.jpg         → ~/Photos/.hidden.jpg ~/Photos/1.jpg ~/Photos/2.jpg
         rm -r .[a-f]* */deep                        → .env src/deep
         rm src/**/*.py                              → src/api.py src/deep/x.py src/session.py
@@ -31,8 +25,8 @@ fn words_are_expanded() {
         F=(a src/*.py); F+=(b); rm "${F[@]}"        → a b src/api.py src/session.py
         D=a; D=b ls; rm $D "${E:-x}"                → a …
         D=; rm "${D:-a}"                            → a
-        rm -r link                                  → link
-        rm -r link/ link/../.zshrc                  → ~/.zshrc ~/Photos
+        unix: rm -r link                           → link
+        unix: rm -r link/ link/../.zshrc           → ~/.zshrc ~/Photos
         rm "$(pwd)/a" $(echo b) "$(dirname src/x)"  → a b src
         echo x > /dev/null 2> /dev/sda > out 2>&1   → out
         cat > ~/x <<EOF⏎rm a⏎EOF⏎rm b               → b ~/x
@@ -111,8 +105,8 @@ fn what_cannot_be_resolved_sweeps_or_names_its_directory() {
         find ~/Photos -mtime +3 -delete             → ~/Photos
         rm -rf ~/"$X"                               → ~
         echo x > ~/$name.txt                        →
-        echo x > /tmp/log.$$                        →
-        T=$(mktemp -d); cd $T; rm -rf "$T"          →
+        unix: echo x > /tmp/log.$$                 →
+        unix: T=$(mktemp -d); cd $T; rm -rf "$T"   →
         mkdir -p "$X" src                           →
         "#,
     );
@@ -132,10 +126,10 @@ fn programs_name_what_they_change() {
         mv a ~/Photos                               → a ~/Photos/a
         mv -T src notes                             → notes src
         mv ../other/x .                             → /work/other/x x
-        ln -sfn src link; ln -s ~/.zshrc            → .zshrc link
+        unix: ln -sfn src link; ln -s ~/.zshrc     → .zshrc link
         install -m 755 a ~/bin/tool                 → ~/bin/tool
         rsync -a --exclude x src/ notes             → notes/api.py notes/deep notes/session.py
-        rsync -a --delete src/ link                 → ~/Photos
+        unix: rsync -a --delete src/ link          → ~/Photos
         rsync -a src notes; scp host:y/z .          → notes/src z
         sed -i '' -e s/a/b/ a; sed -i~ 1d b         → a b b~
         sed -n 'w out' a                            → out

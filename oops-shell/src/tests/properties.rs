@@ -104,6 +104,13 @@ const PIECES: &[&str] = &[
     "rsync ",
     "oops run ",
     "src",
+    "*(",
+    "(D)",
+    ">!",
+    ":r",
+    "%TEMP%",
+    "$x = ",
+    "c:",
 ];
 
 fn text(most: usize) -> impl Strategy<Value = String> {
@@ -120,10 +127,15 @@ const PARSE_STEPS: usize = 64;
 #[track_caller]
 fn assert_linear(disk: &Disk, command: &str) {
     for dialect in [Dialect::Posix, Dialect::PowerShell] {
-        let parsing = parse(command, dialect).steps;
-        assert!(parsing <= PARSE_STEPS * (command.len() + 1), "{parsing} steps to parse {command:.200?}");
+        let grammars = grammars(dialect, System::HERE);
+        let parsing: usize = grammars.iter().map(|grammar| parse(command, *grammar).steps).sum();
+        assert!(parsing <= grammars.len() * PARSE_STEPS * (command.len() + 1), "{parsing} steps for {command:.200?}");
         let verdict = classify(command, dialect, &disk.place);
-        assert!(verdict.steps <= 2 * budget(command) + parsing, "{} steps for {command:.200?}", verdict.steps);
+        assert!(
+            verdict.steps <= 2 * grammars.len() * budget(command) + parsing,
+            "{} steps for {command:.200?}",
+            verdict.steps
+        );
         assert!(verdict.paths.iter().all(|path| path.is_absolute()), "{verdict:?}");
         assert!(verdict.class != Class::Read || verdict.paths.is_empty() && !verdict.sweep, "{command:?}: {verdict:?}");
     }

@@ -5,6 +5,8 @@ mod sharing;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
+mod win32;
+#[cfg(windows)]
 mod windows;
 
 use std::{
@@ -96,9 +98,9 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// On macOS a synced file may still be in the drive's cache. This empties the cache of the drive that has a directory.
+/// Has the drive with a directory store all that has been synced before anything that comes later. Only macOS needs telling.
 pub(crate) fn flush_drive(dir: &Path) -> io::Result<()> {
-    if cfg!(target_os = "macos") { std::fs::File::open(dir)?.sync_all() } else { Ok(()) }
+    if cfg!(target_os = "macos") { sync_in_order(&std::fs::File::open(dir)?) } else { Ok(()) }
 }
 
 /// Reads a file of settings or rules, unless it is missing, special or absurdly large.

@@ -79,6 +79,8 @@ impl Dir {
 
     /// Its first `most` names, in no order.
     pub fn names(&self, most: usize) -> io::Result<Vec<Name>> {
+        #[cfg(target_os = "macos")]
+        crate::volume::refuse_placeholder(fs::fstat(&self.0)?.st_flags)?;
         let names = fs::Dir::read_from(&self.0)?.map(|entry| Ok(Name::from(entry?.file_name().to_bytes())));
         names.filter(|name| !matches!(name.as_deref(), Ok(b"." | b".."))).take(most).collect()
     }
@@ -99,8 +101,10 @@ impl Dir {
         Ok((convert(stat), stat.st_nlink as u64))
     }
 
-    /// Opens a file to read. If a FIFO has taken its place, this does not block.
+    /// Opens a file to read. This does not block if a FIFO has taken its place, and fetches nothing from a cloud.
     pub fn open_file(&self, name: &[u8]) -> io::Result<File> {
+        #[cfg(target_os = "macos")]
+        crate::volume::refuse_placeholder(fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?.st_flags)?;
         let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
         Ok(fs::openat(&self.0, name, flags, Mode::empty())?.into())
     }
@@ -222,10 +226,33 @@ pub fn start_sync(file: &File) {
     let _ = file;
 }
 
-/// Sends a file to the disk. On macOS the drive may hold it until the next `File::sync_data`,
-/// which flushes the drive and costs far more.
+/// Sends a file to the disk. On macOS the drive may still hold it in its cache, and store it after later writes.
 pub fn sync(file: impl AsFd) -> io::Result<()> {
     Ok(fs::fsync(file)?)
+}
+
+/// Like [`sync`]. The drive also stores all that has been synced so far before anything that comes later.
+pub fn sync_in_order(file: impl AsFd) -> io::Result<()> {
+    #[cfg(target_os = "macos")]
+    {
+        use std::os::fd::AsRawFd;
+        #[expect(unsafe_code, reason = "rustix has no barrier")]
+        // SAFETY: the descriptor is open, and this command takes no argument.
+        if unsafe { libc::fcntl(file.as_fd().as_raw_fd(), libc::F_BARRIERFSYNC) } == 0 {
+            return Ok(());
+        }
+    }
+    sync(file)
+}
+
+/// Like [`sync`]. All that has been synced so far then outlasts a power cut. On macOS that means emptying the drive's cache,
+/// which is slow, so a snapshot does it once.
+pub fn sync_fully(file: impl AsFd) -> io::Result<()> {
+    // SMB and FUSE volumes refuse to empty it.
+    #[cfg(target_os = "macos")]
+    return Ok(fs::fcntl_fullfsync(&file).or_else(|_| fs::fsync(&file))?);
+    #[cfg(not(target_os = "macos"))]
+    return Ok(fs::fdatasync(file)?);
 }
 
 /// Makes the names in a directory durable, on file systems that can.

@@ -1,50 +1,97 @@
 //! Windows. Each item does what its twin in `unix.rs` says, by path: a directory that is swapped
-//! for a link between two calls is not noticed, and a stamp has no inode number or change time.
+//! for a link between two calls is not noticed.
 
 #![allow(missing_docs, reason = "see the twins")]
 
 use std::{
     fs::{self, File, Metadata},
     io,
-    os::windows::fs::{FileExt, FileTypeExt, MetadataExt},
+    os::windows::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
 use oops_common::name::{self, Name};
+use windows_sys::Win32::Storage::FileSystem::{FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT};
 
-use super::{Kind, Space, Stamp, Stat};
+pub use super::win32::space;
+use super::{Kind, Stamp, Stat, win32};
+use crate::volume;
 
-fn convert(meta: &Metadata) -> Stat {
+fn nanos(ticks: u64) -> i64 {
     const TICKS_BEFORE_1970: i64 = 116_444_736_000_000_000;
-    let nanos = |ticks: u64| (ticks as i64 - TICKS_BEFORE_1970).saturating_mul(100);
+    (ticks as i64).saturating_sub(TICKS_BEFORE_1970).saturating_mul(100)
+}
+
+/// What std knows of a file. The time when it was made stands in for the time of its last change.
+fn convert(meta: &Metadata) -> Stat {
     let (kind, mode) = match meta.file_type() {
         kind if kind.is_symlink() => (Kind::Link, 0o777),
         kind if kind.is_dir() => (Kind::Dir, 0o755),
         _ => (Kind::File, if meta.permissions().readonly() { 0o444 } else { 0o644 }),
     };
-    let (mtime, ctime) = (nanos(meta.last_write_time()), nanos(meta.creation_time()));
+    let mtime = nanos(meta.last_write_time());
+    let ctime = nanos(meta.creation_time());
     Stat { stamp: Stamp { kind, mode, size: meta.len(), inode: 0, mtime, ctime }, ..Stat::default() }
 }
 
-/// A directory. The empty path stands above the drives.
+/// All that Windows knows of an open file, and how many names it has.
+fn describe(file: &File) -> io::Result<(Stat, u64)> {
+    let mut stat = convert(&file.metadata()?);
+    // Some network drives do not answer.
+    let Ok(details) = win32::details(file) else { return Ok((stat, 1)) };
+    stat.device = details.volume.into();
+    stat.stamp.inode = details.index;
+    if details.changed != 0 {
+        stat.stamp.ctime = nanos(details.changed);
+    }
+    Ok((stat, details.links.into()))
+}
+
+/// Opens anything with no right to its content, which neither disturbs its other users nor downloads it.
+fn open_to_describe(path: &Path, flags: u32) -> io::Result<File> {
+    File::options().access_mode(0).custom_flags(FILE_FLAG_BACKUP_SEMANTICS | flags).open(path)
+}
+
+/// Does something to a file that Windows refuses while the file is read-only.
+fn despite_read_only(path: &Path, change: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    let Err(error) = change() else { return Ok(()) };
+    let read_only = match fs::symlink_metadata(path) {
+        Ok(meta) if meta.is_file() && meta.permissions().readonly() => meta.permissions(),
+        _ => return Err(error),
+    };
+    let mut writable = read_only.clone();
+    #[expect(clippy::permissions_set_readonly_false, reason = "on Windows this clears one attribute")]
+    writable.set_readonly(false);
+    fs::set_permissions(path, writable)?;
+    let changed = change();
+    if changed.is_err() {
+        let _ = fs::set_permissions(path, read_only);
+    }
+    changed
+}
+
+/// A directory, by its verbatim path. The empty path stands above the volumes.
 #[derive(Debug)]
 pub struct Dir(PathBuf);
 
 impl Dir {
     fn path(&self, name: &[u8]) -> io::Result<PathBuf> {
-        match self.0.as_os_str().is_empty() {
-            true => Ok(name::to_path(&[name, b"\\"].concat())),
-            // It would name a drive or an alternate stream.
-            false if name.contains(&b':') => Err(io::ErrorKind::InvalidFilename.into()),
-            false => Ok(self.0.join(name::to_path(name))),
+        if self.0.as_os_str().is_empty() {
+            return Ok(volume::verbatim(&volume::path_of(&String::from_utf8_lossy(name))).into());
         }
+        // It would name a drive or an alternate stream.
+        if name.contains(&b':') {
+            return Err(io::ErrorKind::InvalidFilename.into());
+        }
+        Ok(self.0.join(name::to_path(name)))
     }
 
     pub fn open(path: &Path) -> io::Result<Dir> {
-        match path.as_os_str().is_empty() || fs::metadata(path)?.is_dir() {
-            true => Ok(Dir(path.to_owned())),
-            false => Err(io::ErrorKind::NotADirectory.into()),
+        if path.as_os_str().is_empty() {
+            return Ok(Dir(PathBuf::new()));
         }
+        let path = PathBuf::from(volume::verbatim(&std::path::absolute(path)?.to_string_lossy()));
+        if fs::metadata(&path)?.is_dir() { Ok(Dir(path)) } else { Err(io::ErrorKind::NotADirectory.into()) }
     }
 
     pub fn open_dir(&self, name: &[u8]) -> io::Result<Dir> {
@@ -55,6 +102,7 @@ impl Dir {
     }
 
     pub fn names(&self, most: usize) -> io::Result<Vec<Name>> {
+        volume::refuse_placeholder(fs::metadata(&self.0)?.file_attributes())?;
         fs::read_dir(&self.0)?.take(most).map(|entry| Ok(entry?.file_name().as_os_str().into())).collect()
     }
 
@@ -63,18 +111,27 @@ impl Dir {
     }
 
     pub fn stat(&self, name: &[u8]) -> io::Result<Stat> {
-        Ok(convert(&fs::symlink_metadata(self.path(name)?)?))
+        Ok(self.stat_with_links(name)?.0)
     }
 
     pub fn stat_with_links(&self, name: &[u8]) -> io::Result<(Stat, u64)> {
-        Ok((self.stat(name)?, 1))
+        let path = self.path(name)?;
+        match open_to_describe(&path, FILE_FLAG_OPEN_REPARSE_POINT) {
+            Ok(file) => describe(&file),
+            Err(error) if super::is_missing(&error) => Err(error),
+            // Of a file that cannot be opened at all, std asks the directory.
+            Err(_) => Ok((convert(&fs::symlink_metadata(path)?), 1)),
+        }
     }
 
     pub fn open_file(&self, name: &[u8]) -> io::Result<File> {
-        match self.stat(name)?.stamp.kind {
-            Kind::File => File::open(self.path(name)?),
-            _ => Err(io::Error::other("not a regular file")),
+        let path = self.path(name)?;
+        let meta = fs::symlink_metadata(&path)?;
+        if !meta.is_file() {
+            return Err(io::Error::other("not a regular file"));
         }
+        volume::refuse_placeholder(meta.file_attributes())?;
+        File::open(path)
     }
 
     pub fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
@@ -89,21 +146,26 @@ impl Dir {
         fs::create_dir(self.path(name)?)
     }
 
+    /// A symlink takes a privilege that most users lack. A junction takes none, and leads to a directory by its whole path.
     pub fn create_link(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
+        let path = self.path(name)?;
         let target = name::to_path(target);
-        match self.0.join(&target).is_dir() {
-            true => std::os::windows::fs::symlink_dir(target, self.path(name)?),
-            false => std::os::windows::fs::symlink_file(target, self.path(name)?),
+        if !self.0.join(&target).is_dir() {
+            std::os::windows::fs::symlink_file(&target, &path)?;
+        } else if let Err(error) = std::os::windows::fs::symlink_dir(&target, &path)
+            && (target.is_relative() || junction::create(&target, &path).is_err())
+        {
+            return Err(error);
         }
+        if path.is_symlink() { Ok(()) } else { Err(io::Error::other("this system does not make symlinks")) }
     }
 
     pub fn remove_file(&self, name: &[u8]) -> io::Result<()> {
         let path = self.path(name)?;
         if fs::symlink_metadata(&path)?.file_type().is_symlink_dir() {
-            fs::remove_dir(path)
-        } else {
-            fs::remove_file(path)
+            return fs::remove_dir(path);
         }
+        despite_read_only(&path, || fs::remove_file(&path))
     }
 
     pub fn remove_dir(&self, name: &[u8]) -> io::Result<()> {
@@ -111,7 +173,9 @@ impl Dir {
     }
 
     pub fn replace(&self, from: &[u8], to: &[u8]) -> io::Result<()> {
-        fs::rename(self.path(from)?, self.path(to)?)
+        let from = self.path(from)?;
+        let to = self.path(to)?;
+        despite_read_only(&to, || fs::rename(&from, &to))
     }
 
     pub fn rename_new(&self, from: &[u8], to: &[u8]) -> io::Result<()> {
@@ -141,11 +205,11 @@ impl Dir {
 }
 
 pub fn stat_of(file: &File) -> io::Result<Stat> {
-    Ok(convert(&file.metadata()?))
+    Ok(describe(file)?.0)
 }
 
 pub fn stat_path(path: &Path) -> io::Result<Stat> {
-    Ok(convert(&fs::metadata(path)?))
+    stat_of(&open_to_describe(path, 0)?)
 }
 
 pub fn set_mode(file: &File, bits: u16) -> io::Result<()> {
@@ -165,12 +229,16 @@ pub fn sync(file: &File) -> io::Result<()> {
     file.sync_all()
 }
 
-pub fn sync_dir(_: &Path) -> io::Result<()> {
-    Ok(())
+pub fn sync_in_order(file: &File) -> io::Result<()> {
+    file.sync_all()
 }
 
-pub fn space(_: &Path) -> Option<Space> {
-    None
+pub fn sync_fully(file: &File) -> io::Result<()> {
+    file.sync_all()
+}
+
+pub fn sync_dir(_: &Path) -> io::Result<()> {
+    Ok(())
 }
 
 pub fn disk_size(meta: &Metadata) -> u64 {

@@ -1,6 +1,13 @@
 //! What each trigger means. All that depends on why a snapshot was taken is decided by this table.
 
+use jiff::SignedDuration;
 use oops_common::record::trigger::*;
+
+/// How long a step or a turn may go without a snapshot before it counts as over.
+///
+/// An agent that is killed never reports the end of its step or its turn. Without this limit they would stay open for
+/// ever, and be blamed for every later change.
+pub const ABANDONED_AFTER: SignedDuration = SignedDuration::from_hours(1);
 
 /// What kind of span a snapshot begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,9 +16,9 @@ pub enum Role {
     Call,
     /// An edit of the files that it names.
     Edit,
-    /// A turn, which is its steps.
+    /// A turn. Its changes are those of its steps.
     Turn,
-    /// A turn whose calls no hook sees, which is all that happened during it.
+    /// A turn whose calls no hook sees. Its changes are all that happened while it ran.
     BlindTurn,
     /// A restore.
     Restore,
@@ -39,7 +46,7 @@ impl Role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ends {
-    /// None: it was taken behind everyone's back.
+    /// None: no agent's event and no command of the user led to it.
     Nothing,
     /// Only a gap. A message can be typed while a call runs.
     Gap,
@@ -49,7 +56,7 @@ pub enum Ends {
     Call,
     /// Also its session's turn.
     Turn,
-    /// All whose end has not been seen: with a restore, the user has taken the files over.
+    /// All whose end has not been seen: a restore shows that the user has interrupted the agent.
     Everything,
 }
 
@@ -79,7 +86,7 @@ pub struct Trigger {
     pub ends: Ends,
     /// When it is listed.
     pub listed: Listed,
-    /// What people are told that it is.
+    /// What lists call it, such as `command`.
     pub word: &'static str,
 }
 

@@ -7,14 +7,11 @@ mod relocate;
 
 use std::path::{Component, Path, PathBuf};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use oops_common::{Error, Result, name::Name, root::is_off_limits, term};
 use serde::{Deserialize, Serialize};
 
-use crate::{Store, label::Label, log::Log, state::Reader, sys, timeline::Timeline};
-
-/// A call that began this long ago is not what is changing the project now.
-const LONGEST_CALL: SignedDuration = SignedDuration::from_hours(1);
+use crate::{Store, label::Label, log::Log, state::Reader, sys, timeline::Timeline, trigger::ABANDONED_AFTER};
 
 /// What a directory keeps when it is renamed, and no copy of it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,7 +103,7 @@ pub(crate) fn settle(home: &Path, root: &Path) -> Result<bool> {
 
 fn is_at_work(store: &Store) -> bool {
     let log = Log::recent(store, |_| true).unwrap_or_default();
-    let is_recent = log.last().is_some_and(|last| Timestamp::now().duration_since(last.time) < LONGEST_CALL);
+    let is_recent = log.last().is_some_and(|last| Timestamp::now().duration_since(last.time) < ABANDONED_AFTER);
     is_recent && !Timeline::outline(&log.entries).at_work().is_empty()
 }
 

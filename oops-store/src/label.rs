@@ -1,16 +1,17 @@
 //! `store.json`, which says what a store is and whose.
 
-use std::{io, path::Path};
+use std::path::Path;
 
 use jiff::Timestamp;
-use oops_common::{Context, Error, Result, jsonl, name::Name, record::is_default};
+use oops_common::{Context, Error, Result, name::Name, record::is_default};
 use serde::{Deserialize, Serialize};
 
-use crate::{Store, identity::Identity, sys};
+use crate::{dir_identity::Identity, sys};
 
-/// The version of the format that this release writes. Each earlier one is a part of it.
+/// The version of the format that this release writes. A store of an earlier version is valid in this one.
 pub const FORMAT: u64 = 2;
 
+/// The content of `store.json`.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Label {
     pub format: u64,
@@ -19,7 +20,7 @@ pub struct Label {
     /// Which directory the project is.
     #[serde(default, skip_serializing_if = "is_default")]
     pub identity: Option<Identity>,
-    /// The roots that it had before, the last one last.
+    /// The roots that it had before, oldest first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub former: Vec<Name>,
     /// When it was last found to have moved.
@@ -31,15 +32,6 @@ pub struct Label {
 }
 
 impl Label {
-    pub fn of(store: &Store) -> Result<Option<Label>> {
-        Label::read(&store.home, &store.dir)
-    }
-
-    /// Replaces a store's. The first release would strip what it does not know, so it must refuse the store from now on.
-    pub fn write(self, store: &Store) -> io::Result<()> {
-        store.publish(&store.file("store.json"), jsonl::line(&Label { format: FORMAT, ..self }).as_bytes())
-    }
-
     /// Reads the label of the store in `dir`, and refuses one that this user or this release must not touch.
     pub fn read(home: &Path, dir: &Path) -> Result<Option<Label>> {
         for path in [home, &home.join("projects"), dir] {

@@ -14,7 +14,9 @@
 
 pub mod classes;
 mod compat;
+mod damage;
 pub mod database;
+mod dir_identity;
 pub mod durable;
 mod edit_distance;
 pub mod effect;
@@ -27,6 +29,7 @@ pub mod identity;
 pub mod key;
 mod label;
 pub mod linked;
+mod lock;
 pub mod log;
 pub mod merge;
 mod node;
@@ -48,6 +51,8 @@ mod volume;
 pub mod watch;
 pub mod when;
 
+pub use damage::REPAIR;
 pub use id::{Id, random_hex};
+pub use lock::Lock;
 pub use node::{Body, Class, Folder, Node, Reason};
-pub use store::{Lock, REPAIR, Store};
+pub use store::Store;

@@ -17,8 +17,10 @@ use oops_common::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Body, Class, Folder, Id, Node, Store, database, key,
-    objects::{self, Batch, Kind, Objects, Recent, damaged},
+    Body, Class, Folder, Id, Node, Store,
+    damage::damaged,
+    database, key,
+    objects::{self, Batch, Kind, Objects, Recent},
     raw_tree,
     rules::Excludes,
     tree::{self, Entry, Listing},

@@ -1,10 +1,9 @@
 //! One project's store: where it is, how it is made, and who may touch it when.
 
 use std::{
-    fs::{File, TryLockError},
+    fs::File,
     io,
     path::{Path, PathBuf},
-    sync::mpsc,
     time::Duration,
 };
 
@@ -13,18 +12,17 @@ use oops_common::{Error, Result, home, jsonl, name::Name, record::Failure};
 
 use crate::{
     Id,
+    dir_identity::Identity,
     durable::Temp,
-    identity::Identity,
     label::{FORMAT, Label},
+    lock::Lock,
     objects::{self, Kind, Objects},
     state::State,
     sys,
 };
 
-/// The way out of any damage to a store.
-pub const REPAIR: &str = "run `oops-prune --check --repair`";
-
-/// Snapshots hold whatever the project held, so git must not judge the content of these two files.
+/// Snapshots hold whatever the project held, so `git fsck` must not judge the content of a `.gitattributes` or a
+/// `.gitmodules`.
 const CONFIG: &str = "\
 [core]
 \trepositoryformatversion = 0
@@ -44,37 +42,6 @@ const CONFIG: &str = "\
 
 /// Makes `git archive` give the bytes that were saved, whatever the project's attributes say.
 const ATTRIBUTES: &str = "* -text -filter -ident -working-tree-encoding -export-ignore -export-subst\n";
-
-/// A kernel lock. It ends when it is dropped, or with the process.
-#[derive(Debug)]
-pub struct Lock(File);
-
-impl Lock {
-    /// Takes the lock that a file stands for, or gives `None` once `patience` has run out.
-    pub fn take(path: &Path, shared: bool, patience: Duration) -> io::Result<Option<Lock>> {
-        let file = fs_err::File::options().write(true).create(true).truncate(false).open(path)?.into_file();
-        match if shared { file.try_lock_shared() } else { file.try_lock() } {
-            Ok(()) => return Ok(Some(Lock(file))),
-            Err(TryLockError::Error(error)) => return Err(error),
-            Err(TryLockError::WouldBlock) if patience.is_zero() => return Ok(None),
-            Err(TryLockError::WouldBlock) => {}
-        }
-        // The kernel's queue is fairer than polling. A lock that comes too late is dropped by the failed send.
-        let (sender, receiver) = mpsc::channel();
-        std::thread::spawn(move || {
-            let locked = if shared { file.lock_shared() } else { file.lock() };
-            let _ = sender.send(locked.map(|()| Lock(file)));
-        });
-        receiver.recv_timeout(patience).ok().transpose()
-    }
-}
-
-impl Drop for Lock {
-    /// A child between fork and exec shares the descriptor, so closing it is not enough.
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
-    }
-}
 
 /// The bare git repository that holds one project's snapshots.
 #[derive(Clone, Debug)]
@@ -110,10 +77,10 @@ impl Store {
     /// Opens a project's store for writing: it is made first, or brought to this format, if need be.
     pub fn create(home: &Path, root: &Path) -> Result<Store> {
         let store = Store::locate(home, root);
-        let prepared = match Label::read(home, &store.dir)? {
+        let prepared = match store.label()? {
             None => store.lay_out(),
-            Some(label) if label.format < FORMAT || label.identity.is_none() && Identity::of(root).is_some() => {
-                Label { identity: Identity::of(root), ..label }.write(&store)
+            Some(label) if label.format < FORMAT || (label.identity.is_none() && Identity::of(root).is_some()) => {
+                store.write_label(Label { identity: Identity::of(root), ..label })
             }
             Some(_) => Ok(()),
         };
@@ -134,12 +101,23 @@ impl Store {
         Ok(Label::read(home, &dir)?.map(|label| Store { dir, root: label.root.to_path(), home: home.to_owned() }))
     }
 
-    /// Every step can be repeated, and the label comes last, so a killed run does no harm.
+    /// What the store says of itself. It has no label until its making is complete.
+    pub(crate) fn label(&self) -> Result<Option<Label>> {
+        Label::read(&self.home, &self.dir)
+    }
+
+    /// Replaces the label, and raises the format's version in it. The first release would strip the fields that it does
+    /// not know, so it must refuse the store from then on.
+    pub(crate) fn write_label(&self, label: Label) -> io::Result<()> {
+        self.publish(&self.file("store.json"), jsonl::line(&Label { format: FORMAT, ..label }).as_bytes())
+    }
+
+    /// Makes an empty store. Every step can be repeated, and the label comes last, so a killed run does no harm.
     fn lay_out(&self) -> io::Result<()> {
         for dir in ["oops/tmp", "objects/pack", "refs", "info"] {
             home::create_private(&self.dir.join(dir))?;
         }
-        let _lock = Lock::take(&self.file("layout.lock"), false, Store::PATIENCE)?.ok_or(io::ErrorKind::TimedOut)?;
+        let _lock = Lock::exclusive(&self.file("layout.lock"), Store::PATIENCE)?.ok_or(io::ErrorKind::TimedOut)?;
         let root = self.root.as_path().into();
         let label =
             jsonl::line(&Label { format: FORMAT, root, identity: Identity::of(&self.root), ..Label::default() });
@@ -152,9 +130,14 @@ impl Store {
             ("oops/store.json", &label),
         ];
         // The store's own name must be as durable as what goes into it. Parents that are not ours may refuse.
-        self.dir.join("objects").ancestors().take(7).for_each(|dir| drop(sys::sync_dir(dir)));
-        for (name, content) in files.iter().filter(|(name, _)| !self.dir.join(name).exists()) {
-            self.publish(&self.dir.join(name), content.as_bytes())?;
+        for dir in self.dir.join("objects").ancestors().take(7) {
+            let _ = sys::sync_dir(dir);
+        }
+        for (name, content) in files {
+            let path = self.dir.join(name);
+            if !path.exists() {
+                self.publish(&path, content.as_bytes())?;
+            }
         }
         Ok(())
     }
@@ -188,26 +171,26 @@ impl Store {
         Objects::at(self.dir.join("objects"), self.temp_dir())
     }
 
-    fn lock(&self, name: &str, shared: bool, patience: Duration) -> Result<Lock> {
-        let lock = Lock::take(&self.file(name), shared, patience).map_err(|error| self.cannot_write(&error))?;
+    fn lock_exclusively(&self, name: &str, patience: Duration) -> Result<Lock> {
+        let lock = Lock::exclusive(&self.file(name), patience).map_err(|error| self.cannot_write(&error))?;
         lock.ok_or_else(|| Error::new("another oops command has been busy with this project for too long; try again"))
     }
 
     /// Excludes other writers. Scans hold it too, so the log's order is the order of what they saw.
     pub fn lock_writing(&self, patience: Duration) -> Result<Lock> {
-        self.lock("write.lock", false, patience)
+        self.lock_exclusively("write.lock", patience)
     }
 
     /// Keeps `oops-prune` from removing objects. Take it before [`Store::lock_writing`].
     ///
     /// A store that is read-only cannot be locked or pruned, and can still be read.
     pub fn lock_reading(&self) -> Option<Lock> {
-        self.lock("use.lock", true, Store::PATIENCE).ok()
+        Lock::shared(&self.file("use.lock"), Store::PATIENCE).ok().flatten()
     }
 
     /// Excludes all readers and writers, so that objects can be removed.
     pub fn lock_removing(&self, patience: Duration) -> Result<[Lock; 2]> {
-        Ok([self.lock("use.lock", false, patience)?, self.lock_writing(patience)?])
+        Ok([self.lock_exclusively("use.lock", patience)?, self.lock_writing(patience)?])
     }
 
     /// The stat cache. Its first 40 bytes are the two IDs of [`Store::cached_state`].

@@ -12,8 +12,10 @@ use oops_common::{Result, jsonl, name::Name, record::is_default};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Body, Class, Folder, Id, Node, Reason, key,
-    objects::{Batch, Kind, Recent, damaged},
+    Body, Class, Folder, Id, Node, Reason,
+    damage::damaged,
+    key,
+    objects::{Batch, Kind, Recent},
     raw_tree,
 };
 

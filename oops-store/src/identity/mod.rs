@@ -9,46 +9,16 @@ use std::path::{Component, Path, PathBuf};
 
 use jiff::Timestamp;
 use oops_common::{Error, Result, name::Name, root::is_off_limits, term};
-use serde::{Deserialize, Serialize};
+pub(crate) use relocate::aside;
 
-use crate::{Store, label::Label, log::Log, state::Reader, sys, timeline::Timeline, trigger::ABANDONED_AFTER};
-
-/// What a directory keeps when it is renamed, and no copy of it has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Identity {
-    inode: u64,
-    /// When it was made, if the file system knows. An inode is given out again, so without this nothing is proved.
-    born: Option<Timestamp>,
-}
-
-impl Identity {
-    pub(crate) fn of(dir: &Path) -> Option<Identity> {
-        let meta = dir.symlink_metadata().ok().filter(|meta| meta.is_dir())?;
-        let born = meta.created().ok().and_then(|time| Timestamp::try_from(time).ok());
-        Some(Identity { inode: sys::stat_path(dir).ok()?.stamp.inode, born: born.filter(|time| time.as_second() > 0) })
-    }
-
-    fn is_proved_at(self, dir: &Path) -> bool {
-        self.born.is_some() && Identity::of(dir) == Some(self)
-    }
-
-    /// Its new path, if it has only been renamed in the directory that it was in.
-    fn find_beside(self, old: &Path) -> Option<PathBuf> {
-        let entries = std::fs::read_dir(old.parent()?).ok()?.flatten().take(10_000);
-        let dirs = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        dirs.map(|entry| entry.path()).find(|dir| self.is_proved_at(dir))
-    }
-}
-
-/// The root, where there is no directory, that the store of a replaced project gets.
-pub(crate) fn aside(root: &Path, number: usize) -> PathBuf {
-    root.with_added_extension(format!("replaced-{number}"))
-}
+use crate::{
+    Store, dir_identity::Identity, label::Label, log::Log, state::Reader, timeline::Timeline, trigger::ABANDONED_AFTER,
+};
 
 /// Every store that can be read, with its label.
 fn labelled(home: &Path) -> Vec<(Store, Label)> {
     let stores = Store::all(home).unwrap_or_default().into_iter().flatten();
-    stores.filter_map(|store| Label::of(&store).ok().flatten().map(|label| (store, label))).collect()
+    stores.filter_map(|store| store.label().ok().flatten().map(|label| (store, label))).collect()
 }
 
 /// Brings the stores of a directory, and of those above it, from where they were before it was moved. Tells if any came.
@@ -77,12 +47,12 @@ pub(crate) fn settle(home: &Path, root: &Path) -> Result<bool> {
     }
     let Some(now) = Identity::of(root) else { return Ok(false) };
     let store = Store::locate(home, root);
-    let label = Label::of(&store)?;
+    let label = store.label()?;
     if label.as_ref().is_some_and(|label| label.identity == Some(now) && label.root.to_path() == root) {
         return Ok(false);
     }
     let has_claimed = claim(home, root)?;
-    let Some(then) = Label::of(&store)?.and_then(|label| label.identity) else { return Ok(has_claimed) };
+    let Some(then) = store.label()?.and_then(|label| label.identity) else { return Ok(has_claimed) };
     // Some file systems give a directory another inode at each mount, so that alone shows nothing.
     let may_be_the_same = now.born.is_none() || then.born == now.born && then.find_beside(root).is_none();
     // What a call does to the directory is what undo is for.
@@ -118,7 +88,7 @@ pub(crate) fn was_taken_by_a_call(store: &Store) -> bool {
 /// bring back, unless the agent `works_on`.
 pub(crate) fn trace(home: &Path, old: &Path, works_on: bool) -> Result<Option<PathBuf>> {
     let store = Store::locate(home, old);
-    let Some(label) = Label::of(&store)? else {
+    let Some(label) = store.label()? else {
         let old = Name::from(old);
         let heirs = labelled(home).into_iter().filter(|(_, label)| label.former.contains(&old));
         return Ok(heirs.max_by_key(|(_, label)| label.moved).map(|(store, _)| store.root));
@@ -156,23 +126,23 @@ pub(crate) fn heirs(home: &Path, old: &Path) -> Vec<Store> {
 
 /// Every root that a project is known to have had.
 pub fn roots(store: &Store) -> Vec<Name> {
-    let mut roots = Label::of(store).ok().flatten().map(|label| label.former).unwrap_or_default();
+    let mut roots = store.label().ok().flatten().map(|label| label.former).unwrap_or_default();
     roots.push(store.root.as_path().into());
     roots
 }
 
 /// Whether a project's directory is known to have been made after some time.
 pub(crate) fn was_born_after(store: &Store, time: Timestamp) -> bool {
-    Label::of(store).ok().flatten().and_then(|label| label.identity?.born).is_some_and(|born| born > time)
+    store.label().ok().flatten().and_then(|label| label.identity?.born).is_some_and(|born| born > time)
 }
 
 /// Has a store take the directory that is at its root now for its project.
 pub fn note(store: &Store) -> Result<()> {
     let identity = Identity::of(&store.root);
     let root = Name::from(store.root.as_path());
-    match Label::of(store)? {
+    match store.label()? {
         Some(label) if identity.is_some() && (label.identity != identity || label.root != root) => {
-            Label { identity, root, ..label }.write(store).map_err(|error| store.cannot_write(&error))
+            store.write_label(Label { identity, root, ..label }).map_err(|error| store.cannot_write(&error))
         }
         _ => Ok(()),
     }
@@ -180,7 +150,7 @@ pub fn note(store: &Store) -> Result<()> {
 
 /// The path that a project has last been moved from, if that was after some time.
 pub fn moved_since(store: &Store, time: Timestamp) -> Option<Name> {
-    let label = Label::of(store).ok()??;
+    let label = store.label().ok()??;
     if label.moved > Some(time) { label.former.last().cloned() } else { None }
 }
 

@@ -10,10 +10,9 @@ use std::{
 use jiff::Timestamp;
 use oops_common::{Error, Result, name::Name};
 
-use super::Identity;
 use crate::{
     Lock, Store,
-    label::Label,
+    dir_identity::Identity,
     log::{self, Log, Revision},
     objects::{Batch, Place, Series},
     state::Reader,
@@ -26,18 +25,23 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// So many earlier paths still lead to a project.
 const MOST_FORMER: usize = 8;
 
+/// The root that a store gets when another project has taken its path, such as `app.replaced-1`. No directory is there.
+pub(crate) fn aside(root: &Path, number: usize) -> PathBuf {
+    root.with_added_extension(format!("replaced-{number}"))
+}
+
 /// Keeps all others from moving stores.
 fn lock_moving(home: &Path) -> Result<Lock> {
-    Lock::take(&home.join("moving.lock"), false, PATIENCE)?
+    Lock::exclusive(&home.join("moving.lock"), PATIENCE)?
         .ok_or_else(|| Error::new("another oops command is moving a project's snapshots; try again"))
 }
 
 /// Moves a store after its project, which is proved to be at `root` now. A store that is there makes way.
 pub(super) fn follow(store: &Store, root: &Path) -> Result<()> {
     let _moving = lock_moving(&store.home)?;
-    let Some(label) = Label::of(store)? else { return Ok(()) };
+    let Some(label) = store.label()? else { return Ok(()) };
     let there = Store::locate(&store.home, root);
-    if let Some(other) = Label::of(&there)? {
+    if let Some(other) = there.label()? {
         // The project has had snapshots here since, in a store of its own.
         if other.identity == label.identity {
             absorb(store, &there)?;
@@ -51,7 +55,7 @@ pub(super) fn follow(store: &Store, root: &Path) -> Result<()> {
 /// Moves a store out of the way of another project, to a root where there is none.
 pub(super) fn set_aside(store: &Store) -> Result<()> {
     let _moving = lock_moving(&store.home)?;
-    match Label::of(store)? {
+    match store.label()? {
         Some(label) if label.identity != Identity::of(&store.root) => make_way(store),
         _ => Ok(()),
     }
@@ -68,14 +72,14 @@ pub(super) fn merge(store: &Store, root: &Path) -> Result<()> {
 
 fn make_way(store: &Store) -> Result<()> {
     let is_free = |root: &PathBuf| !root.exists() && !Store::locate(&store.home, root).dir.exists();
-    let mut roots = (1..).map(|number| super::aside(&store.root, number));
+    let mut roots = (1..).map(|number| aside(&store.root, number));
     rename(store, &roots.find(is_free).unwrap_or_default(), false)
 }
 
 /// With `is_there`, the project's directory is at the new root.
 fn rename(store: &Store, root: &Path, is_there: bool) -> Result<()> {
     let locks = store.lock_removing(PATIENCE)?;
-    let Some(mut label) = Label::of(store)? else { return Ok(()) };
+    let Some(mut label) = store.label()? else { return Ok(()) };
     let new_root = Name::from(root);
     if is_there {
         take_back_its_loss(store)?;
@@ -90,7 +94,7 @@ fn rename(store: &Store, root: &Path, is_there: bool) -> Result<()> {
     label.root = new_root;
     let new = Store::locate(&store.home, root);
     let work = || {
-        label.write(store)?;
+        store.write_label(label)?;
         // Windows renames no directory with an open file in it.
         let _locks = cfg!(unix).then_some(locks);
         // A store whose making was cut short has no label, and no snapshot.

@@ -41,7 +41,7 @@ pub fn merge_fresh_packs(store: &Store) -> io::Result<()> {
         return Ok(());
     }
     // A prune may be about to remove an object for good, and must not miss a copy.
-    let Some(_no_prune) = Lock::take(&store.home.join("prune.lock"), false, Duration::ZERO)? else { return Ok(()) };
+    let Some(_no_prune) = Lock::exclusive(&store.home.join("prune.lock"), Duration::ZERO)? else { return Ok(()) };
     let mut packs: Vec<Arc<Pack>> = objects.small_packs().to_vec();
     packs.retain(|pack| pack.is_fresh() && pack.size() < FULL);
     packs.sort_by_key(|pack| pack.size());

@@ -28,7 +28,11 @@ pub use recent::Recent;
 use undelta::Decoded;
 use zlib::Inflated;
 
-use crate::{Id, REPAIR, sys};
+use crate::{
+    Id,
+    damage::{damaged, unreadable},
+    sys,
+};
 
 /// From this size on a file is streamed, and shares no file in the store but with its other versions.
 pub const LARGE: u64 = 1 << 20;
@@ -472,13 +476,4 @@ impl Source {
             out.write_all(&buffer[..filled])?;
         }
     }
-}
-
-/// What to say of an object that is not as it was written.
-pub(crate) fn damaged(id: Id, how: &str) -> Error {
-    Error::new(format!("the store is damaged: object {id} {how}; {REPAIR}"))
-}
-
-fn unreadable(id: Id, error: &io::Error) -> Error {
-    damaged(id, &format!("cannot be read ({error})"))
 }

@@ -48,7 +48,7 @@ fn write(store: &Store, name: &str, value: &impl Serialize) -> io::Result<()> {
 /// The watcher that a project has.
 pub fn running(store: &Store) -> Option<Card> {
     let card = read(store, CARD)?;
-    let is_alive = matches!(Lock::take(&store.file(LOCK), true, Duration::ZERO), Ok(None));
+    let is_alive = matches!(Lock::shared(&store.file(LOCK), Duration::ZERO), Ok(None));
     is_alive.then_some(card)
 }
 
@@ -70,7 +70,7 @@ pub struct Post {
 impl Post {
     /// Takes it, unless another process keeps it for longer than `patience`.
     pub fn take(store: &Store, is_foreground: bool, patience: Duration) -> io::Result<Option<Post>> {
-        let Some(_lock) = Lock::take(&store.file(LOCK), false, patience)? else { return Ok(None) };
+        let Some(_lock) = Lock::exclusive(&store.file(LOCK), patience)? else { return Ok(None) };
         let card = Card { id: crate::random_hex(), pid: std::process::id(), is_foreground };
         write(store, CARD, &card)?;
         Ok(Some(Post { store: store.clone(), card, _lock }))

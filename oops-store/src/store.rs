@@ -222,3 +222,8 @@ impl Store {
         let _ = std::fs::write(self.file("last-error.json"), jsonl::line(&failure));
     }
 }
+
+/// Merges the smallest fresh packs of a store, if there are too many and no prune is running.
+pub fn merge_fresh_packs(store: &Store) -> io::Result<()> {
+    objects::fresh::merge(store.objects(), &store.home.join("prune.lock"))
+}

@@ -14,15 +14,24 @@ use std::{
 
 use flate2::{Compression, write::ZlibEncoder};
 use foldhash::HashSet;
-use gix::objs::encode::loose_header;
+use gix::objs::{Kind, encode::loose_header};
 
-use super::{Hasher, Kind, Objects, PackWriter, Packed, Place, Shelf, hash, zlib};
+use super::{
+    hash::{Hasher, hash},
+    limits::LARGE,
+    odb::{Objects, Place},
+    pack_kind::PackKind,
+    pack_writer::{PackWriter, Packed},
+    zlib,
+};
 use crate::{Id, durable::Temp, sys};
 
-/// No more new objects than this make a fresh pack. More are compressed with care, and sorted by their shelves.
+/// Up to so many new objects go into one fresh pack. If there are more, they are compressed with care, and git's history
+/// gets a pack apart from the rest.
 const FEW: usize = 24;
 
-/// From this size on, one of a few objects gets a file of its own, which a prune can remove on a full disk.
+/// From this size on, an object stays out of a fresh pack. It gets a file of its own, which a prune can remove even
+/// on a full disk.
 const BULKY: usize = 256 << 10;
 
 /// A small object that waits to be written.
@@ -31,14 +40,17 @@ struct Waiting {
     id: Id,
     kind: Kind,
     bytes: Vec<u8>,
-    shelf: Shelf,
+    pack_kind: PackKind,
 }
 
+/// What a batch has yet to make durable.
 #[derive(Debug, Default)]
 struct Pending {
     seen: HashSet<Id>,
+    /// The objects for a fresh pack.
     few: Vec<Waiting>,
-    many: bool,
+    /// There have been more than [`FEW`], so there will be no fresh pack.
+    has_many: bool,
     pack: Option<PackWriter>,
     history_pack: Option<PackWriter>,
     /// Directories whose entries the batch relies on.
@@ -63,6 +75,7 @@ impl<'a> Batch<'a> {
         self.pending.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The directory for a loose object, which is named by the first two digits of its ID.
     fn fan_dir(&self, id: Id) -> PathBuf {
         let mut path = self.objects.loose_path(id);
         path.pop();
@@ -90,54 +103,63 @@ impl<'a> Batch<'a> {
     /// Adds an object, unless the store has it.
     pub fn put(&self, kind: Kind, bytes: &[u8]) -> io::Result<Id> {
         let id = hash(kind, bytes)?;
-        self.put_hashed(id, kind, bytes).map(|()| id)
+        self.put_hashed(id, kind, bytes)?;
+        Ok(id)
     }
 
     /// Like [`Batch::put`], for a caller that has computed the ID.
     pub fn put_hashed(&self, id: Id, kind: Kind, bytes: &[u8]) -> io::Result<()> {
-        self.put_on(Shelf::Mixed, id, kind, bytes)
+        self.put_in(PackKind::Mixed, id, kind, bytes)
     }
 
     /// Like [`Batch::put_hashed`], for a file of a repository's `objects`. Other stores can [`Batch::borrow`] it.
     pub fn put_history(&self, id: Id, bytes: &[u8]) -> io::Result<()> {
-        self.put_on(Shelf::History, id, Kind::Blob, bytes)
+        self.put_in(PackKind::History, id, Kind::Blob, bytes)
     }
 
-    fn put_on(&self, shelf: Shelf, id: Id, kind: Kind, bytes: &[u8]) -> io::Result<()> {
-        let is_large = bytes.len() as u64 >= super::LARGE;
-        let find = if is_large { Objects::find } else { Objects::find_outside_series };
-        if !self.pending().seen.insert(id) || self.rely_on(id, find(self.objects, id)) {
+    fn put_in(&self, pack_kind: PackKind, id: Id, kind: Kind, bytes: &[u8]) -> io::Result<()> {
+        let is_first_time = self.pending().seen.insert(id);
+        if !is_first_time {
             return Ok(());
         }
-        if is_large || bytes.len() >= BULKY && !self.pending().many {
-            return self.put_streamed(kind, bytes.len() as u64, &mut &*bytes)?.map(drop);
+        let is_large = bytes.len() as u64 >= LARGE;
+        let place = if is_large { self.objects.find(id) } else { self.objects.find_outside_series(id) };
+        if self.rely_on(id, place) {
+            return Ok(());
+        }
+        if is_large || (bytes.len() >= BULKY && !self.pending().has_many) {
+            self.put_streamed(kind, bytes.len() as u64, &mut &*bytes)??;
+            return Ok(());
         }
         let mut pending = self.pending();
-        if !pending.many && pending.few.len() < FEW {
-            pending.few.push(Waiting { id, kind, bytes: bytes.to_vec(), shelf });
+        if !pending.has_many && pending.few.len() < FEW {
+            pending.few.push(Waiting { id, kind, bytes: bytes.to_vec(), pack_kind });
             return Ok(());
         }
-        pending.many = true;
+        pending.has_many = true;
         let earlier = mem::take(&mut pending.few);
         drop(pending);
         for object in earlier {
-            self.pack(object.shelf, &Packed::whole(object.id, object.kind, &object.bytes)?)?;
+            self.add_to_pack(object.pack_kind, &Packed::whole(object.id, object.kind, &object.bytes)?)?;
         }
-        self.pack(shelf, &Packed::whole(id, kind, bytes)?)
+        self.add_to_pack(pack_kind, &Packed::whole(id, kind, bytes)?)
     }
 
-    fn pack(&self, shelf: Shelf, object: &Packed) -> io::Result<()> {
+    fn add_to_pack(&self, pack_kind: PackKind, object: &Packed) -> io::Result<()> {
         self.count_written(object.stored_size() as u64 + 32);
         let mut pending = self.pending();
-        let open = if shelf == Shelf::History { &mut pending.history_pack } else { &mut pending.pack };
+        let open = if pack_kind == PackKind::History { &mut pending.history_pack } else { &mut pending.pack };
         let pack = match open {
             Some(pack) => pack,
-            None => open.insert(PackWriter::on(self.objects, shelf)?),
+            None => open.insert(PackWriter::of_kind(self.objects, pack_kind)?),
         };
         pack.add(object)?;
         let full = open.take_if(|pack| pack.is_full());
         drop(pending);
-        full.map_or(Ok(()), |pack| pack.publish(self.objects).map(|path| self.objects.add_small_pack(&path)))
+        if let Some(full) = full {
+            self.objects.add_small_pack(&full.publish(self.objects)?);
+        }
+        Ok(())
     }
 
     /// Adds a blob of `size` bytes without holding it in memory. The outer error is the store's,
@@ -146,9 +168,12 @@ impl<'a> Batch<'a> {
         self.put_streamed(Kind::Blob, size, content)
     }
 
+    /// Like [`Batch::put_stream`], for an object of any kind.
     pub(super) fn put_streamed(&self, kind: Kind, size: u64, content: &mut dyn Read) -> io::Result<io::Result<Id>> {
         let mut temp = Temp::new(&self.objects.temp_dir)?;
-        let (mut hasher, mut left, mut chunk) = (Hasher::new(kind, size), size, vec![0; 256 << 10]);
+        let mut hasher = Hasher::new(kind, size);
+        let mut left = size;
+        let mut chunk = vec![0; 256 << 10];
         let mut fill = |chunk: &mut Vec<u8>| {
             chunk.truncate(left.min(chunk.len() as u64) as usize);
             left -= chunk.len() as u64;
@@ -172,10 +197,10 @@ impl<'a> Batch<'a> {
     }
 
     fn pack_hastily(&self, objects: Vec<Waiting>) -> io::Result<PackWriter> {
-        let mut pack = PackWriter::on(self.objects, Shelf::Fresh)?;
+        let mut pack = PackWriter::of_kind(self.objects, PackKind::Fresh)?;
         for Waiting { id, kind, bytes, .. } in objects {
             let object = Packed::hasty(id, kind, &bytes)?;
-            // Counting whole blocks has a prune come due after some thousands of snapshots, however small.
+            // Whole blocks are counted, so that some thousands of snapshots make a prune due, however small they are.
             self.count_written((object.stored_size() as u64).next_multiple_of(4096));
             pack.add(&object)?;
         }

@@ -1,11 +1,16 @@
 //! Keeping the fresh packs few. Each snapshot adds one, and every command opens them all.
 
-use std::{io, sync::Arc, time::Duration};
+use std::{io, path::Path, sync::Arc, time::Duration};
 
 use foldhash::HashSet;
 
-use super::{Pack, PackWriter, Shelf, remove_file};
-use crate::{Lock, Store, sys};
+use super::{
+    odb::Objects,
+    pack::{Pack, remove_file},
+    pack_kind::PackKind,
+    pack_writer::PackWriter,
+};
+use crate::{Lock, sys};
 
 /// From so many small ones on, some are merged.
 const TOO_MANY: usize = 8;
@@ -32,33 +37,33 @@ fn count_to_merge(sizes: &[usize]) -> usize {
     count
 }
 
-/// Merges the smallest fresh packs of a store, if there are too many. A reader that misses one looks again.
-pub fn merge_fresh_packs(store: &Store) -> io::Result<()> {
-    let objects = store.objects();
+/// Merges the smallest fresh packs, if there are too many and nobody holds `prune_lock`. A reader that misses a pack
+/// looks again.
+pub(crate) fn merge(objects: Objects, prune_lock: &Path) -> io::Result<()> {
     let names = fs_err::read_dir(objects.pack_dir())?.flatten().map(|entry| entry.path());
-    // Each is two files.
-    if names.filter(|path| Shelf::of(path) == Shelf::Fresh).count() < 2 * TOO_MANY {
+    // Each pack is two files, with its index.
+    if names.filter(|path| PackKind::of(path) == PackKind::Fresh).count() < 2 * TOO_MANY {
         return Ok(());
     }
     // A prune may be about to remove an object for good, and must not miss a copy.
-    let Some(_no_prune) = Lock::exclusive(&store.home.join("prune.lock"), Duration::ZERO)? else { return Ok(()) };
+    let Some(_no_prune) = Lock::exclusive(prune_lock, Duration::ZERO)? else { return Ok(()) };
     let mut packs: Vec<Arc<Pack>> = objects.small_packs().to_vec();
     packs.retain(|pack| pack.is_fresh() && pack.size() < FULL);
     packs.sort_by_key(|pack| pack.size());
     let sizes: Vec<usize> = packs.iter().map(|pack| pack.size()).collect();
     packs.truncate(count_to_merge(&sizes));
-    // A new checksum would hide damage.
+    // The merged pack gets a new checksum, which would hide the damage of an old one.
     packs.retain(|pack| pack.is_intact());
     if packs.len() < 2 {
         return Ok(());
     }
 
-    let mut merged = PackWriter::on(&objects, Shelf::Fresh)?;
+    let mut merged = PackWriter::of_kind(&objects, PackKind::Fresh)?;
     let mut seen = HashSet::default();
     for pack in &packs {
         for (position, (id, size)) in pack.entries().into_iter().enumerate() {
-            let start = pack.0.index.pack_offset_at_index(position as u32);
-            let entry = pack.0.pack.entry_slice(start..start + size).ok_or(io::ErrorKind::InvalidData)?;
+            let start = pack.bundle.index.pack_offset_at_index(position as u32);
+            let entry = pack.bundle.pack.entry_slice(start..start + size).ok_or(io::ErrorKind::InvalidData)?;
             if seen.insert(id) {
                 merged.add_entry(id, entry)?;
             }
@@ -69,14 +74,23 @@ pub fn merge_fresh_packs(store: &Store) -> io::Result<()> {
 
     let old_paths: Vec<_> = packs.iter().map(|pack| pack.path().to_owned()).collect();
     // Windows does not remove a file that is mapped.
-    drop((packs, objects));
-    old_paths.iter().filter(|path| **path != merged).try_for_each(|path| remove_file(path))
+    drop(packs);
+    drop(objects);
+    for path in old_paths {
+        if path != merged {
+            remove_file(&path)?;
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::objects::{Batch, Kind};
+    use crate::{
+        Store,
+        objects::{Batch, Kind, merge_fresh_packs},
+    };
 
     #[test]
     fn the_packs_stay_few_and_a_reader_from_before_finds_everything() {

@@ -1,4 +1,5 @@
-//! Neighbouring snapshots share most of their trees, so whoever compares them reads the same ones again and again.
+//! A cache of the objects that were read last. Neighbouring snapshots share most of their trees, so whoever compares
+//! them reads the same ones again and again.
 
 use std::{
     cell::{Cell, RefCell},
@@ -8,7 +9,7 @@ use std::{
 use foldhash::HashMap;
 use oops_common::Result;
 
-use super::Objects;
+use super::odb::Objects;
 use crate::Id;
 
 const MOST_BYTES: usize = 2 << 20;

@@ -32,7 +32,8 @@ pub fn deflate_hastily(bytes: &[u8]) -> io::Result<Vec<u8>> {
 /// Bytes as a stream of one block that is not compressed, if they fit in one. This needs no deflater.
 pub fn wrap(bytes: &[u8]) -> Option<Vec<u8>> {
     const HEADER_AND_LAST_BLOCK: &[u8] = b"\x78\x01\x01";
-    let (size, checksum) = (u16::try_from(bytes.len()).ok()?, zlib_rs::adler32::adler32(1, bytes));
+    let size = u16::try_from(bytes.len()).ok()?;
+    let checksum = zlib_rs::adler32::adler32(1, bytes);
     Some([HEADER_AND_LAST_BLOCK, &size.to_le_bytes(), &(!size).to_le_bytes(), bytes, &checksum.to_be_bytes()].concat())
 }
 
@@ -85,7 +86,13 @@ impl<W: Write> Write for Deflating<W> {
 
     fn flush(&mut self) -> io::Result<()> {
         let is_late = self.hurry.is_some_and(|hurry| Instant::now() >= hurry);
-        let blocks = self.pending.par_chunks(Self::BLOCK).map(|block| deflate_block(block, is_late));
+        let blocks = self.pending.par_chunks(Self::BLOCK).map(|block| {
+            if is_late || !shrinks(&block[..block.len().min(8 << 10)])? {
+                Ok(plain_block(block))
+            } else {
+                deflate_block(block)
+            }
+        });
         for block in blocks.collect::<io::Result<Vec<_>>>()? {
             self.out.write_all(&block)?;
         }
@@ -95,18 +102,25 @@ impl<W: Write> Write for Deflating<W> {
     }
 }
 
-/// A part of a stream that ends on a whole byte, and is not the last.
-fn deflate_block(bytes: &[u8], is_late: bool) -> io::Result<Vec<u8>> {
-    // With room for all of the result, one call finishes the block.
-    let mut out = Vec::with_capacity(bytes.len() + bytes.len() / 4 + 1024);
-    if !is_late && shrinks(&bytes[..bytes.len().min(8 << 10)])? {
-        return BLOCK_DEFLATER.with_borrow_mut(|deflater| {
-            deflater.reset();
-            deflater.compress_vec(bytes, &mut out, FlushCompress::Sync)?;
-            let is_whole = deflater.total_in() == bytes.len() as u64 && out.len() < out.capacity();
-            if is_whole { Ok(out) } else { Err(io::Error::other("a block has grown as it was compressed")) }
-        });
-    }
+/// Room for all that some bytes can become, so that one call finishes their block.
+fn room_for(bytes: &[u8]) -> Vec<u8> {
+    Vec::with_capacity(bytes.len() + bytes.len() / 4 + 1024)
+}
+
+/// A compressed part of a stream. It ends on a whole byte, and is not the last.
+fn deflate_block(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut out = room_for(bytes);
+    BLOCK_DEFLATER.with_borrow_mut(|deflater| {
+        deflater.reset();
+        deflater.compress_vec(bytes, &mut out, FlushCompress::Sync)?;
+        let is_whole = deflater.total_in() == bytes.len() as u64 && out.len() < out.capacity();
+        if is_whole { Ok(out) } else { Err(io::Error::other("a block has grown as it was compressed")) }
+    })
+}
+
+/// Like [`deflate_block`], with the bytes left as they are.
+fn plain_block(bytes: &[u8]) -> Vec<u8> {
+    let mut out = room_for(bytes);
     for part in bytes.chunks(u16::MAX.into()) {
         let size = part.len() as u16;
         out.push(0);
@@ -114,10 +128,10 @@ fn deflate_block(bytes: &[u8], is_late: bool) -> io::Result<Vec<u8>> {
         out.extend((!size).to_le_bytes());
         out.extend_from_slice(part);
     }
-    Ok(out)
+    out
 }
 
-/// Media, archives and git's packs do not shrink, and trying takes ten times as long as copying.
+/// Whether a sample is worth compressing. Media, archives and git's packs do not shrink, and trying takes ten times as long as copying.
 pub fn shrinks(sample: &[u8]) -> io::Result<bool> {
     Ok(deflate(sample)?.len() < sample.len() / 10 * 9)
 }
@@ -131,7 +145,9 @@ pub struct Inflated<R> {
 impl<R: BufRead> Inflated<R> {
     pub fn new(source: R) -> Inflated<R> {
         let mut inflater = SPARE_INFLATER.take();
-        inflater.iter_mut().for_each(|inflater| inflater.reset(true));
+        if let Some(inflater) = &mut inflater {
+            inflater.reset(true);
+        }
         Inflated { source, inflater }
     }
 }
@@ -140,9 +156,11 @@ impl<R: BufRead> Read for Inflated<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let inflater = self.inflater.get_or_insert_with(|| Decompress::new(true));
         loop {
-            let (taken, given) = (inflater.total_in(), inflater.total_out());
+            let taken_before = inflater.total_in();
+            let given_before = inflater.total_out();
             let status = inflater.decompress(self.source.fill_buf()?, out, FlushDecompress::None)?;
-            let (taken, given) = ((inflater.total_in() - taken) as usize, (inflater.total_out() - given) as usize);
+            let taken = (inflater.total_in() - taken_before) as usize;
+            let given = (inflater.total_out() - given_before) as usize;
             self.source.consume(taken);
             if given > 0 || out.is_empty() || status == Status::StreamEnd {
                 return Ok(given);

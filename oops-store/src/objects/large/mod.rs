@@ -7,83 +7,45 @@
 //! Content is read twice, and never held in memory. The first reading gives its ID and its sketch, and writes nothing.
 //! The second must match the first, so nothing torn gets into the store.
 
+mod content;
 mod delta;
-mod rebuild;
 mod series;
+mod series_writer;
 mod sketch;
 #[cfg(test)]
 mod tests;
+mod version;
 
 use std::{
-    fmt,
     io::{self, Read},
     path::PathBuf,
     time::{Duration, Instant},
 };
 
+pub use content::Content;
+use content::{ContentError, blame_content};
 use delta::Delta;
-pub(super) use rebuild::open_version;
-pub use series::{Series, Version};
-use series::{SeriesWriter, Timing, Unsound};
+use gix::objs::Kind;
+pub use series::Series;
+use series_writer::{SeriesWriter, Timing};
 use sketch::Sketch;
+use version::Unsound;
+pub use version::Version;
 
-use super::{Batch, Kind, Objects, Place, hash};
+use super::{
+    batch::Batch,
+    hash::hash,
+    limits::LARGE,
+    odb::{Objects, Place},
+    pack::remove_file,
+};
 use crate::{Id, sys};
 
 /// From this size on an object starts a series at once: to move it into one later would take a hook too long.
 const OWN_PACK: u64 = 16 << 20;
 
-/// A delta's offsets have 32 bits.
+/// No delta can be made against a larger object, since its offsets have 32 bits.
 const LARGEST_BASE: u64 = u32::MAX as u64;
-
-/// What a large object is made from.
-pub trait Content {
-    /// Its size in bytes.
-    fn size(&self) -> u64;
-    /// Reads it from its start.
-    fn open(&self) -> io::Result<Box<dyn Read + '_>>;
-    /// When to give up on it.
-    fn deadline(&self) -> Option<Instant> {
-        None
-    }
-    /// When it should be stored, even if that leaves no time to compress it.
-    fn due(&self) -> Option<Instant> {
-        None
-    }
-}
-
-impl Content for &[u8] {
-    fn size(&self) -> u64 {
-        self.len() as u64
-    }
-
-    fn open(&self) -> io::Result<Box<dyn Read + '_>> {
-        Ok(Box::new(*self))
-    }
-}
-
-/// Marks an error as the content's, on its way through code that writes to the store.
-#[derive(Debug)]
-struct ContentError(io::Error);
-
-impl fmt::Display for ContentError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::error::Error for ContentError {}
-
-fn blame_content(error: io::Error) -> io::Error {
-    io::Error::other(ContentError(error))
-}
-
-fn check_deadline(deadline: Option<Instant>) -> io::Result<()> {
-    if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-        return Err(blame_content(io::ErrorKind::TimedOut.into()));
-    }
-    Ok(())
-}
 
 /// Content after its first reading.
 pub struct Measured<'a> {
@@ -103,6 +65,7 @@ impl Measured<'_> {
         self.sketch.id
     }
 
+    /// Compressing stops early enough to leave time for copying the rest, and for the checksum.
     fn timing(&self) -> Timing {
         let hurry = self.content.due().map(|due| due.checked_sub(self.took * 2).unwrap_or_else(Instant::now));
         Timing { deadline: self.content.deadline(), hurry }
@@ -142,10 +105,13 @@ impl Batch<'_> {
         if !self.reuse(measured.id())
             && let Err(error) = self.write_large(measured)
         {
-            return error.downcast().map(|ContentError(error)| Err(error));
+            return match error.downcast() {
+                Ok(ContentError(of_content)) => Ok(Err(of_content)),
+                Err(of_store) => Err(of_store),
+            };
         }
         if measured.earlier.as_ref().is_none_or(|earlier| earlier.id != measured.id()) {
-            // Without it, the next version is only stored whole.
+            // If this fails, the only harm is that the next version is stored whole.
             let _ = measured.sketch.save(&self.objects.temp_dir, &measured.sketch_path);
         }
         Ok(Ok(()))
@@ -153,13 +119,15 @@ impl Batch<'_> {
 
     /// Like [`Batch::put`], for bytes that may be large and much like the last of their `lineage`.
     pub(crate) fn put_next(&self, kind: Kind, lineage: &[u8], bytes: &[u8]) -> io::Result<Id> {
-        if bytes.size() < super::LARGE {
+        if bytes.size() < LARGE {
             return self.put(kind, bytes);
         }
         let measured = self.objects.measure(kind, lineage, &bytes)?;
-        self.put_measured(&measured)?.map(|()| measured.id())
+        self.put_measured(&measured)??;
+        Ok(measured.id())
     }
 
+    /// Stores content as a delta if at least half of it is in the last version, and else whole.
     fn write_large(&self, measured: &Measured) -> io::Result<()> {
         let size = measured.content.size();
         let earlier = measured.earlier.as_ref().filter(|earlier| earlier.size() <= LARGEST_BASE);
@@ -169,12 +137,13 @@ impl Batch<'_> {
                 Ok(true) => return Ok(()),
                 Ok(false) => {}
                 // A new version must not inherit the damage of an old one.
-                Err(error) if error.get_ref().is_some_and(|cause| cause.is::<Unsound>()) => {}
+                Err(error) if Unsound::caused(&error) => {}
                 Err(error) => return Err(error),
             }
         }
         if !(OWN_PACK..=LARGEST_BASE).contains(&size) {
-            return self.put_streamed(measured.kind, size, &mut measured.read_again()?)?.map(drop);
+            self.put_streamed(measured.kind, size, &mut measured.read_again()?)??;
+            return Ok(());
         }
         let mut writer = SeriesWriter::new(self.objects, measured.timing())?;
         writer.add_whole(measured.id(), measured.kind, size, |out| {
@@ -201,7 +170,7 @@ impl Batch<'_> {
             let series = if let Place::Packed(pack, _) = &place { Series::of(pack) } else { None };
             let started = match &series {
                 Some(series) if series.is_full() => break,
-                Some(series) => SeriesWriter::continuing(objects, series, timing),
+                Some(series) => SeriesWriter::continuing(objects, series.pack.path(), &series.versions, timing),
                 None => SeriesWriter::starting_with(objects, delta.base, timing),
             };
             let Some(mut writer) = sys::if_present(started)? else { continue };
@@ -214,7 +183,7 @@ impl Batch<'_> {
 
             // If it cannot go now, the next prune removes it.
             let is_superseded = series.is_some() || matches!(place, Place::Loose);
-            let is_removed = is_superseded && super::remove_file(&old_file).is_ok();
+            let is_removed = is_superseded && remove_file(&old_file).is_ok();
             self.count_written(if is_removed { size.saturating_sub(old_size) } else { size });
             objects.list_series();
             return Ok(true);

@@ -12,15 +12,11 @@ use std::{
 };
 
 use fastcdc::v2020::{AVERAGE_MAX, FastCDC};
+use gix::objs::Kind;
 use twox_hash::XxHash3_128;
 
-use super::{Content, blame_content, check_deadline};
-use crate::{
-    Id,
-    durable::Temp,
-    objects::{Hasher, Kind},
-    sys,
-};
+use super::content::{Content, blame_content, check_deadline};
+use crate::{Id, durable::Temp, objects::hash::Hasher, sys};
 
 /// Chunks are about as long as a page of a database, and longer where there would be more than [`MOST_CHUNKS`].
 const LEAST_AVERAGE: u64 = 4 << 10;
@@ -73,6 +69,7 @@ impl Cutter {
     }
 }
 
+/// The chunks of one object, in order.
 #[derive(Debug, PartialEq)]
 pub struct Sketch {
     /// The object that it is of.
@@ -112,7 +109,7 @@ impl Sketch {
         self.chunks.iter().map(|chunk| u64::from(chunk.length)).sum()
     }
 
-    /// Passes on what `reader` gives for as long as that is the sketch's object.
+    /// Passes on what `reader` gives, and fails at the first chunk that is not the sketch's.
     pub fn verifying<R: Read>(&self, reader: R, deadline: Option<Instant>) -> impl Read {
         let reader = io::BufReader::with_capacity(BLOCK as usize, reader);
         Verifying { reader, cutter: self.cutter, chunks: self.chunks.iter(), ready: io::Cursor::default(), deadline }
@@ -157,6 +154,7 @@ impl Sketch {
     }
 }
 
+/// See [`Sketch::verifying`].
 struct Verifying<'a, R> {
     reader: R,
     cutter: Cutter,

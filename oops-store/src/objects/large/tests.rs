@@ -1,20 +1,19 @@
+//! Large objects in a scratch store, as oops and stock git read them back.
+
 use std::{cell::Cell, fs, process::Command};
 
 use super::*;
 use crate::Store;
 
-struct Shop {
-    _scratch: tempfile::TempDir,
+struct Scratch {
+    _dir: tempfile::TempDir,
     store: Store,
 }
 
-impl Shop {
-    fn new() -> Shop {
-        let scratch = tempfile::tempdir().unwrap();
-        Shop {
-            store: Store::create(&scratch.path().join("state"), &scratch.path().join("app")).unwrap(),
-            _scratch: scratch,
-        }
+impl Scratch {
+    fn new() -> Scratch {
+        let dir = tempfile::tempdir().unwrap();
+        Scratch { store: Store::create(&dir.path().join("state"), &dir.path().join("app")).unwrap(), _dir: dir }
     }
 
     fn put(&self, bytes: &[u8]) -> Id {
@@ -23,6 +22,12 @@ impl Shop {
         let id = batch.put_next(Kind::Blob, b"file", bytes).unwrap();
         batch.finish().unwrap();
         id
+    }
+
+    fn put_all(&self, versions: &[Vec<u8>]) {
+        for version in versions {
+            self.put(version);
+        }
     }
 
     fn series(&self) -> Vec<Series> {
@@ -82,37 +87,37 @@ fn versions(size: usize) -> Vec<Vec<u8>> {
 fn every_version_comes_back_and_costs_what_changed() {
     // The first starts out loose, and the second needs several windows.
     for size in [3 * MIB, 18 * MIB] {
-        let shop = Shop::new();
+        let scratch = Scratch::new();
         let versions = versions(size);
-        versions.iter().for_each(|version| _ = shop.put(version));
-        versions.iter().for_each(|version| shop.assert_has(version));
-        assert_eq!(shop.series().len(), 1);
-        assert!(shop.size() < (size + size / 5) as u64, "{} for {size}", shop.size());
-        shop.git(&["fsck", "--strict", "--no-dangling"]);
+        scratch.put_all(&versions);
+        versions.iter().for_each(|version| scratch.assert_has(version));
+        assert_eq!(scratch.series().len(), 1);
+        assert!(scratch.size() < (size + size / 5) as u64, "{} for {size}", scratch.size());
+        scratch.git(&["fsck", "--strict", "--no-dangling"]);
     }
 }
 
 #[test]
 fn a_version_that_shares_little_stands_alone() {
-    let shop = Shop::new();
+    let scratch = Scratch::new();
     let versions = [noise(1, 2 * MIB), noise(2, 2 * MIB)];
-    versions.iter().for_each(|version| _ = shop.put(version));
-    versions.iter().for_each(|version| shop.assert_has(version));
-    assert!(shop.series().is_empty());
+    scratch.put_all(&versions);
+    versions.iter().for_each(|version| scratch.assert_has(version));
+    assert!(scratch.series().is_empty());
 }
 
 #[test]
 fn any_versions_can_be_kept_without_the_others() {
     let versions = versions(2 * MIB);
     for kept in [&[7][..], &[0, 1], &[2, 3, 6], &[0, 4, 5, 7]] {
-        let shop = Shop::new();
-        let ids: Vec<Id> = versions.iter().map(|version| shop.put(version)).collect();
-        let old = shop.series().remove(0);
-        old.copy_only(&shop.store.objects(), |id| kept.iter().any(|at| ids[*at] == *id)).unwrap();
+        let scratch = Scratch::new();
+        let ids: Vec<Id> = versions.iter().map(|version| scratch.put(version)).collect();
+        let old = scratch.series().remove(0);
+        old.copy_only(&scratch.store.objects(), |id| kept.iter().any(|at| ids[*at] == *id)).unwrap();
         crate::objects::remove_file(old.pack.path()).unwrap();
-        assert_eq!(shop.series()[0].versions.len(), kept.len());
-        kept.iter().for_each(|at| shop.assert_has(&versions[*at]));
-        assert!(shop.size() < 3 * MIB as u64);
+        assert_eq!(scratch.series()[0].versions.len(), kept.len());
+        kept.iter().for_each(|at| scratch.assert_has(&versions[*at]));
+        assert!(scratch.size() < 3 * MIB as u64);
     }
 }
 
@@ -126,52 +131,59 @@ fn flip(path: &std::path::Path, at: u64) {
 fn a_new_version_inherits_no_damage() {
     let versions = versions(2 * MIB);
     for earlier in [1, 2] {
-        let shop = Shop::new();
-        let ids: Vec<Id> = versions[..earlier].iter().map(|version| shop.put(version)).collect();
-        let home =
-            shop.series().first().map_or(shop.store.objects().loose_path(ids[0]), |series| series.pack.path().into());
+        let scratch = Scratch::new();
+        let ids: Vec<Id> = versions[..earlier].iter().map(|version| scratch.put(version)).collect();
+        let home = scratch
+            .series()
+            .first()
+            .map_or(scratch.store.objects().loose_path(ids[0]), |series| series.pack.path().into());
         flip(&home, MIB as u64);
-        assert!(shop.store.objects().read(ids[earlier - 1]).unwrap_err().message.contains("damaged"));
-        shop.put(&versions[earlier]);
-        shop.assert_has(&versions[earlier]);
+        assert!(scratch.store.objects().read(ids[earlier - 1]).unwrap_err().message.contains("damaged"));
+        scratch.put(&versions[earlier]);
+        scratch.assert_has(&versions[earlier]);
     }
 }
 
 #[test]
 fn a_damaged_sketch_costs_only_space() {
-    let shop = Shop::new();
+    let scratch = Scratch::new();
     let versions = versions(2 * MIB);
-    shop.put(&versions[0]);
-    flip(&shop.store.objects().stale_sketches(|_| false)[0], 100);
-    shop.put(&versions[1]);
-    shop.assert_has(&versions[1]);
+    scratch.put(&versions[0]);
+    flip(&scratch.store.objects().stale_sketches(|_| false)[0], 100);
+    scratch.put(&versions[1]);
+    scratch.assert_has(&versions[1]);
 }
 
 #[test]
 fn the_versions_before_a_damaged_one_are_salvaged_without_an_index() {
-    let shop = Shop::new();
+    let scratch = Scratch::new();
     let versions = versions(2 * MIB);
-    versions.iter().for_each(|version| _ = shop.put(version));
-    let old = shop.series().remove(0);
+    scratch.put_all(&versions);
+    let old = scratch.series().remove(0);
     let path = old.pack.path().to_owned();
     flip(&path, 12 + old.versions[..4].iter().map(Version::stored_size).sum::<u64>() + 20);
     drop(old);
     fs::remove_file(path.with_extension("idx")).unwrap();
-    Series::salvage(&shop.store.objects(), &path).unwrap();
-    assert_eq!(shop.series()[0].versions.len(), 4);
-    versions[..4].iter().for_each(|version| shop.assert_has(version));
+    Series::salvage(&scratch.store.objects(), &path).unwrap();
+    assert_eq!(scratch.series()[0].versions.len(), 4);
+    versions[..4].iter().for_each(|version| scratch.assert_has(version));
 }
 
 /// Content that is another at its second reading.
-struct Fickle<'a>([&'a [u8]; 2], Cell<usize>);
+struct Fickle<'a> {
+    first: &'a [u8],
+    later: &'a [u8],
+    was_read: Cell<bool>,
+}
 
 impl Content for Fickle<'_> {
     fn size(&self) -> u64 {
-        self.0[0].size()
+        self.first.size()
     }
 
     fn open(&self) -> io::Result<Box<dyn Read + '_>> {
-        Ok(Box::new(self.0[self.1.replace(1)]))
+        let was_read = self.was_read.replace(true);
+        Ok(Box::new(if was_read { self.later } else { self.first }))
     }
 }
 
@@ -181,29 +193,29 @@ fn content_that_changes_between_its_readings_leaves_nothing() {
     let mut torn = versions[1].clone();
     torn[MIB] ^= 1;
     for has_a_base in [false, true] {
-        let shop = Shop::new();
+        let scratch = Scratch::new();
         if has_a_base {
-            shop.put(&versions[0]);
+            scratch.put(&versions[0]);
         }
-        let before = shop.size();
-        let objects = shop.store.objects();
-        let content = Fickle([&versions[1], &torn], Cell::new(0));
+        let before = scratch.size();
+        let objects = scratch.store.objects();
+        let content = Fickle { first: &versions[1], later: &torn, was_read: Cell::new(false) };
         let measured = objects.measure(Kind::Blob, b"file", &content).unwrap();
         let outcome = Batch::new(&objects).put_measured(&measured).unwrap();
         assert_eq!(outcome.unwrap_err().kind(), io::ErrorKind::UnexpectedEof);
-        assert_eq!((shop.size(), fs::read_dir(shop.store.temp_dir()).unwrap().count()), (before, 0));
+        assert_eq!((scratch.size(), fs::read_dir(scratch.store.temp_dir()).unwrap().count()), (before, 0));
     }
 }
 
 #[test]
 fn a_reader_follows_a_version_into_a_longer_series() {
-    let shop = Shop::new();
+    let scratch = Scratch::new();
     let versions = versions(2 * MIB);
-    let first = shop.put(&versions[0]);
-    let objects = shop.store.objects();
+    let first = scratch.put(&versions[0]);
+    let objects = scratch.store.objects();
     for version in &versions[1..3] {
         assert!(objects.find(first).is_some());
-        shop.put(version);
+        scratch.put(version);
         assert!(objects.read(first).unwrap() == versions[0]);
     }
 }

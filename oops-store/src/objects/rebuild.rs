@@ -13,12 +13,12 @@ use std::{
 
 use gix::odb::pack::data::{Entry, entry::Header};
 
-use super::delta::{self, Run};
-use crate::{
-    Id,
-    objects::{Source, zlib::Inflated},
-    sys,
+use super::{
+    opened::Opened,
+    read_delta::{self, Run},
+    zlib::Inflated,
 };
+use crate::{Id, sys};
 
 /// The sizes of a window. A stream may have to be read again for each, so a larger object gets larger ones.
 const WINDOW: Range<u64> = 8 << 20..32 << 20;
@@ -55,7 +55,7 @@ fn inflate(file: &Rc<File>, entry: &Entry) -> io::Result<impl BufRead + use<>> {
 }
 
 /// Opens the version at an offset of a series' pack.
-pub fn open_version(file: Rc<File>, mut offset: u64) -> io::Result<Source> {
+pub fn open_version(file: Rc<File>, mut offset: u64) -> io::Result<Opened> {
     let mut chain = Vec::new();
     let kind = loop {
         let entry = entry_at(&file, offset)?;
@@ -68,13 +68,13 @@ pub fn open_version(file: Rc<File>, mut offset: u64) -> io::Result<Source> {
     };
     let mut top = inflate(&file, &chain[0])?;
     if let [whole] = &chain[..] {
-        return Ok(Source { kind, size: whole.decompressed_size, content: Box::new(top) });
+        return Ok(Opened { kind, size: whole.decompressed_size, content: Box::new(top) });
     }
-    let size = delta::read_head(&mut top)?;
+    let size = read_delta::read_head(&mut top)?;
     chain.reverse();
     let streams = chain.into_iter().map(|entry| Stream { entry, reader: None, position: 0 }).collect();
     let rebuilt = Rebuilt { file, streams, size, pieces: None, done: 0, window: io::Cursor::default() };
-    Ok(Source { kind, size, content: Box::new(rebuilt) })
+    Ok(Opened { kind, size, content: Box::new(rebuilt) })
 }
 
 /// A stretch of a version, and where it comes from.
@@ -100,11 +100,11 @@ fn slice(pieces: &[Piece], range: Range<u64>, to: u64) -> impl Iterator<Item = P
 
 /// The pieces of the version that a delta makes of `base`. What it inserts is the stream with the number `stream`.
 fn apply(base: &[Piece], delta: &mut dyn Read, stream: usize) -> io::Result<Vec<Piece>> {
-    let size = delta::read_head(delta)?;
+    let size = read_delta::read_head(delta)?;
     let mut pieces: Vec<Piece> = Vec::new();
     let mut to = 0;
     let mut inserted = 0;
-    while let Some(Run { from, length }) = delta::read_run(delta)? {
+    while let Some(Run { from, length }) = read_delta::read_run(delta)? {
         if let Some(from) = from {
             pieces.extend(slice(base, from..from + length, to));
         } else {
@@ -133,7 +133,7 @@ struct Insertions<R> {
 impl<R: Read> Read for Insertions<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         while self.left == 0 {
-            match delta::read_run(&mut self.delta)? {
+            match read_delta::read_run(&mut self.delta)? {
                 Some(Run { from: None, length }) => self.left = length,
                 Some(_) => {}
                 None => return Ok(0),
@@ -160,19 +160,20 @@ impl Stream {
                 self.position = 0;
                 let mut content = inflate(file, &self.entry)?;
                 if self.entry.header.is_delta() {
-                    delta::read_head(&mut content)?;
+                    read_delta::read_head(&mut content)?;
                     unusable.insert(Box::new(Insertions { delta: content, left: 0 }))
                 } else {
                     unusable.insert(Box::new(content))
                 }
             }
         };
-        delta::skip(reader, offset - self.position)?;
+        read_delta::skip(reader, offset - self.position)?;
         self.position = offset + out.len() as u64;
         reader.read_exact(out)
     }
 }
 
+/// The content of a version that is stored as a delta.
 struct Rebuilt {
     file: Rc<File>,
     /// The chain, from the first version on.
@@ -211,8 +212,9 @@ impl Rebuilt {
         let mut furthest: Option<Piece> = None;
         for piece in pieces {
             let mut shared = 0;
-            if let Some(last) =
-                furthest.filter(|last| last.stream == piece.stream && piece.from < last.from + last.length)
+            if let Some(last) = furthest
+                && last.stream == piece.stream
+                && piece.from < last.from + last.length
             {
                 shared = piece.length.min(last.from + last.length - piece.from);
                 let start = (last.to + (piece.from - last.from)) as usize;

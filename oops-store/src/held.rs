@@ -17,7 +17,7 @@ use crate::{
     durable::Temp,
     key,
     objects::{self, Batch},
-    state,
+    run_snap,
     sys::{self, Dir, Kind, Stamp},
 };
 
@@ -327,7 +327,7 @@ impl<'a> Held<'a> {
 /// `locked` says that the caller holds the write lock.
 pub fn settle(store: &Store, locked: bool) -> Result<()> {
     if !Held::open(store).changed().is_empty() {
-        state::peek(store, Request { locked, ..Request::default() })?;
+        run_snap::peek(store, Request { locked, ..Request::default() })?;
     }
     Ok(())
 }

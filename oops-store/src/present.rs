@@ -7,10 +7,7 @@ use std::{
 
 use oops_common::{Error, Result, name::Name, record::Request};
 
-use crate::{
-    Store, key,
-    state::{self, State},
-};
+use crate::{Store, key, run_snap, state::State};
 
 /// Looks at a project at most once, but for paths that need a look of their own. The states last while the caller
 /// holds [`Store::lock_reading`].
@@ -23,7 +20,8 @@ pub struct Present {
 
 fn look(store: &Store, keys: &[Name]) -> Result<State> {
     let paths = keys.iter().map(|path| key::to_path(path, &store.root).as_path().into()).collect();
-    state::glance(store, Request { paths, ..Request::default() }).map(|(state, _)| state)
+    let (state, _head) = run_snap::glance(store, Request { paths, ..Request::default() })?;
+    Ok(state)
 }
 
 impl Present {
@@ -61,6 +59,8 @@ impl Present {
 impl Drop for Present {
     /// No scan is left running behind the caller's back.
     fn drop(&mut self) {
-        let _ = self.running.take().map(JoinHandle::join);
+        if let Some(thread) = self.running.take() {
+            let _ = thread.join();
+        }
     }
 }

@@ -19,7 +19,7 @@ use std::{
 use jiff::Timestamp;
 use oops_common::name::Name;
 
-use super::{DUCKDB_WAL, HEADER, JOURNAL, SHM, WAL, is_duckdb, with_ending};
+use super::names::{DUCKDB_WAL, HEADER, JOURNAL, SHM, WAL, has_header, is_duckdb, with_ending};
 use crate::sys::{self, Dir, Kind, Stamp, Stat};
 
 /// A writer locks this byte of the database while it waits for the readers to leave, and so keeps new ones out.
@@ -44,7 +44,7 @@ const IDLE: Duration = Duration::from_secs(1);
 pub struct Part {
     /// Its name in the directory.
     pub name: Name,
-    /// As it was when its copy began, but with the size of that.
+    /// As the file was when its copy began, but with the size of the copy.
     pub stat: Stat,
     /// A temporary file with its content, unless the caller has that already.
     pub copy: Option<File>,
@@ -94,8 +94,9 @@ impl<'a> Opened<'a> {
     fn new(dir: &'a Dir, name: &'a [u8]) -> io::Result<Opened<'a>> {
         let file = dir.open_file(name)?;
         let header = start_of(&file, HEADER)?;
-        let has_wal =
-            super::has_header(&header) && header.get(18) == Some(&2) || dir.stat(&with_ending(name, WAL)).is_ok();
+        // This byte of SQLite's header is 2 if the database uses a write-ahead log.
+        let is_in_wal_mode = has_header(&header) && header.get(18) == Some(&2);
+        let has_wal = is_in_wal_mode || dir.stat(&with_ending(name, WAL)).is_ok();
         Ok(Opened { dir, name, file, index: None, is_sqlite: !is_duckdb(&header), has_wal, is_locked: false })
     }
 
@@ -114,9 +115,13 @@ impl<'a> Opened<'a> {
             let has_shared = sys::lock_range(file, PENDING)? && sys::lock_range(file, SHARED)?;
             sys::unlock_range(file, PENDING).map(|()| has_shared)
         });
-        if has_shared && self.has_wal && is_in_use {
-            let index = self.dir.open_file(&with_ending(self.name, SHM)).ok();
-            self.index = index.filter(|index| wait_for(&|| sys::lock_range(index, FIRST_READER)));
+        if has_shared
+            && self.has_wal
+            && is_in_use
+            && let Ok(index) = self.dir.open_file(&with_ending(self.name, SHM))
+            && wait_for(&|| sys::lock_range(&index, FIRST_READER))
+        {
+            self.index = Some(index);
         }
         self.is_locked = has_shared && (!self.has_wal || !is_in_use || self.index.is_some());
     }
@@ -130,7 +135,7 @@ impl<'a> Opened<'a> {
         let counts_transactions = self.is_sqlite && !self.has_wal;
         self.is_locked
             || has_been_still(stamp, IDLE)
-            || !self.is_being_written() && (counts_transactions || has_been_still(stamp, TICK))
+            || (!self.is_being_written() && (counts_transactions || has_been_still(stamp, TICK)))
     }
 }
 
@@ -149,7 +154,7 @@ impl<'a> Copier<'a> {
             let is_in_use = tried > 0 || sys::is_locked(&opened.file);
             // A program that keeps the database to itself never lets go, so one try is without the wait.
             let is_idle = tried == 0 && has_been_still(&sys::stat_of(&opened.file)?.stamp, IDLE);
-            if opened.is_sqlite && is_in_use && (opened.has_wal || self.may_pause && tried > 0) {
+            if opened.is_sqlite && is_in_use && (opened.has_wal || (self.may_pause && tried > 0)) {
                 opened.lock(if is_idle { Instant::now() } else { until });
             }
             if let Some(parts) = self.try_copy(&opened)? {
@@ -161,6 +166,7 @@ impl<'a> Copier<'a> {
         Ok(None)
     }
 
+    /// One try. Gives `None` if the database changed meanwhile, or may have.
     fn try_copy(&self, opened: &Opened) -> io::Result<Option<Vec<Part>>> {
         let Opened { dir, name, file, .. } = opened;
         let stat = sys::stat_of(file)?;
@@ -176,13 +182,16 @@ impl<'a> Copier<'a> {
         for ending in [WAL, SHM, JOURNAL, DUCKDB_WAL] {
             let log_name = with_ending(name, ending);
             let is_file = sys::if_present(dir.stat(&log_name))?.is_some_and(|stat| stat.stamp.kind == Kind::File);
+            if !is_file {
+                continue;
+            }
             // Closing a second descriptor of the index would end its lock on some systems.
-            let reopened = match &opened.index {
-                _ if !is_file => continue,
-                Some(_) if ending == SHM => None,
-                _ => sys::if_present(dir.open_file(&log_name))?,
+            let locked_index = if ending == SHM { opened.index.as_ref() } else { None };
+            let newly_opened = match locked_index {
+                Some(_) => None,
+                None => sys::if_present(dir.open_file(&log_name))?,
             };
-            let Some(log) = reopened.as_ref().or(opened.index.as_ref().filter(|_| ending == SHM)) else { continue };
+            let Some(log) = locked_index.or(newly_opened.as_ref()) else { continue };
             let before = sys::stat_of(log)?;
             let start = start_of(log, 32)?;
             let part = self.copy_file(log_name, log, before, &|| Ok(true))?;

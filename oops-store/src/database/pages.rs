@@ -12,6 +12,7 @@ use std::{
 use oops_common::Result;
 use twox_hash::XxHash3_128;
 
+use super::names::has_header;
 use crate::{Id, objects::Objects};
 
 /// The first word of a log. Its lowest bit is set if checksums read words with the high byte first.
@@ -25,7 +26,7 @@ type Files = (Id, Option<Id>);
 pub struct Digests(RefCell<HashMap<Files, Option<u128>>>);
 
 impl Digests {
-    /// There is none of a file that is not SQLite's.
+    /// The hash of what a database holds with its log replayed. A file that is not SQLite's has none.
     pub fn of(&self, objects: &Objects, database: Id, wal: Option<Id>) -> Result<Option<u128>> {
         if let Some(known) = self.0.borrow().get(&(database, wal)) {
             return Ok(*known);
@@ -41,7 +42,7 @@ impl Digests {
 fn hashes(objects: &Objects, database: Id, wal: Option<Id>) -> Result<Option<Vec<u128>>> {
     let mut file = BufReader::new(objects.reader(database)?);
     let mut header = [0; 18];
-    if !fill(&mut file, &mut header)? || !super::has_header(&header) {
+    if !fill(&mut file, &mut header)? || !has_header(&header) {
         return Ok(None);
     }
     let page_size = match u16::from_be_bytes([header[16], header[17]]) {
@@ -103,13 +104,15 @@ fn replay(wal: &mut dyn Read, page_size: usize, pages: &mut Vec<u128>) -> io::Re
     while fill(wal, &mut frame)? {
         checksum.add(&frame[..8]);
         checksum.add(&frame[24..]);
+        let page_number = word(&frame, 0);
         let has_same_salt = frame[8..16] == header[16..24];
-        if !has_same_salt || checksum.sums != [word(&frame, 4), word(&frame, 5)] || word(&frame, 0) == 0 {
+        if !has_same_salt || checksum.sums != [word(&frame, 4), word(&frame, 5)] || page_number == 0 {
             break;
         }
-        uncommitted.push((word(&frame, 0) as usize - 1, XxHash3_128::oneshot(&frame[24..])));
+        uncommitted.push((page_number as usize - 1, XxHash3_128::oneshot(&frame[24..])));
         // The frame that commits says how many pages the database has afterwards.
         let count = word(&frame, 1) as usize;
+        // A count far beyond the pages that exist is not believed: it would only use up memory.
         if count > pages.len() + uncommitted.len() + (1 << 20) {
             break;
         } else if count > 0 {

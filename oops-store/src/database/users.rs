@@ -2,6 +2,7 @@
 
 use std::{io::Read, path::Path};
 
+use super::names;
 use crate::{
     key,
     sys::{self, Dir, Kind},
@@ -10,9 +11,9 @@ use crate::{
 /// Both SQLite and DuckDB write whole pages, and none is shorter than this.
 const LEAST_PAGE: u64 = 512;
 
-/// Words for a running program that still has a deleted database open, or a deleted log of it. Only Linux tells.
+/// Describes a running program that still has a deleted database open, or a deleted log of it. Only Linux tells.
 pub fn stale_user_of(root: &Path, path: &[u8]) -> Option<String> {
-    let members = [path.into()].into_iter().chain(super::logs(path));
+    let members = [path.into()].into_iter().chain(names::logs(path));
     let paths: Vec<_> = members.map(|member| key::to_path(&member, root)).collect();
     sys::programs_using_deleted(&paths).first().map(describe)
 }
@@ -21,7 +22,7 @@ fn describe(program: &sys::Program) -> String {
     format!("{} (process {})", program.name, program.pid)
 }
 
-/// Words for a running program that has the file at a key open, if that is a database.
+/// Describes a running program that has the file at a key open, if that is a database: `sqlite3 (process 41)`.
 pub fn user_of(root: &Path, path: &[u8]) -> Option<String> {
     let (dir, name) = key::split(path)?;
     let dir = Dir::at_key(root, dir).ok()?;
@@ -31,9 +32,9 @@ pub fn user_of(root: &Path, path: &[u8]) -> Option<String> {
     }
     let file = dir.open_file(name).ok()?;
     let mut start = Vec::new();
-    (&file).take(super::HEADER as u64).read_to_end(&mut start).ok()?;
-    let has_index = || dir.stat(&super::with_ending(name, super::SHM)).is_ok();
-    if !super::has_header(&start) && !super::is_named_as_one(name) && !has_index() {
+    (&file).take(names::HEADER as u64).read_to_end(&mut start).ok()?;
+    let has_index = || dir.stat(&names::with_ending(name, names::SHM)).is_ok();
+    if !names::has_header(&start) && !names::is_named_as_one(name) && !has_index() {
         return None;
     }
 

@@ -19,6 +19,7 @@ fn raw_entries(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// Two git trees without the entries that both begin with, and those that both end with.
 pub fn differing_parts<'a>(old: &'a [u8], new: &'a [u8]) -> [&'a [u8]; 2] {
     const BLOCK: usize = 64;
+    // Whole blocks compare quickly. These say for how many bytes the two trees are sure to be the same.
     let same_start = old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK)).take_while(|(a, b)| a == b).count() * BLOCK;
     let same_end = old.rchunks_exact(BLOCK).zip(new.rchunks_exact(BLOCK)).take_while(|(a, b)| a == b).count() * BLOCK;
     let mut head = 0;
@@ -51,7 +52,7 @@ mod tests {
     use super::*;
 
     /// The IDs are zeros, like the byte after a name, and a name may end with another whole entry's.
-    fn spell(entries: &[(usize, u8)]) -> Vec<u8> {
+    fn encode(entries: &[(usize, u8)]) -> Vec<u8> {
         let entry =
             |&(length, last): &(usize, u8)| ["100644 ".repeat(length).as_bytes(), b"f", &[0; 20], &[last]].concat();
         entries.iter().flat_map(entry).collect()
@@ -65,8 +66,8 @@ mod tests {
             let [old, new] = [old, new].map(|middle| [&start[..], &middle, &end].concat());
             let head = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
             let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();
-            let wanted = [&old, &new].map(|entries| spell(&entries[head..entries.len() - tail]));
-            prop_assert_eq!(differing_parts(&spell(&old), &spell(&new)).map(<[u8]>::to_vec), wanted);
+            let wanted = [&old, &new].map(|entries| encode(&entries[head..entries.len() - tail]));
+            prop_assert_eq!(differing_parts(&encode(&old), &encode(&new)).map(<[u8]>::to_vec), wanted);
         }
     }
 }

@@ -3,8 +3,11 @@
 use jiff::{Timestamp, ZonedDateTime};
 use oops_common::{Error, Result, mask, term};
 
-use super::Entry;
-use crate::{timeline::Role, trigger::Listed, when};
+use super::entry::Entry;
+use crate::{
+    trigger::{Listed, Role},
+    when,
+};
 
 /// Fewer digits than this are the start of some ID by chance too often to win over a name.
 const SURE_DIGITS: usize = 4;
@@ -39,8 +42,8 @@ fn list(entries: &[Entry], candidates: &[usize]) -> String {
         format!("\n  {}  {}  {message}", entry.id, term::age(entry.time, Timestamp::now())).trim_end().to_owned()
     };
     let mut text: String = candidates.iter().rev().take(SHOWN).map(line).collect();
-    if candidates.len() > SHOWN {
-        text += &format!("\n  and {} more", candidates.len() - SHOWN);
+    if let Some(more) = term::and_more(candidates.len().saturating_sub(SHOWN)) {
+        text += &format!("\n  {more}");
     }
     text
 }
@@ -52,7 +55,7 @@ pub fn is_address(entries: &[Entry], word: &str) -> bool {
     is_whole_id || is_start_of_id(entries, word) || time_in(word).is_some() || !by_name(entries, word).is_empty()
 }
 
-/// `oops undo 2` may well mean two turns, so a few digits are not enough.
+/// Whether a word is the start of some ID. `oops undo 2` may well mean two turns, so a few digits are not enough.
 pub fn is_start_of_id(entries: &[Entry], word: &str) -> bool {
     let prefix = word.to_ascii_lowercase();
     prefix.len() >= SURE_DIGITS && entries.iter().any(|entry| entry.id.starts_with(&prefix))
@@ -63,8 +66,10 @@ pub fn is_start_of_id(entries: &[Entry], word: &str) -> bool {
 pub fn find(entries: &[Entry], word: &str) -> Result<usize> {
     let prefix = word.to_ascii_lowercase();
     let by_id = positions(entries, |entry| !prefix.is_empty() && !entry.dropped && entry.id.starts_with(&prefix));
-    if let ([at], SURE_DIGITS..) = (&by_id[..], word.len()) {
-        return Ok(*at);
+    if let [at] = by_id[..]
+        && word.len() >= SURE_DIGITS
+    {
+        return Ok(at);
     }
     match (&by_name(entries, word)[..], &by_id[..]) {
         ([at], _) | ([], [at]) => Ok(*at),

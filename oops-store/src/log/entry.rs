@@ -115,7 +115,8 @@ impl Entry {
                 batch.put(Kind::Commit, commit.as_bytes())?
             }
         };
-        (self.tree, self.side) = (state.tree, state.side);
+        self.tree = state.tree;
+        self.side = state.side;
         Ok(())
     }
 
@@ -169,7 +170,7 @@ pub struct Details {
     /// The ID of the oldest earlier snapshot whose span goes on after this one.
     #[serde(skip_serializing_if = "is_default")]
     pub open: Option<String>,
-    /// At a call's start: those of its `named` that were only held, until it changed them.
+    /// At a call's start: the paths in `named` that the call did not name itself. They had held copies, and it changed them.
     #[serde(skip_serializing_if = "is_default")]
     pub held: Vec<Name>,
     /// At a call's start: `oops.secrets` was `never`.
@@ -184,7 +185,7 @@ pub struct Details {
     /// The files that it could not save, or left to the background, because a program keeps writing to them.
     #[serde(skip_serializing_if = "is_default")]
     pub busy: Vec<Name>,
-    /// It ran out of time.
+    /// Its scan ran out of time, so a catch-up follows.
     #[serde(skip_serializing_if = "is_default")]
     pub backlog: bool,
     /// At a call's start: the agent's process.
@@ -213,7 +214,7 @@ pub struct TakenBack {
     pub scope: Scope,
 }
 
-/// How much of a row a revert is about. Files always are.
+/// Which of a row's effects a revert takes back. Those on source files always count, unless the paths rule them out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]

@@ -1,9 +1,9 @@
-//! How a line of the log is spelled: one JSON object, whose last field is a checksum.
+//! The form of a line of the log: one JSON object, whose last field is a checksum.
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::Entry;
+use super::entry::Entry;
 
 /// The length of `,"crc":"01234567"}`, with which a line ends. It covers all that precedes it.
 const CHECKSUM: usize = 18;

@@ -9,14 +9,18 @@ use std::{
 use gix::bstr::ByteSlice;
 use serde::Serialize;
 
-use super::{Details, Entry, Log, line};
+use super::{
+    entry::{Details, Entry},
+    line,
+    read::Log,
+};
 use crate::{
     Id, Store,
     durable::{self, Temp},
     sys,
 };
 
-/// The lines of `packed-refs` that keep an entry's objects reachable, but for those in `known`.
+/// The lines of `packed-refs` that keep an entry's objects reachable, but for those in `known`, to which it adds.
 fn refs(entry: &Entry, known: &mut HashSet<Id>) -> String {
     let mut lines = String::new();
     for (id, name) in [(entry.commit, "source"), (entry.side, "side")] {
@@ -34,11 +38,13 @@ pub fn append(store: &Store, entry: &Entry, previous: Option<&Entry>) -> io::Res
 
 /// Like [`append`], for a snapshot that has details.
 pub fn append_with(store: &Store, entry: &Entry, details: &Details, previous: Option<&Entry>) -> io::Result<()> {
-    append_refs(store, &refs(entry, &mut previous.iter().flat_map(|entry| [entry.commit, entry.side]).collect()))?;
+    let mut known = previous.iter().flat_map(|entry| [entry.commit, entry.side]).collect();
+    append_refs(store, &refs(entry, &mut known))?;
     let line = line::encode(&Fields { entry, details });
     durable::append(&store.file("log.jsonl"), line.as_bytes(), line::has_lost_its_newline)
 }
 
+/// All that a line says.
 #[derive(PartialEq, Serialize)]
 struct Fields<'a> {
     #[serde(flatten)]
@@ -48,18 +54,18 @@ struct Fields<'a> {
 }
 
 fn append_refs(store: &Store, lines: &str) -> io::Result<()> {
-    if !lines.is_empty() {
-        let path = store.dir.join("packed-refs");
-        // `git gc` adds a header that promises sorted lines.
-        let mut first = [0];
-        let opened = std::fs::File::open(&path).map(|file| sys::read_at(&file, &mut first, 0));
-        if opened.is_err() || first == *b"#" {
-            let text = sys::read_small(&path).unwrap_or_default();
-            store.publish(&path, text.splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default())?;
-        }
-        durable::append(&path, lines.as_bytes(), |_| false)?;
+    if lines.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    let path = store.dir.join("packed-refs");
+    // `git gc` adds a header that promises sorted lines, which would be false after this. So the header goes.
+    let mut first = [0];
+    let opened = std::fs::File::open(&path).map(|file| sys::read_at(&file, &mut first, 0));
+    if opened.is_err() || first == *b"#" {
+        let text = sys::read_small(&path).unwrap_or_default();
+        store.publish(&path, text.splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default())?;
+    }
+    durable::append(&path, lines.as_bytes(), |_| false)
 }
 
 /// Adds the lines of another store's log that the `known` one lacks, as they are. Their objects are durable here.
@@ -74,10 +80,8 @@ pub(crate) fn append_log(store: &Store, other: &Log, known: &Log) -> io::Result<
     }
     // A run that was killed may have got as far as the refs.
     let present = sys::read_small(&store.dir.join("packed-refs")).unwrap_or_default();
-    append_refs(
-        store,
-        &ref_lines.split_inclusive('\n').filter(|line| !present.contains_str(line)).collect::<String>(),
-    )?;
+    let missing: String = ref_lines.split_inclusive('\n').filter(|line| !present.contains_str(line)).collect();
+    append_refs(store, &missing)?;
     durable::append(&store.file("log.jsonl"), &lines, line::has_lost_its_newline)
 }
 

@@ -10,7 +10,7 @@ use gix::{
 use jiff::Timestamp;
 use oops_common::term;
 
-use super::{Files, Repository, View};
+use super::{files::Files, repository::Repository, view::View};
 use crate::{key, state::Reader};
 
 /// No more commits than this are looked at for one ref.
@@ -57,6 +57,7 @@ fn parse(hex: &str) -> Option<ObjectId> {
     ObjectId::from_hex(hex.as_bytes()).ok()
 }
 
+/// The push that a line of a reflog records, if it is one and not older than `since`.
 fn push_since(line: &[u8], since: Timestamp) -> Option<Push> {
     let line = gix::refs::file::log::LineRef::from_bytes(line).ok()?;
     let is_push = line.message.starts_with_str("update by push") && line.signature.seconds() >= since.as_second();
@@ -84,6 +85,7 @@ impl Commits {
         Some(term::one_line(&commit.message_summary().to_str_lossy()))
     }
 
+    /// The commits that `tip` leads to and none of `hidden` does, newest first.
     fn walk(&self, tip: ObjectId, hidden: impl Iterator<Item = ObjectId>) -> Vec<ObjectId> {
         let Some(odb) = &self.odb else { return Vec::new() };
         let is_commit = |id: &ObjectId| odb.exists(id) && odb.find_commit_iter(id, &mut Vec::new()).is_ok();
@@ -103,6 +105,7 @@ impl Commits {
         let local = not_in(&self.remote_tips);
         let mut pushed = HashSet::new();
         for push in self.pushes.iter().flatten() {
+            // What the remote had after the push, and not before.
             pushed.extend(not_in(&[push.old]).difference(&not_in(&[push.new])).copied());
         }
         let commit = |id: ObjectId| Commit {

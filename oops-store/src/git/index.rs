@@ -1,11 +1,11 @@
-//! What a saved index stages, without the timestamps that git refreshes at a glance.
+//! What a saved index stages, without the timestamps, which even `git status` changes.
 
 use std::collections::BTreeMap;
 
 use gix::{ObjectId, index};
 use oops_common::name::Name;
 
-use super::Files;
+use super::files::Files;
 
 /// One version of a path in the index. A path in conflict has several.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,10 +56,16 @@ fn all_entries(state: &index::State, git_dir: &impl Files) -> Option<Vec<(Name, 
     let mut own = entries(state).into_iter();
     if let Some(bitmaps) = &link.bitmaps {
         bitmaps.replace.for_each_set_bit(|at| {
-            all.get_mut(at)?.as_mut()?.1 = own.next()?.1;
+            // An entry that replaces another has no path of its own.
+            let (_, replacement) = own.next()?;
+            let (_, entry) = all.get_mut(at)?.as_mut()?;
+            *entry = replacement;
             Some(())
         })?;
-        bitmaps.delete.for_each_set_bit(|at| all.get_mut(at)?.take().map(drop))?;
+        bitmaps.delete.for_each_set_bit(|at| {
+            all.get_mut(at)?.take()?;
+            Some(())
+        })?;
     }
     Some(all.into_iter().flatten().chain(own).collect())
 }

@@ -1,73 +1,16 @@
 //! Refs and the stash, in either of git's two formats.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::collections::BTreeMap;
 
 use gix::bstr::ByteSlice;
-use oops_common::name::{self, Name};
+use oops_common::name::Name;
 
-use super::reftable;
-use crate::{Node, key, state::Reader, sys};
-
-/// The files of a git directory.
-pub trait Files {
-    /// A file's content.
-    fn read(&self, path: &[u8]) -> Option<Vec<u8>>;
-    /// A directory's names. A file has none.
-    fn list(&self, path: &[u8]) -> Vec<Name>;
-}
-
-impl Files for PathBuf {
-    fn read(&self, path: &[u8]) -> Option<Vec<u8>> {
-        sys::read_small(&self.join(name::to_path(path)))
-    }
-
-    fn list(&self, path: &[u8]) -> Vec<Name> {
-        let dir = sys::Dir::open(self).and_then(|top| key::parts(path).try_fold(top, |dir, part| dir.open_dir(part)));
-        dir.and_then(|dir| dir.names(usize::MAX)).unwrap_or_default()
-    }
-}
-
-impl Files for (&Reader<'_>, Node) {
-    fn read(&self, path: &[u8]) -> Option<Vec<u8>> {
-        self.0.objects.read(self.0.below(self.1, path).ok()?.blob()?).ok()
-    }
-
-    fn list(&self, path: &[u8]) -> Vec<Name> {
-        let listing = self.0.below(self.1, path).and_then(|node| self.0.list(&node)).unwrap_or_default();
-        listing.iter().map(|(name, _)| name.clone()).collect()
-    }
-}
-
-/// What a ref points to.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Target {
-    /// An object, by its ID in hexadecimal.
-    Object(String),
-    /// Another ref.
-    Ref(Name),
-}
-
-impl Target {
-    fn parse(text: &[u8]) -> Option<Target> {
-        match text.trim_ascii().strip_prefix(b"ref:") {
-            Some(name) => Some(Target::Ref(name.trim_ascii().into())),
-            None => object(text.trim_ascii()).map(Target::Object),
-        }
-    }
-}
-
-fn object(hex: &[u8]) -> Option<String> {
-    gix::ObjectId::from_hex(hex).ok().map(|id| id.to_string())
-}
-
-/// An entry of `git stash list`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Stash {
-    /// Its commit.
-    pub id: String,
-    /// Its label.
-    pub message: Name,
-}
+use super::{
+    files::Files,
+    reftable,
+    target::{Stash, Target, object_id},
+};
+use crate::key;
 
 /// The refs of one working tree.
 #[derive(Debug)]
@@ -100,6 +43,7 @@ impl<F: Files> Refs<F> {
             }
             _ => None,
         };
+        // Refs can point to each other in a circle, so only a few are followed.
         match std::iter::successors(self.head(), follow).take(6).last()? {
             Target::Object(id) => Some(id),
             Target::Ref(_) => None,
@@ -112,14 +56,15 @@ impl<F: Files> Refs<F> {
             return table.refs;
         }
         let entry = |line: &[u8]| {
-            line.split_once_str(" ").and_then(|(id, name)| Some((name.into(), Target::Object(object(id)?))))
+            line.split_once_str(" ").and_then(|(id, name)| Some((name.into(), Target::Object(object_id(id)?))))
         };
         self.common.read(b"packed-refs").unwrap_or_default().lines().filter_map(entry).collect()
     }
 
     /// Every ref under `refs/` that points straight to an object.
     pub fn all(&self) -> BTreeMap<Name, String> {
-        let (mut refs, mut pending) = (self.packed(), vec![Name::from("refs")]);
+        let mut refs = self.packed();
+        let mut pending = vec![Name::from("refs")];
         while let Some(path) = pending.pop() {
             match self.common.read(&path) {
                 Some(_) if path.ends_with(b".lock") => {}
@@ -141,7 +86,7 @@ impl<F: Files> Refs<F> {
         }
         let entry = |line: &[u8]| {
             let (fields, message) = line.split_once_str("\t").unwrap_or((line, b""));
-            Some(Stash { id: object(fields.split_str(" ").nth(1)?)?, message: message.into() })
+            Some(Stash { id: object_id(fields.split_str(" ").nth(1)?)?, message: message.into() })
         };
         self.common.read(b"logs/refs/stash").unwrap_or_default().lines().filter_map(entry).collect()
     }

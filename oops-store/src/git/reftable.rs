@@ -6,8 +6,15 @@ use flate2::bufread::ZlibDecoder;
 use gix::bstr::ByteSlice;
 use oops_common::name::{self, Name};
 
-use super::{Files, Stash, Target};
+use super::{
+    files::Files,
+    target::{Stash, Target},
+};
 use crate::key;
+
+/// The first byte of a block of refs, and of a block of reflog entries, which is compressed.
+const REF_BLOCK: u8 = b'r';
+const LOG_BLOCK: u8 = b'g';
 
 /// What a stack of tables adds up to.
 #[derive(Debug, Default)]
@@ -21,14 +28,21 @@ pub(super) struct Table {
 pub(super) fn read(files: &impl Files) -> Option<Table> {
     let mut table = Table::default();
     for name in files.read(b"reftable/tables.list")?.lines().filter(|name| key::is_plain(name)) {
-        files.read(&key::join(b"reftable", name)).and_then(|bytes| table.add(&bytes));
+        if let Some(bytes) = files.read(&key::join(b"reftable", name)) {
+            table.add(&bytes);
+        }
     }
     Some(table)
 }
 
+/// The records of a block that have not been read yet.
 struct Cursor<'a>(&'a [u8]);
 
 impl<'a> Cursor<'a> {
+    fn is_at_end(&self) -> bool {
+        self.0.is_empty()
+    }
+
     fn take(&mut self, length: usize) -> Option<&'a [u8]> {
         self.0.split_off(..length)
     }
@@ -45,6 +59,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Some bytes that follow their own length.
     fn counted(&mut self) -> Option<&'a [u8]> {
         self.varint().and_then(|length| self.take(length))
     }
@@ -69,24 +84,28 @@ fn records(block: &[u8]) -> Option<Cursor<'_>> {
 }
 
 impl Table {
+    /// Adds what a file says, up to the first damage.
     fn add(&mut self, file: &[u8]) -> Option<()> {
-        let (header, hash) = match file.strip_prefix(b"REFT")?.first()? {
+        let (header_length, id_length) = match file.strip_prefix(b"REFT")?.first()? {
             1 => (24, 20),
             _ => (28, if file.get(24..28)? == b"s256" { 32 } else { 20 }),
         };
-        let blocks = file.get(..file.len().checked_sub(header + 44)?)?;
+        // The footer repeats the header, and adds 44 bytes.
+        let blocks = file.get(..file.len().checked_sub(header_length + 44)?)?;
         // The first block counts the file's header in its length.
-        let (mut start, mut at) = (0, header);
+        let mut start = 0;
+        let mut at = header_length;
         while let Some([kind, length @ ..]) = blocks.get(at..at + 4) {
             let end = (start + big_endian(length) as usize).max(at + 4);
-            let next = if *kind == b'g' {
-                let (mut inflater, mut block) = (ZlibDecoder::new(&blocks[at + 4..]), Vec::new());
+            let next = if *kind == LOG_BLOCK {
+                let mut inflater = ZlibDecoder::new(&blocks[at + 4..]);
+                let mut block = Vec::new();
                 inflater.by_ref().take(1 << 24).read_to_end(&mut block).ok()?;
-                self.add_logs(records(&block)?, hash)?;
+                self.add_logs(records(&block)?, id_length)?;
                 at + 4 + inflater.total_in() as usize
             } else {
-                if *kind == b'r' {
-                    self.add_refs(records(blocks.get(at + 4..end)?)?, hash)?;
+                if *kind == REF_BLOCK {
+                    self.add_refs(records(blocks.get(at + 4..end)?)?, id_length)?;
                 }
                 end
             };
@@ -96,38 +115,44 @@ impl Table {
         Some(())
     }
 
-    fn add_refs(&mut self, mut records: Cursor, hash: usize) -> Option<()> {
+    fn add_refs(&mut self, mut records: Cursor, id_length: usize) -> Option<()> {
         let mut key = Vec::new();
-        while !records.0.is_empty() {
-            let (kind, _update) = (records.key(&mut key)?, records.varint()?);
+        while !records.is_at_end() {
+            let kind = records.key(&mut key)?;
+            let _update = records.varint()?;
             match kind {
                 0 => self.refs.remove(&key[..]),
                 // An annotated tag has a second ID, for what it tags.
-                1 | 2 => {
-                    self.refs.insert(Name(key.clone()), Target::Object(name::hex(&records.take(hash * kind)?[..hash])))
-                }
+                1 | 2 => self.refs.insert(
+                    Name(key.clone()),
+                    Target::Object(name::hex(&records.take(id_length * kind)?[..id_length])),
+                ),
                 _ => self.refs.insert(Name(key.clone()), Target::Ref(records.counted()?.into())),
             };
         }
         Some(())
     }
 
-    fn add_logs(&mut self, mut records: Cursor, hash: usize) -> Option<()> {
+    fn add_logs(&mut self, mut records: Cursor, id_length: usize) -> Option<()> {
         let mut key = Vec::new();
-        while !records.0.is_empty() {
+        while !records.is_at_end() {
             let mut entry = None;
             if records.key(&mut key)? == 1 {
-                let id = &records.take(2 * hash)?[hash..];
-                let _name_mail_time_zone =
-                    (records.counted()?, records.counted()?, records.varint()?, records.take(2)?);
+                let id = &records.take(2 * id_length)?[id_length..];
+                let _name = records.counted()?;
+                let _mail = records.counted()?;
+                let _time = records.varint()?;
+                let _time_zone = records.take(2)?;
                 let message = records.counted()?.trim_ascii_end().into();
                 // An entry of zeros only says that the log exists.
                 entry = id.iter().any(|byte| *byte != 0).then(|| Stash { id: name::hex(id), message });
             }
-            match (key.strip_prefix(b"refs/stash\0").map(|reversed| !big_endian(reversed)), entry) {
-                (Some(update), Some(entry)) => self.stash.insert(update, entry),
-                (Some(update), None) => self.stash.remove(&update),
-                (None, _) => None,
+            // The key ends with the update index, whose bits are flipped so that the newest entry comes first.
+            let Some(flipped) = key.strip_prefix(b"refs/stash\0") else { continue };
+            let update = !big_endian(flipped);
+            match entry {
+                Some(entry) => self.stash.insert(update, entry),
+                None => self.stash.remove(&update),
             };
         }
         Some(())

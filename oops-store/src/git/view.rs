@@ -4,9 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use oops_common::{Result, name::Name};
 
-use super::{Files, Refs, Staged, Stash, Target};
+use super::{
+    files::Files,
+    index::Staged,
+    refs::Refs,
+    target::{Stash, Target},
+};
 use crate::{
-    Node, key,
+    Node, Reason, key,
     state::{GitDir, Reader, Top},
 };
 
@@ -26,7 +31,7 @@ const OPERATIONS: &[(&str, &str)] = &[
 const OPERATION_FILES: &[&str] =
     &["rebase-merge", "rebase-apply", "sequencer", "MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "MERGE_RR", "SQUASH_MSG"];
 
-/// The refs that it keeps. In the reftable format they have no files.
+/// The refs that an operation keeps. In the reftable format they have no files.
 const OPERATION_REFS: &[&str] = &["CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "AUTO_MERGE", "MERGE_AUTOSTASH"];
 
 /// The directories of which a view reads little or nothing, so that a gap in them does not spoil it.
@@ -59,6 +64,7 @@ impl Item {
             Item::Head => b"HEAD",
         }
     }
+
     /// Whether it belongs to an operation in progress.
     pub fn is_operation(&self) -> bool {
         matches!(self, Item::OperationRef(_) | Item::OperationFile(_))
@@ -144,7 +150,7 @@ fn is_whole(reader: &Reader, git_dir: &Node) -> Result<bool> {
     let mut whole = git_dir.reason().is_none();
     reader.walk(b"", git_dir, &mut |path, node| {
         let is_bulk = BULK.iter().any(|dir| **path == *dir.as_bytes());
-        whole &= is_bulk || node.reason().is_none_or(crate::Reason::is_harmless);
+        whole &= is_bulk || node.reason().is_none_or(Reason::is_harmless);
         !is_bulk
     })?;
     Ok(whole)
@@ -153,7 +159,7 @@ fn is_whole(reader: &Reader, git_dir: &Node) -> Result<bool> {
 impl View {
     /// Reads the repository whose directories a snapshot has as these nodes, unless it did not save them.
     pub(crate) fn read(reader: &Reader, own: Node, common: Node) -> Result<Option<View>> {
-        if !is_whole(reader, &common)? || own != common && !is_whole(reader, &own)? {
+        if !is_whole(reader, &common)? || (own != common && !is_whole(reader, &own)?) {
             return Ok(None);
         }
         if !own.is_dir() || !common.is_dir() {
@@ -177,7 +183,9 @@ impl View {
             }
         }
         view.items.extend(view.stash.iter().map(|entry| (Item::Stash(entry.id.clone()), Value::Stash(entry.clone()))));
-        view.items.extend(head.map(|head| (Item::Head, Value::Target(head))));
+        if let Some(head) = head {
+            view.items.insert(Item::Head, Value::Target(head));
+        }
         view.add_operation(reader, &refs)?;
         view.add_settings(reader)?;
         view.add_other_work_trees(reader)?;

@@ -7,11 +7,11 @@ use oops_common::{Result, name::Name};
 
 use crate::{
     Body, Class, Id, Node, Store,
-    git::{self, Files, Repository, View},
+    git::{Files, Repository, View},
     key,
     log::Log,
     objects::{self, Kind},
-    settings::Config,
+    settings::{self, Config},
     state::{Reader, Top},
     sys,
 };
@@ -73,7 +73,7 @@ fn shares_history(
     }) {
         return Ok(true);
     }
-    let kind = git::hash_kind(&config);
+    let kind = settings::hash_kind(&config);
     let odb = gix::odb::at(repository.common.join("objects"), kind)?;
     let ids = commits.iter().filter_map(|hex| gix::ObjectId::from_hex(hex.as_bytes()).ok());
     Ok(ids.filter(|id| id.kind() == kind).any(|id| odb.exists(&id)))

@@ -1,0 +1,60 @@
+//! Reading the value of a setting: a size, a length of time or a boolean.
+
+use std::time::Duration;
+
+/// Reads a size such as `512m`, `1.5g` or `100`.
+pub fn parse_size(text: &str) -> Option<u64> {
+    let (number, unit) = split_unit(text)?;
+    let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(&unit);
+    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == unit)?;
+    Some((number * 1024f64.powi(power as i32)) as u64)
+}
+
+/// Reads a length of time such as `7d`, `500ms`, `2 hours` or `1h30m`. A bare number is seconds.
+pub fn parse_span(text: &str) -> Option<Duration> {
+    if let Some((seconds, _)) = split_unit(text).filter(|(_, unit)| unit.is_empty()) {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let span: jiff::Span = text.trim().parse().ok()?;
+    span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
+}
+
+fn split_unit(text: &str) -> Option<(f64, String)> {
+    let text = text.trim();
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    Some((number.parse().ok()?, unit.trim().to_ascii_lowercase()))
+}
+
+/// Git takes any number for a boolean. Here a number other than 0 or 1 is a mistake, which the user is told of.
+pub(super) fn parse_bool(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Some(true),
+        "false" | "no" | "off" | "0" | "" => Some(false),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes() {
+        for (text, bytes) in
+            [("0", 0), ("12", 12), ("1k", 1024), ("8M", 8 << 20), ("1.5 GiB", 3 << 29), ("2gb", 2 << 30)]
+        {
+            assert_eq!(parse_size(text), Some(bytes), "{text}");
+        }
+        assert_eq!(["", "big", "-1", "1x", "1.2.3"].map(parse_size), [None; 5]);
+    }
+
+    #[test]
+    fn spans() {
+        for (text, millis) in
+            [("0s", 0), ("5", 5000), ("250ms", 250), ("10m", 600_000), ("2 hours", 7_200_000), ("1w", 604_800_000)]
+        {
+            assert_eq!(parse_span(text), Some(Duration::from_millis(millis)), "{text}");
+        }
+        assert_eq!(["", "soon", "-5s", "1 month"].map(parse_span), [None; 4]);
+    }
+}

@@ -14,16 +14,18 @@ pub fn is_too_far(old: &[u8], new: &[u8]) -> bool {
     // A line that only one side has costs a diff nothing.
     let shared_with = |lines: &[Token], other: &[Token]| {
         let mut in_other = vec![false; input.interner.num_tokens() as usize];
-        other.iter().for_each(|line| in_other[line.0 as usize] = true);
+        for line in other {
+            in_other[line.0 as usize] = true;
+        }
         lines.iter().copied().filter(|line| in_other[line.0 as usize]).collect::<Vec<_>>()
     };
     let old = shared_with(&input.before, &input.after);
     let new = shared_with(&input.after, &input.before);
-    !meet_within(&old, &new, STEPS + STEPS_PER_LINE * (old.len() + new.len()))
+    !ends_within(&old, &new, STEPS + STEPS_PER_LINE * (old.len() + new.len()))
 }
 
-/// Myers's search for the shortest edit, given up after so many steps.
-fn meet_within(old: &[Token], new: &[Token], most_steps: usize) -> bool {
+/// Whether Myers's search for the shortest edit gets to the end of either text within so many steps.
+fn ends_within(old: &[Token], new: &[Token], most_steps: usize) -> bool {
     let mut steps = 0;
     // For each split of the edits so far into insertions and deletions, how far into `old` it gets.
     let mut reach: Vec<usize> = Vec::new();

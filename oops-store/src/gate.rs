@@ -5,7 +5,7 @@ use std::{collections::HashMap, fmt};
 use foldhash::HashSet;
 use oops_common::{Result, secret};
 
-use crate::{Body, Class, Id, Node, Reason, log::Entry, objects::Objects, patch, state::Reader};
+use crate::{Body, Class, Id, Node, Reason, key, log::Entry, objects::Objects, patch, state::Reader, tree};
 
 /// Why content is not shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +73,7 @@ pub struct Gate<'a> {
 }
 
 fn is_secret_by_itself(path: &[u8], node: &Node) -> bool {
-    node.is(Class::Secret) || secret::is_file(path) && node.is_saved() && node.class != Class::Source
+    node.is(Class::Secret) || (secret::is_file(path) && node.is_saved() && node.class != Class::Source)
 }
 
 impl<'a> Gate<'a> {
@@ -136,13 +136,17 @@ impl<'a> Gate<'a> {
         })
     }
 
-    /// Both sides of a change, or why it may not be shown. If one side is a secret, the other is much the same.
+    /// Both sides of a change, or why it may not be shown. If one side is a secret, the other is hidden too, since
+    /// it is likely to hold much the same.
     pub fn read_both(&self, path: &[u8], sides: [&Node; 2], blobs: &Blobs) -> Result<Result<[Content; 2], Hidden>> {
         if let Some(why) = sides.iter().find_map(|node| self.bars(path, node)) {
             return Ok(Err(why));
         }
         let contents = [self.read_from(path, sides[0], blobs)?, self.read_from(path, sides[1], blobs)?];
-        Ok(contents.iter().find_map(Content::hidden).map_or(Ok(contents), Err))
+        if let Some(why) = contents.iter().find_map(Content::hidden) {
+            return Ok(Err(why));
+        }
+        Ok(Ok(contents))
     }
 }
 
@@ -154,8 +158,7 @@ pub fn write_patch(
     contents: &[Content; 2],
     options: patch::Options,
 ) {
-    let side = |at: usize| {
-        contents[at].bytes().map(|content| patch::Side { mode: crate::tree::git_mode(nodes[at]).into(), content })
-    };
-    patch::file(out, path.strip_prefix(crate::key::OUTSIDE).unwrap_or(path), side(0), side(1), options);
+    let side =
+        |at: usize| contents[at].bytes().map(|content| patch::Side { mode: tree::git_mode(nodes[at]).into(), content });
+    patch::file(out, path.strip_prefix(key::OUTSIDE).unwrap_or(path), side(0), side(1), options);
 }

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use gix::bstr::ByteSlice;
-
-use crate::{
-    objects::{self, Kind},
-    patch,
+use gix::{
+    bstr::ByteSlice,
+    diff::blob::{Algorithm, Diff, InternedInput, sources::byte_lines},
 };
+
+use crate::objects::{self, Kind};
 
 /// Lines of context around a change. Changes whose contexts would meet are one hunk.
 const CONTEXT: u32 = 3;
@@ -51,8 +51,8 @@ fn widen(range: &Range<u32>) -> Range<usize> {
     range.start as usize..range.end as usize
 }
 
-/// A range of lines as a hunk's header spells it.
-fn spell(lines: Range<usize>) -> String {
+/// A range of lines as a hunk's header has it, such as `4,7`.
+fn format_range(lines: Range<usize>) -> String {
     match lines.len() {
         0 => format!("{},0", lines.start),
         1 => format!("{}", lines.start + 1),
@@ -60,19 +60,28 @@ fn spell(lines: Range<usize>) -> String {
     }
 }
 
+/// Compares two texts line by line.
+pub(crate) fn compare(old: &[u8], new: &[u8]) -> Diff {
+    let input = InternedInput::new(byte_lines(old), byte_lines(new));
+    let mut diff = Diff::compute(Algorithm::Histogram, &input);
+    diff.postprocess_lines(&input);
+    diff
+}
+
 /// The hunks that make one text of another.
 pub fn split(old: &[u8], new: &[u8]) -> Vec<Hunk> {
-    let changes: Vec<_> = patch::compare(old, new).hunks().collect();
+    let changes: Vec<_> = compare(old, new).hunks().collect();
     let old: Vec<&[u8]> = old.lines_with_terminator().collect();
     let new: Vec<&[u8]> = new.lines_with_terminator().collect();
     let mut hunks = Vec::new();
     for group in changes.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT) {
-        let (first, last) = (&group[0], &group[group.len() - 1]);
+        let first = &group[0];
+        let last = &group[group.len() - 1];
         let in_old = widen(&(first.before.start..last.before.end));
         let in_new = widen(&(first.after.start..last.after.end));
         let lead = in_old.start.min(CONTEXT as usize);
         let trail = (old.len() - in_old.end).min(CONTEXT as usize);
-        let with_context = |lines: &Range<usize>| spell(lines.start - lead..lines.end + trail);
+        let with_context = |lines: &Range<usize>| format_range(lines.start - lead..lines.end + trail);
         let header = format!("@@ -{} +{} @@", with_context(&in_old), with_context(&in_new));
         let mut at = in_old.start - lead;
         let mut hunk = Hunk { header, lines: Vec::new(), old: in_old, new: in_new };

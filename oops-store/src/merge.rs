@@ -2,17 +2,20 @@
 
 use std::collections::HashMap;
 
+use gix::merge::blob::{
+    Resolution,
+    builtin_driver::{self, text},
+};
+use oops_common::Result;
+
 use crate::{
     Body, Id, Node, edit_distance,
     objects::{self, Kind, Objects},
     patch,
     timeline::Segment,
 };
-use gix::merge::blob::{
-    Resolution,
-    builtin_driver::{self, text},
-};
-use oops_common::Result;
+
+const MODE_CHANGED_AGAIN: &str = "its mode has been changed again since";
 
 /// What a path becomes.
 #[derive(Debug, PartialEq)]
@@ -22,7 +25,7 @@ pub enum Merged {
     Clean(Node),
     /// A text with conflict markers.
     Marked(Node),
-    /// What the two sides did.
+    /// Nothing, since the change cannot be taken out. This says why.
     Conflict(&'static str),
 }
 
@@ -43,12 +46,14 @@ pub fn unwind(objects: &Objects, blobs: &mut HashMap<Id, Vec<u8>>, now: Node, ch
     Ok(if marked { Merged::Marked(result) } else { Merged::Clean(result) })
 }
 
-/// Of three versions, the one with the change from `before` to `after` taken out, if that is plain.
+/// Of three versions, the one with the change from `before` to `after` taken out, if that needs no merge.
 fn pick<T: PartialEq>(now: T, before: T, after: T) -> Option<T> {
-    match (now == after, now == before || before == after) {
-        (true, _) => Some(before),
-        (_, true) => Some(now),
-        _ => None,
+    if now == after {
+        Some(before)
+    } else if now == before || before == after {
+        Some(now)
+    } else {
+        None
     }
 }
 
@@ -65,34 +70,18 @@ fn take_back(
         _ if now.matches(&before) || before.matches(&after) => Merged::Clean(now),
         // What could not be saved has been moved out of the way.
         (Body::Absent, _, Body::Skipped(_)) => Merged::Clean(before),
-        (Body::Dir(_), Body::Dir(_), Body::Dir(_)) => Merged::Conflict("its mode has been changed again since"),
+        (Body::Dir(_), Body::Dir(_), Body::Dir(_)) => Merged::Conflict(MODE_CHANGED_AGAIN),
         (Body::Dir(_), Body::Dir(_), _) | (Body::Absent, Body::Dir(_), Body::Dir(_)) => Merged::Clean(now),
         (Body::Dir(_), _, Body::Dir(_)) => Merged::Clean(before),
         (Body::File(now_id), Body::File(before_id), Body::File(after_id)) => {
             let Some(mode) = pick(now.mode, before.mode, after.mode) else {
-                return Ok(Merged::Conflict("its mode has been changed again since"));
+                return Ok(Merged::Conflict(MODE_CHANGED_AGAIN));
             };
             let node = |id| Node { body: Body::File(id), mode, mtime: 0, ..now };
-            if let Some(id) = pick(now_id, before_id, after_id) {
-                return Ok(Merged::Clean(node(id)));
+            match pick(now_id, before_id, after_id) {
+                Some(id) => Merged::Clean(node(id)),
+                None => merge_files(objects, blobs, [now_id, before_id, after_id], node)?,
             }
-            let read = |id: Id| match blobs.get(&id) {
-                Some(bytes) => Ok(Some(bytes.clone())),
-                None => objects.read_at_most(id, patch::MAX_TEXT),
-            };
-            let texts = [read(now_id)?, read(before_id)?, read(after_id)?]
-                .map(|text| text.filter(|text| !patch::is_binary(text)));
-            let [Some(now), Some(before), Some(after)] = texts else {
-                return Ok(Merged::Conflict("a binary file that has been changed again since"));
-            };
-            let pairs = [[&after, &now], [&after, &before], [&now, &before]];
-            if pairs.iter().any(|[old, new]| edit_distance::is_too_far(old, new)) {
-                return Ok(Merged::Conflict("it has been changed again since, and too many lines have moved to merge"));
-            }
-            let (text, clean) = merge_text(&now, &before, &after);
-            let id = objects::hash(Kind::Blob, &text)?;
-            blobs.insert(id, text);
-            if clean { Merged::Clean(node(id)) } else { Merged::Marked(node(id)) }
         }
         // No rename swaps a file and a directory, so a revert that was killed can leave neither.
         (Body::Absent, ..) if before.is_dir() != after.is_dir() => Merged::Clean(before),
@@ -103,13 +92,44 @@ fn take_back(
     })
 }
 
+/// Merges three versions of a file by lines. `node` makes the result's node from the ID of its content.
+fn merge_files(
+    objects: &Objects,
+    blobs: &mut HashMap<Id, Vec<u8>>,
+    [now, before, after]: [Id; 3],
+    node: impl Fn(Id) -> Node,
+) -> Result<Merged> {
+    let read_text = |id: Id| -> Result<Option<Vec<u8>>> {
+        let bytes = match blobs.get(&id) {
+            Some(bytes) => Some(bytes.clone()),
+            None => objects.read_at_most(id, patch::MAX_TEXT)?,
+        };
+        Ok(bytes.filter(|bytes| !patch::is_binary(bytes)))
+    };
+    let [Some(now), Some(before), Some(after)] = [read_text(now)?, read_text(before)?, read_text(after)?] else {
+        return Ok(Merged::Conflict("a binary file that has been changed again since"));
+    };
+    let pairs = [[&after, &now], [&after, &before], [&now, &before]];
+    if pairs.iter().any(|[old, new]| edit_distance::is_too_far(old, new)) {
+        return Ok(Merged::Conflict("it has been changed again since, and too many lines have moved to merge"));
+    }
+    let (text, is_clean) = merge_text(&now, &before, &after);
+    let id = objects::hash(Kind::Blob, &text)?;
+    blobs.insert(id, text);
+    Ok(if is_clean { Merged::Clean(node(id)) } else { Merged::Marked(node(id)) })
+}
+
 /// Whether a text has nothing left of the change from `before` to `after`.
 pub fn is_taken_back(now: &[u8], before: &[u8], after: &[u8]) -> bool {
     if now == after || now == before {
         return now == before;
     }
     let is_too_far = edit_distance::is_too_far(after, now) || edit_distance::is_too_far(after, before);
-    !is_too_far && merge_text(now, before, after) == (now.to_vec(), true)
+    if is_too_far {
+        return false;
+    }
+    let (merged, is_clean) = merge_text(now, before, after);
+    is_clean && merged == now
 }
 
 /// The merged text, and whether it is free of conflicts.

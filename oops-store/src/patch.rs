@@ -2,10 +2,7 @@
 
 use std::io::Write;
 
-use gix::{
-    bstr::ByteSlice,
-    diff::blob::{Algorithm, Diff, InternedInput, sources::byte_lines},
-};
+use gix::bstr::ByteSlice;
 use oops_common::term::{self, Color, Paint, Style};
 
 use crate::{
@@ -30,7 +27,7 @@ pub struct Side<'a> {
 pub struct Options {
     /// The colours.
     pub paint: Paint,
-    /// Spell binary files out, and do not just mark them.
+    /// Include the content of binary files, and do not just say that they differ.
     pub binary: bool,
 }
 
@@ -39,16 +36,12 @@ pub fn is_binary(content: &[u8]) -> bool {
     content[..content.len().min(8000)].contains(&0)
 }
 
-pub(crate) fn compare(old: &[u8], new: &[u8]) -> Diff {
-    let input = InternedInput::new(byte_lines(old), byte_lines(new));
-    let mut diff = Diff::compute(Algorithm::Histogram, &input);
-    diff.postprocess_lines(&input);
-    diff
-}
-
 /// How many lines were added and removed, unless either side is binary.
 pub fn count_lines(old: &[u8], new: &[u8]) -> Option<(u32, u32)> {
-    let diff = (!is_binary(old) && !is_binary(new)).then(|| compare(old, new))?;
+    if is_binary(old) || is_binary(new) {
+        return None;
+    }
+    let diff = hunk::compare(old, new);
     Some((diff.count_additions(), diff.count_removals()))
 }
 
@@ -60,18 +53,14 @@ pub fn for_terminal(patch: &[u8]) -> Vec<u8> {
         if line.starts_with(b"\x1b[") {
             safe.extend(line)
         } else {
-            safe.extend(visible(line).bytes())
+            safe.extend(term::escape_line(line).bytes())
         }
         safe.push(b'\n');
     }
     safe
 }
 
-fn visible(line: &[u8]) -> String {
-    term::escape_line(line)
-}
-
-/// A path as git quotes it.
+/// A path in the quotes that git reads, if it needs any.
 fn quoted(prefix: &str, path: &[u8]) -> String {
     let escape = |byte: &u8| match byte {
         b'"' | b'\\' => format!("\\{}", char::from(*byte)),
@@ -91,9 +80,11 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn paint_line(&mut self, style: impl Into<Style>, line: impl AsRef<[u8]>) {
-        match self.paint {
-            Paint(true) => self.out.extend(self.paint.with(style, visible(line.as_ref())).bytes()),
-            Paint(false) => self.out.extend(line.as_ref()),
+        let Paint(has_colours) = self.paint;
+        if has_colours {
+            self.out.extend(self.paint.with(style, term::escape_line(line.as_ref())).bytes());
+        } else {
+            self.out.extend(line.as_ref());
         }
         self.out.push(b'\n');
     }
@@ -116,7 +107,7 @@ impl Writer<'_> {
         }
     }
 
-    /// Content as git spells it in a binary patch: deflated, in lines of base 85.
+    /// Content as a binary patch has it: deflated, in lines of base 85.
     fn literal(&mut self, content: &[u8]) {
         const DIGITS: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
         let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::default());
@@ -124,6 +115,7 @@ impl Writer<'_> {
             encoder.write_all(content).and_then(|()| encoder.finish()).expect("writing to memory cannot fail");
         self.out.extend(format!("literal {}\n", content.len()).bytes());
         for line in deflated.chunks(52) {
+            // The first character gives the length: `A` for 1 byte, and so on to `z` for 52.
             self.out.push(DIGITS[9 + line.len()]);
             for group in line.chunks(4) {
                 let value = u32::from_be_bytes(std::array::from_fn(|at| group.get(at).copied().unwrap_or(0)));
@@ -137,16 +129,19 @@ impl Writer<'_> {
 
 /// Adds the patch of one file to `out`. `None` means that there is no file on that side.
 pub fn file(out: &mut Vec<u8>, path: &[u8], old: Option<Side>, new: Option<Side>, options: Options) {
-    let (old_mode, new_mode) = (old.map(|side| side.mode), new.map(|side| side.mode));
+    let old_mode = old.map(|side| side.mode);
+    let new_mode = new.map(|side| side.mode);
     if old == new {
         return;
     }
+    // A file that becomes a symlink, or the reverse, is a deletion and an addition.
     if old_mode.zip(new_mode).is_some_and(|(old, new)| old >> 12 != new >> 12) {
         file(out, path, old, None, options);
         return file(out, path, None, new, options);
     }
     let mut writer = Writer { out, paint: options.paint };
-    let (a, b) = (quoted("a/", path), quoted("b/", path));
+    let a = quoted("a/", path);
+    let b = quoted("b/", path);
     writer.header(format!("diff --git {a} {b}"));
     let mut same_mode = String::new();
     match (old_mode, new_mode) {

@@ -19,8 +19,12 @@ use crate::{
 /// So many files are compared.
 const SAMPLE: usize = 100;
 
+/// So many percent of them must be the same: in a repository whose history shows no tie, and where there is no history.
+const PERCENT_DESPITE_HISTORY: usize = 90;
+const PERCENT_WITHOUT_HISTORY: usize = 50;
+
 /// Whether a directory has nothing in it, but perhaps a repository with no commit.
-pub(super) fn is_bare(dir: &Path) -> bool {
+pub(super) fn is_empty_project(dir: &Path) -> bool {
     let mut entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
     entries.all(|entry| entry.file_name() == ".git")
         && Repository::at(dir).is_none_or(|repository| repository.refs().head_commit().is_none())
@@ -36,6 +40,7 @@ fn compare(dir: &Path, store: &Store) -> Result<bool> {
     let objects = store.objects();
     let reader = Reader::new(&objects);
     let log = Log::read(store)?;
+    // The newest snapshot in which the project was there, and had source.
     let mut last = None;
     for entry in log.entries.iter().rev().filter(|entry| !entry.is_import()) {
         let top = reader.top(entry.state())?;
@@ -46,11 +51,12 @@ fn compare(dir: &Path, store: &Store) -> Result<bool> {
     }
     let Some(last) = last else { return Ok(store.root == dir) };
     let heads: BTreeSet<String> = log.entries.iter().filter_map(|entry| entry.head.clone()).collect();
-    match Repository::at(dir).filter(|repository| !heads.is_empty() && repository.refs().head_commit().is_some()) {
-        Some(repository) => {
-            Ok(shares_history(&repository, heads, &reader, &last)? || has_the_files(dir, &reader, &last, 90)?)
+    match Repository::at(dir) {
+        Some(repository) if !heads.is_empty() && repository.refs().head_commit().is_some() => {
+            Ok(shares_history(&repository, heads, &reader, &last)?
+                || has_the_files(dir, &reader, &last, PERCENT_DESPITE_HISTORY)?)
         }
-        None => has_the_files(dir, &reader, &last, 50),
+        _ => has_the_files(dir, &reader, &last, PERCENT_WITHOUT_HISTORY),
     }
 }
 
@@ -67,11 +73,11 @@ fn shares_history(
         commits.extend(view.items.values().map(|value| value.spell()));
     }
     let saved_config = (reader, dot_git).read(b"config").unwrap_or_default();
-    let origin = config.get("remote.origin.url").map(|url| format!("url = {url}"));
-    if origin.is_some_and(|origin| {
-        saved_config.split(|byte| *byte == b'\n').any(|line| line.trim_ascii() == origin.as_bytes())
-    }) {
-        return Ok(true);
+    if let Some(url) = config.get("remote.origin.url") {
+        let wanted = format!("url = {url}");
+        if saved_config.split(|byte| *byte == b'\n').any(|line| line.trim_ascii() == wanted.as_bytes()) {
+            return Ok(true);
+        }
     }
     let kind = settings::hash_kind(&config);
     let odb = gix::odb::at(repository.common.join("objects"), kind)?;

@@ -1,4 +1,5 @@
-//! A project is a directory, and not a path. A store is found by its project's path, so it follows when that changes.
+//! Keeping each store with its project. A store is found by its project's path, so when the project's directory is
+//! moved, or another takes its place, the store has to move too.
 //!
 //! This module decides, `likeness` tells whether a new directory holds an old project, and `relocate` moves stores.
 
@@ -16,7 +17,7 @@ use crate::{
 };
 
 /// Every store that can be read, with its label.
-fn labelled(home: &Path) -> Vec<(Store, Label)> {
+fn stores_with_labels(home: &Path) -> Vec<(Store, Label)> {
     let stores = Store::all(home).unwrap_or_default().into_iter().flatten();
     stores.filter_map(|store| store.label().ok().flatten().map(|label| (store, label))).collect()
 }
@@ -26,11 +27,11 @@ pub(crate) fn claim(home: &Path, dir: &Path) -> Result<bool> {
     let dirs = dir.ancestors().filter(|dir| !is_off_limits(dir));
     let known: Vec<(&Path, Identity)> = dirs.filter_map(|dir| Some((dir, Identity::of(dir)?))).collect();
     let mut has_claimed = false;
-    for (store, label) in labelled(home) {
+    for (store, label) in stores_with_labels(home) {
         let Some((root, identity)) = known.iter().find(|(_, identity)| label.identity == Some(*identity)) else {
             continue;
         };
-        // A bind mount shows one directory at two paths.
+        // A bind mount shows one directory at two paths, so it has moved only if it is gone from the old one.
         let has_left = store.root == *root || Identity::of(&store.root) != Some(*identity);
         if identity.born.is_some() && has_left && Store::locate(home, root).dir != store.dir {
             relocate::follow(&store, root)?;
@@ -54,13 +55,13 @@ pub(crate) fn settle(home: &Path, root: &Path) -> Result<bool> {
     let has_claimed = claim(home, root)?;
     let Some(then) = store.label()?.and_then(|label| label.identity) else { return Ok(has_claimed) };
     // Some file systems give a directory another inode at each mount, so that alone shows nothing.
-    let may_be_the_same = now.born.is_none() || then.born == now.born && then.find_beside(root).is_none();
-    // What a call does to the directory is what undo is for.
+    let may_be_the_same = now.born.is_none() || (then.born == now.born && then.find_beside(root).is_none());
+    // If a running call has replaced the directory, the store stays, so that undo can take that back.
     if then == now || may_be_the_same || is_at_work(&store) {
         note(&store)?;
     } else if let Some(renamed) = then.find_beside(root) {
         return claim(home, &renamed);
-    } else if likeness::is_bare(root) {
+    } else if likeness::is_empty_project(root) {
         // It may be a mount point, or have been made for `oops undo` to fill.
     } else if likeness::holds_the_project_of(root, &store) {
         note(&store)?;
@@ -71,6 +72,7 @@ pub(crate) fn settle(home: &Path, root: &Path) -> Result<bool> {
     Ok(has_claimed)
 }
 
+/// Whether an agent's call is running in a project.
 fn is_at_work(store: &Store) -> bool {
     let log = Log::recent(store, |_| true).unwrap_or_default();
     let is_recent = log.last().is_some_and(|last| Timestamp::now().duration_since(last.time) < ABANDONED_AFTER);
@@ -84,13 +86,15 @@ pub(crate) fn was_taken_by_a_call(store: &Store) -> bool {
     last.is_some_and(|top| top.meta.mode.is_none()) || is_at_work(store)
 }
 
-/// Where the project is that was at a path which is no directory now. If a call has renamed it, it stays lost for undo to
-/// bring back, unless the agent `works_on`.
+/// Finds the project that was at `old`, where there is no directory now.
+///
+/// If an agent's call has renamed it, it is not looked for, so that undo can put it back at `old`. But `works_on` says
+/// that the agent is making another call, and then the store follows the project.
 pub(crate) fn trace(home: &Path, old: &Path, works_on: bool) -> Result<Option<PathBuf>> {
     let store = Store::locate(home, old);
     let Some(label) = store.label()? else {
         let old = Name::from(old);
-        let heirs = labelled(home).into_iter().filter(|(_, label)| label.former.contains(&old));
+        let heirs = stores_with_labels(home).into_iter().filter(|(_, label)| label.former.contains(&old));
         return Ok(heirs.max_by_key(|(_, label)| label.moved).map(|(store, _)| store.root));
     };
     let Some(identity) = label.identity else { return Ok(None) };
@@ -104,7 +108,7 @@ pub(crate) fn trace(home: &Path, old: &Path, works_on: bool) -> Result<Option<Pa
     Ok(renamed)
 }
 
-/// The root that a project has now, which had this one.
+/// Where the project is now that once had this root.
 pub fn current(home: &Path, root: &Path) -> Result<PathBuf> {
     if !root.is_absolute() || root.components().any(|part| part == Component::ParentDir) {
         return Ok(root.to_owned());
@@ -119,8 +123,9 @@ pub fn current(home: &Path, root: &Path) -> Result<PathBuf> {
 /// The stores of the projects that have been at a path, and have moved or made way.
 pub(crate) fn heirs(home: &Path, old: &Path) -> Vec<Store> {
     let has_made_way = |store: &Store| store.root.with_extension("") == old && !store.root.exists();
-    let heirs =
-        labelled(home).into_iter().filter(|(store, label)| label.former.contains(&old.into()) || has_made_way(store));
+    let heirs = stores_with_labels(home)
+        .into_iter()
+        .filter(|(store, label)| label.former.contains(&old.into()) || has_made_way(store));
     heirs.map(|(store, _)| store).collect()
 }
 
@@ -136,7 +141,7 @@ pub(crate) fn was_born_after(store: &Store, time: Timestamp) -> bool {
     store.label().ok().flatten().and_then(|label| label.identity?.born).is_some_and(|born| born > time)
 }
 
-/// Has a store take the directory that is at its root now for its project.
+/// Records that the directory which is at a store's root now is its project.
 pub fn note(store: &Store) -> Result<()> {
     let identity = Identity::of(&store.root);
     let root = Name::from(store.root.as_path());
@@ -151,12 +156,12 @@ pub fn note(store: &Store) -> Result<()> {
 /// The path that a project has last been moved from, if that was after some time.
 pub fn moved_since(store: &Store, time: Timestamp) -> Option<Name> {
     let label = store.label().ok()??;
-    if label.moved > Some(time) { label.former.last().cloned() } else { None }
+    if label.moved.is_some_and(|moved| moved > time) { label.former.last().cloned() } else { None }
 }
 
 /// What to say if a directory looks like a project that has gone from elsewhere, and no move can be proved.
 pub fn suggest_adoption(home: &Path, root: &Path) -> Option<String> {
-    if is_off_limits(root) || likeness::is_bare(root) {
+    if is_off_limits(root) || likeness::is_empty_project(root) {
         return None;
     }
     let mut gone: Vec<Store> = Store::all(home).ok()?.into_iter().flatten().collect();
@@ -185,7 +190,7 @@ pub fn adopt(home: &Path, old: &Path, root: &Path) -> Result<Store> {
     if old == root {
         return Err(Error::usage("that is this project; name the path that it had before"));
     }
-    if old.is_dir() && !likeness::is_bare(old) {
+    if old.is_dir() && !likeness::is_empty_project(old) {
         return Err(Error::refused(format!(
             "{shown} is still there, and keeps its snapshots; remove it, and try again"
         )));

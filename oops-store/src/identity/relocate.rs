@@ -3,6 +3,7 @@
 
 use std::{
     collections::BTreeMap,
+    io,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -14,7 +15,7 @@ use crate::{
     Lock, Store,
     dir_identity::Identity,
     log::{self, Log, Revision},
-    objects::{Batch, Place, Series},
+    objects::{Batch, Objects, Place, Series},
     state::Reader,
     sys,
 };
@@ -49,7 +50,7 @@ pub(super) fn follow(store: &Store, root: &Path) -> Result<()> {
             make_way(&there)?;
         }
     }
-    rename(store, root, true)
+    rename(store, root, NewRoot::HasTheProject)
 }
 
 /// Moves a store out of the way of another project, to a root where there is none.
@@ -67,22 +68,30 @@ pub(super) fn merge(store: &Store, root: &Path) -> Result<()> {
     if let Some(there) = Store::open(&store.home, root)? {
         absorb(store, &there)?;
     }
-    rename(store, root, true)
+    rename(store, root, NewRoot::HasTheProject)
 }
 
 fn make_way(store: &Store) -> Result<()> {
     let is_free = |root: &PathBuf| !root.exists() && !Store::locate(&store.home, root).dir.exists();
     let mut roots = (1..).map(|number| aside(&store.root, number));
-    rename(store, &roots.find(is_free).unwrap_or_default(), false)
+    rename(store, &roots.find(is_free).unwrap_or_default(), NewRoot::IsAside)
 }
 
-/// With `is_there`, the project's directory is at the new root.
-fn rename(store: &Store, root: &Path, is_there: bool) -> Result<()> {
+/// What is at the root that a store is given.
+#[derive(PartialEq)]
+enum NewRoot {
+    /// The project's directory.
+    HasTheProject,
+    /// Nothing: it is only a name, from [`aside`].
+    IsAside,
+}
+
+fn rename(store: &Store, root: &Path, what_is_there: NewRoot) -> Result<()> {
     let locks = store.lock_removing(PATIENCE)?;
     let Some(mut label) = store.label()? else { return Ok(()) };
     let new_root = Name::from(root);
-    if is_there {
-        take_back_its_loss(store)?;
+    if what_is_there == NewRoot::HasTheProject {
+        correct_false_deletion(store)?;
         label.identity = Identity::of(root);
         if label.root != new_root {
             label.former.retain(|former| *former != label.root && *former != new_root);
@@ -95,8 +104,7 @@ fn rename(store: &Store, root: &Path, is_there: bool) -> Result<()> {
     let new = Store::locate(&store.home, root);
     let work = || {
         store.write_label(label)?;
-        // Windows renames no directory with an open file in it.
-        let _locks = cfg!(unix).then_some(locks);
+        let _locks = keep_on_unix(locks);
         // A store whose making was cut short has no label, and no snapshot.
         if new.dir.exists() && !new.file("store.json").exists() {
             fs_err::remove_dir_all(&new.dir)?;
@@ -107,8 +115,13 @@ fn rename(store: &Store, root: &Path, is_there: bool) -> Result<()> {
     work().map_err(|error| store.cannot_write(&error))
 }
 
+/// Lets go of a store's locks on Windows, which renames no directory with an open file in it.
+fn keep_on_unix(locks: [Lock; 2]) -> Option<[Lock; 2]> {
+    if cfg!(unix) { Some(locks) } else { None }
+}
+
 /// The last snapshots may say that the project had been deleted, when it had only moved. They get the files that it had.
-fn take_back_its_loss(store: &Store) -> Result<()> {
+fn correct_false_deletion(store: &Store) -> Result<()> {
     let log = Log::read(store)?;
     let objects = store.objects();
     let reader = Reader::new(&objects);
@@ -131,37 +144,45 @@ fn take_back_its_loss(store: &Store) -> Result<()> {
     log::revise(store, &log, &revisions).map_err(|error| store.cannot_write(&error))
 }
 
-/// Adds the snapshots of a `newer` store to another, and removes that.
+/// Adds the snapshots of a `newer` store to another, and removes the newer one.
 fn absorb(store: &Store, newer: &Store) -> Result<()> {
     let _locks = store.lock_removing(PATIENCE)?;
     let newer_locks = newer.lock_removing(PATIENCE)?;
-    take_back_its_loss(store)?;
+    correct_false_deletion(store)?;
     let log = Log::read(newer)?.sound()?;
     let known = Log::read(store)?;
     let from = newer.objects();
     let objects = store.objects();
     let work = || {
-        let batch = Batch::new(&objects);
-        let mut places: Vec<_> = from.loose()?.into_iter().map(|(id, _)| (id, Place::Loose)).collect();
-        for pack in from.list_packs().iter() {
-            // One by one, each version would be stored whole.
-            if Series::of(pack).is_some() && batch.link_pack(pack).is_ok() {
-                continue;
-            }
-            places
-                .extend(pack.entries().into_iter().zip(0..).map(|((id, _), at)| (id, Place::Packed(pack.clone(), at))));
-        }
-        for (id, place) in places.iter().filter(|(id, _)| !batch.reuse(*id)) {
-            from.transfer(*id, place, &batch)?;
-        }
-        batch.finish()?;
+        copy_objects(&from, &objects)?;
         log::append_log(store, &log, &known)?;
 
-        let _locks = cfg!(unix).then_some(newer_locks);
+        let _locks = keep_on_unix(newer_locks);
         let aside = store.home.join("absorbed");
         sys::if_present(fs_err::remove_dir_all(&aside))?;
         fs_err::rename(&newer.dir, &aside)?;
         fs_err::remove_dir_all(aside)
     };
     work().map_err(|error| store.cannot_write(&error))
+}
+
+/// Gives one store every object of another that can be read, durably.
+fn copy_objects(from: &Objects, to: &Objects) -> io::Result<()> {
+    let batch = Batch::new(to);
+    let mut places: Vec<_> = from.loose()?.into_iter().map(|(id, _)| (id, Place::Loose)).collect();
+    for pack in from.list_packs().iter() {
+        // A series is linked as it is. If its versions were copied one by one, each would be stored whole.
+        if Series::of(pack).is_some() && batch.link_pack(pack).is_ok() {
+            continue;
+        }
+        for (position, (id, _)) in pack.entries().into_iter().enumerate() {
+            places.push((id, Place::Packed(pack.clone(), position as u32)));
+        }
+    }
+    for (id, place) in places {
+        if !batch.reuse(id) {
+            from.transfer(id, &place, &batch)?;
+        }
+    }
+    batch.finish()
 }

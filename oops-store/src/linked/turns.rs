@@ -1,16 +1,12 @@
-//! Timelines that belong together: those that share a turn, and those of projects inside one another.
+//! A turn that reaches several projects.
 //!
-//! A turn that reaches other projects has a prompt in each. Where it began, that line lists the `others`; in each of
-//! those, it lists where the turn began.
+//! It has a prompt in the log of each. In the project where it began, that line's `others` lists the other projects. In
+//! each of those, it lists the one where the turn began.
 
-use std::path::Path;
+use std::{io::BufReader, path::Path};
 
-use oops_common::{
-    Result,
-    name::Name,
-    record::trigger,
-    root::{is_off_limits, shared_repository},
-};
+use gix::bstr::{Finder, io::BufReadExt};
+use oops_common::{Result, name::Name, record::trigger};
 
 use crate::{
     Store,
@@ -18,7 +14,6 @@ use crate::{
     held, identity, key,
     log::{Entry, Log, Purpose, Scope},
     present::Present,
-    root,
     state::Reader,
     timeline::{NEIGHBOURS, Role, Timeline},
 };
@@ -51,16 +46,30 @@ pub enum Whereabouts {
     Away,
 }
 
+impl Whereabouts {
+    /// Where the project of a store is, which a row has reached.
+    fn of(store: &Store, row: &Entry) -> Whereabouts {
+        if store.root.is_dir() {
+            Whereabouts::There
+        } else if identity::was_born_after(store, row.time) {
+            Whereabouts::Passing
+        } else if identity::was_taken_by_a_call(store) {
+            Whereabouts::There
+        } else {
+            Whereabouts::Away
+        }
+    }
+}
+
 /// Whether any of a project's turns has reached another.
 pub fn has_links(store: &Store) -> bool {
     let Ok(file) = std::fs::File::open(store.file("log.jsonl")) else { return false };
-    let finder = gix::bstr::Finder::new(b"\"others\":[");
+    let finder = Finder::new(b"\"others\":[");
     let mut has_one = false;
-    let searched =
-        gix::bstr::io::BufReadExt::for_byte_line(&mut std::io::BufReader::with_capacity(64 << 10, file), |line| {
-            has_one = finder.find(line).is_some();
-            Ok(!has_one)
-        });
+    let searched = BufReader::with_capacity(64 << 10, file).for_byte_line(|line| {
+        has_one = finder.find(line).is_some();
+        Ok(!has_one)
+    });
     searched.is_ok() && has_one
 }
 
@@ -87,8 +96,16 @@ pub struct Elsewhere {
     pub pruned: Vec<Name>,
 }
 
-/// The store with a turn's prompt, of the project that was at a root then; with its log, and the prompt's position.
-fn find_turn(home: &Path, root: &Path, prompt: &Entry) -> Result<Option<(Store, Log, usize)>> {
+/// A turn as another project has it.
+struct SameTurn {
+    store: Store,
+    log: Log,
+    /// The position of its prompt in that log.
+    prompt: usize,
+}
+
+/// Looks for the turn of a prompt in the project that was at `root` when the turn ran.
+fn find_turn(home: &Path, root: &Path, prompt: &Entry) -> Result<Option<SameTurn>> {
     let is_it = |entry: &Entry| {
         entry.trigger == trigger::PROMPT
             && entry.session == prompt.session
@@ -103,7 +120,7 @@ fn find_turn(home: &Path, root: &Path, prompt: &Entry) -> Result<Option<(Store, 
         let is_enough = |entries: &[Entry]| entries.iter().position(is_it).is_some_and(|at| at >= NEIGHBOURS);
         let log = Log::tail_until(&store, u64::MAX, is_enough)?;
         if let Some(at) = log.entries.iter().position(is_it) {
-            return Ok(Some((store, log, at)));
+            return Ok(Some(SameTurn { store, log, prompt: at }));
         }
     }
     Ok(None)
@@ -123,7 +140,7 @@ pub fn elsewhere(store: &Store, history: &History, at: usize) -> Result<Elsewher
             continue;
         }
         seen_roots.push(root.clone());
-        let Some((store, log, same_turn)) = find_turn(&store.home, &root.to_path(), prompt)? else {
+        let Some(SameTurn { store, log, prompt: same_turn }) = find_turn(&store.home, &root.to_path(), prompt)? else {
             found.pruned.push(root);
             continue;
         };
@@ -137,19 +154,9 @@ pub fn elsewhere(store: &Store, history: &History, at: usize) -> Result<Elsewher
             let is_of_turn = entry.session == prompt.session && entry.turn == prompt.turn;
             is_of_turn && entry.call == history.log.entries[at].call && entry.meaning().role.is_step()
         };
-        let Some(row) = (if at == turn { Some(same_turn) } else { (same_turn..log.entries.len()).find(is_same_call) })
-        else {
-            continue;
-        };
-        let whereabouts = if store.root.is_dir() {
-            Whereabouts::There
-        } else if identity::was_born_after(&store, history.log.entries[at].time) {
-            Whereabouts::Passing
-        } else if identity::was_taken_by_a_call(&store) {
-            Whereabouts::There
-        } else {
-            Whereabouts::Away
-        };
+        let row = if at == turn { Some(same_turn) } else { (same_turn..log.entries.len()).find(is_same_call) };
+        let Some(row) = row else { continue };
+        let whereabouts = Whereabouts::of(&store, &history.log.entries[at]);
         let roots = identity::roots(&store).into_iter().chain([root]).collect();
         found.parts.push(Part { store, log, row, roots, whereabouts });
     }
@@ -170,7 +177,7 @@ pub fn last_undo(log: &Log, row: usize) -> Option<usize> {
     (row..log.entries.len()).rev().filter(stands).find(|at| is_undo_of(log, *at, &log.entries[row].id))
 }
 
-/// An undo, after the runs of it that were killed and that it has finished.
+/// The earlier runs of an undo that were killed, oldest first, and then the undo that finished their work.
 pub fn with_its_killed_runs(log: &Log, undo: usize) -> Vec<usize> {
     let timeline = Timeline::outline(&log.entries);
     let rows = log.details(undo).rows;
@@ -185,7 +192,7 @@ pub fn with_its_killed_runs(log: &Log, undo: usize) -> Vec<usize> {
     runs
 }
 
-/// A key of the project at one root, as the project at another spells it.
+/// A key of the project at one root, as a key of the project at another.
 pub fn translate(key: &[u8], from: &Path, to: &Path) -> Name {
     key::of(&key::to_path(key, from), to)
 }
@@ -193,14 +200,15 @@ pub fn translate(key: &[u8], from: &Path, to: &Path) -> Name {
 /// What a scope means in another project, unless its paths all lie elsewhere.
 pub fn scope_in(scope: &Scope, from: &Path, to: &Path) -> Option<Scope> {
     let inside = |keys: &[Name]| -> Vec<Name> {
-        let whole = |key: &Name| to.starts_with(key::to_path(key, from)) && !to.starts_with(from);
-        let keys = keys.iter().map(|key| if whole(key) { Name::default() } else { translate(key, from, to) });
+        // Such a key is the other project's root, or a directory above that.
+        let covers_it = |key: &Name| to.starts_with(key::to_path(key, from)) && !to.starts_with(from);
+        let keys = keys.iter().map(|key| if covers_it(key) { Name::default() } else { translate(key, from, to) });
         keys.filter(|key| !key::is_outside(key)).collect()
     };
     let only = inside(&scope.only);
     let except = inside(&scope.except);
-    let is_left_out = except.iter().any(|key| key.is_empty()) || only.is_empty() && !scope.only.is_empty();
-    (!is_left_out).then(|| Scope { only, except, ..scope.clone() })
+    let is_left_out = except.iter().any(|key| key.is_empty()) || (only.is_empty() && !scope.only.is_empty());
+    if is_left_out { None } else { Some(Scope { only, except, ..scope.clone() }) }
 }
 
 impl Part {
@@ -230,11 +238,8 @@ impl Part {
 
 /// Whether undo, or with `is_redo` redo, has work to do for a row in another project.
 pub fn has_work_elsewhere(store: &Store, history: &History, at: usize, scope: &Scope, is_redo: bool) -> Result<bool> {
-    let is_its_kind = if is_redo {
-        history.timeline.spans[at].role == Role::Restore
-    } else {
-        history.timeline.spans[at].role.is_turn()
-    };
+    let role = history.timeline.spans[at].role;
+    let is_its_kind = if is_redo { role == Role::Restore } else { role.is_turn() };
     if !is_its_kind || history.log.entries[at].dropped {
         return Ok(false);
     }
@@ -244,72 +249,15 @@ pub fn has_work_elsewhere(store: &Store, history: &History, at: usize, scope: &S
     }
     for part in parts.iter().filter(|part| part.whereabouts == Whereabouts::There) {
         let Some(scope) = scope_in(scope, &store.root, &part.store.root) else { continue };
-        let ruling = match (is_redo, last_undo(&part.log, part.row)) {
-            (false, _) => part.ask(|history| history.rule_on_undo(part.row, &scope))?,
-            (true, Some(undo)) => part.ask(|history| history.rule_on_redo(undo, &scope))?,
-            (true, None) => continue,
+        let ruling = if is_redo {
+            let Some(undo) = last_undo(&part.log, part.row) else { continue };
+            part.ask(|history| history.rule_on_redo(undo, &scope))?
+        } else {
+            part.ask(|history| history.rule_on_undo(part.row, &scope))?
         };
         if ruling == Ruling::Target {
             return Ok(true);
         }
     }
     Ok(false)
-}
-
-/// The stores that hold a project's files: its own if that has snapshots, and then those [`around`] it.
-pub fn holders(home: &Path, root: &Path) -> Result<Vec<Store>> {
-    let own = Store::open(home, root)?;
-    let mut stores = around(home, root)?;
-    if root::has_timeline(home, root) {
-        stores.splice(..0, own);
-    }
-    Ok(stores)
-}
-
-/// The project's own store, or that of one around it if only that has snapshots, or has the one that `word` names.
-pub fn holder_of(home: &Path, root: &Path, word: Option<&str>) -> Result<Option<Store>> {
-    let mut stores = holders(home, root)?;
-    if stores.len() < 2 {
-        return stores.pop().map_or_else(|| Store::open(home, root), |store| Ok(Some(store)));
-    }
-    let has_it = |store: &Store| {
-        word.is_some_and(|word| Log::read(store).is_ok_and(|log| crate::log::find(&log.entries, word).is_ok()))
-    };
-    Ok(Some(stores.swap_remove(stores.iter().position(has_it).unwrap_or(0))))
-}
-
-/// The store that a command is about which the user gives in `dir`, and that may name a snapshot.
-pub fn store_at(dir: &Path, word: Option<&str>) -> Result<Store> {
-    let home = oops_common::home::state_dir()?;
-    let root = root::for_user(&home, dir)?;
-    let store = holder_of(&home, &root, word)?.filter(|store| root::has_timeline(&home, &store.root));
-    store.ok_or_else(|| oops_common::Error::new(root::explain_empty(&home, &root)))
-}
-
-/// The projects around a directory whose snapshots hold its files too, the nearest first.
-pub fn around(home: &Path, root: &Path) -> Result<Vec<Store>> {
-    let mut stores = Vec::new();
-    if oops_common::home::resolve(root) != root {
-        return Ok(stores);
-    }
-    // No snapshot looks into a linked worktree.
-    for (inner, dir) in root.ancestors().zip(root.ancestors().skip(1)) {
-        if shared_repository(inner).is_some() || is_off_limits(dir) {
-            break;
-        }
-        if root::has_timeline(home, dir) && identity::current(home, dir)? == dir {
-            stores.extend(Store::open(home, dir)?);
-        }
-    }
-    Ok(stores)
-}
-
-/// Whether a row did anything at or below a key.
-pub fn touches(history: &History, row: usize, dir: &[u8]) -> Result<bool> {
-    let spans = history.timeline.parts(row);
-    if history.effects(&spans)?.iter().any(|effect| key::within(&effect.segment.path, dir)) {
-        return Ok(true);
-    }
-    Ok(history.git_effects(&spans)?.iter().any(|effect| key::within(&effect.dirs.work_tree, dir))
-        && history.changes_git(&spans)?)
 }

@@ -31,7 +31,7 @@ const COARSEST_CLOCK: i128 = 3_000_000_000;
 
 /// What is known of one path.
 #[derive(Debug, Serialize, Deserialize)]
-struct Copy {
+struct HeldCopy {
     name: Name,
     class: Class,
     /// `None` if nothing was there.
@@ -39,45 +39,47 @@ struct Copy {
     /// While the stamp is the same, so is the content.
     trusted: bool,
     /// The mode of each directory above it that was there, the nearest first.
-    way: Vec<Option<u16>>,
+    #[serde(rename = "way")]
+    parent_modes: Vec<Option<u16>>,
     /// The checksum of its bytes, if they are held.
     crc: Option<u32>,
     /// Of a directory, only the names in it are held.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     names: Option<Vec<Name>>,
     #[serde(skip)]
-    place: Place,
+    bytes: Bytes,
 }
 
 /// Where a copy's bytes are.
 #[derive(Debug)]
-enum Place {
-    Offset(u64),
-    Memory(Vec<u8>),
+enum Bytes {
+    AtOffset(u64),
+    InMemory(Vec<u8>),
 }
 
-impl Default for Place {
-    fn default() -> Place {
-        Place::Offset(0)
+impl Default for Bytes {
+    fn default() -> Bytes {
+        Bytes::AtOffset(0)
     }
 }
 
-impl Copy {
+impl HeldCopy {
     fn held_bytes(&self) -> u64 {
         self.crc.and(self.stamp).map_or(0, |stamp| stamp.size)
     }
 }
 
+/// Whether the last change was so long ago that the next one is sure to give another stamp.
 fn is_settled(stamp: Option<Stamp>) -> bool {
     stamp.is_none_or(|stamp| Timestamp::now().as_nanosecond() - i128::from(stamp.ctime) > COARSEST_CLOCK)
 }
 
-/// A project's held copies. Only who has the store's write lock may save them.
+/// A project's held copies. Only the holder of the store's write lock may save them.
 #[derive(Debug)]
 pub struct Held<'a> {
     store: &'a Store,
     file: Option<File>,
-    copies: BTreeMap<Name, Copy>,
+    copies: BTreeMap<Name, HeldCopy>,
     is_unsaved: bool,
 }
 
@@ -86,15 +88,17 @@ impl<'a> Held<'a> {
     pub fn open(store: &'a Store) -> Held<'a> {
         let file = File::open(store.file(FILE)).ok();
         let mut line = Vec::new();
-        let listed = file.as_ref().and_then(|file| {
-            BufReader::new(file).read_until(b'\n', &mut line).ok()?;
-            serde_json::from_slice::<Vec<Copy>>(&line).ok()
-        });
+        let mut listed: Vec<HeldCopy> = Vec::new();
+        if let Some(file) = &file
+            && BufReader::new(file).read_until(b'\n', &mut line).is_ok()
+        {
+            listed = serde_json::from_slice(&line).unwrap_or_default();
+        }
         let mut copies = BTreeMap::new();
         let mut offset = line.len() as u64;
-        for copy in listed.unwrap_or_default() {
+        for copy in listed {
             let size = copy.held_bytes();
-            copies.insert(copy.name.clone(), Copy { place: Place::Offset(offset), ..copy });
+            copies.insert(copy.name.clone(), HeldCopy { bytes: Bytes::AtOffset(offset), ..copy });
             offset = offset.saturating_add(size);
         }
         Held { store, is_unsaved: file.is_some() && copies.is_empty(), file, copies }
@@ -126,18 +130,23 @@ impl<'a> Held<'a> {
         let mut bytes = Vec::new();
         match stamp.kind {
             Kind::Link => bytes = dir.read_link(name).ok()?,
-            Kind::File => drop(dir.open_file(name).ok()?.take(stamp.size).read_to_end(&mut bytes).ok()?),
+            Kind::File => {
+                dir.open_file(name).ok()?.take(stamp.size).read_to_end(&mut bytes).ok()?;
+            }
             Kind::Dir | Kind::Special => return None,
         }
         (bytes.len() as u64 == stamp.size && dir.stat(name).ok()?.stamp == stamp).then_some(bytes)
     }
 
     /// A copy's bytes, if they are held and sound.
-    fn content(&self, copy: &Copy) -> Option<Vec<u8>> {
-        let crc = copy.crc.filter(|_| copy.held_bytes() <= BUDGET)?;
-        let offset = match &copy.place {
-            Place::Memory(bytes) => return Some(bytes.clone()),
-            Place::Offset(offset) => *offset,
+    fn content(&self, copy: &HeldCopy) -> Option<Vec<u8>> {
+        let crc = copy.crc?;
+        if copy.held_bytes() > BUDGET {
+            return None;
+        }
+        let offset = match &copy.bytes {
+            Bytes::InMemory(bytes) => return Some(bytes.clone()),
+            Bytes::AtOffset(offset) => *offset,
         };
         let mut bytes = vec![0; copy.held_bytes() as usize];
         sys::read_at(self.file.as_ref()?, &mut bytes, offset).ok()?;
@@ -153,27 +162,32 @@ impl<'a> Held<'a> {
         }
         self.copies.remove(key);
         let trusted = is_settled(stamp);
-        let file = stamp.filter(|stamp| names.is_none() && self.make_room(stamp.size));
-        let bytes = file.and_then(|stamp| self.content_now(key, stamp));
-        let crc = bytes.as_deref().map(crc32fast::hash);
-        let place = Place::Memory(bytes.unwrap_or_default());
-        self.copies.insert(key.clone(), Copy { stamp, trusted, crc, names, place, ..self.absence(key, class) });
+        let mut content = None;
+        if let Some(stamp) = stamp
+            && names.is_none()
+            && self.make_room(stamp.size)
+        {
+            content = self.content_now(key, stamp);
+        }
+        let crc = content.as_deref().map(crc32fast::hash);
+        let bytes = Bytes::InMemory(content.unwrap_or_default());
+        self.copies.insert(key.clone(), HeldCopy { stamp, trusted, crc, names, bytes, ..self.absence(key, class) });
         self.is_unsaved = true;
     }
 
     /// A note that nothing is at a key.
-    fn absence(&self, key: &Name, class: Class) -> Copy {
+    fn absence(&self, key: &Name, class: Class) -> HeldCopy {
         let mode = |dir| self.stamp_now(dir).ok().flatten().map(|stamp| stamp.mode);
-        let way = key::ancestors(key).map(mode).collect();
-        Copy {
+        let parent_modes = key::ancestors(key).map(mode).collect();
+        HeldCopy {
             name: key.clone(),
             class,
             stamp: None,
             trusted: true,
-            way,
+            parent_modes,
             crc: None,
             names: None,
-            place: Place::default(),
+            bytes: Bytes::default(),
         }
     }
 
@@ -189,7 +203,8 @@ impl<'a> Held<'a> {
             self.copies.values().filter(|copy| copy.names.is_some()).map(|copy| copy.name.clone()).collect();
         for dir in dirs {
             let Some(now) = self.names_now(&dir) else { continue };
-            let then = self.copies.get_mut(&dir).and_then(|copy| copy.names.replace(now.clone())).unwrap_or_default();
+            let Some(copy) = self.copies.get_mut(&dir) else { continue };
+            let then = copy.names.replace(now.clone()).unwrap_or_default();
             self.is_unsaved |= then != now;
             for key in now.iter().filter(|name| then.binary_search(name).is_err()).map(|name| key::join(&dir, name)) {
                 let absence = self.absence(&key, Class::Local);
@@ -198,9 +213,9 @@ impl<'a> Held<'a> {
         }
     }
 
-    /// Lets go of the bytes of a larger file, if that is what it takes to hold one of this size.
+    /// Tells whether a file of this size fits in the budget. If need be, this lets go of the bytes of a larger one.
     fn make_room(&mut self, size: u64) -> bool {
-        if self.copies.values().map(Copy::held_bytes).fold(size, u64::saturating_add) <= BUDGET {
+        if self.copies.values().map(HeldCopy::held_bytes).fold(size, u64::saturating_add) <= BUDGET {
             return true;
         }
         let largest = self.copies.values_mut().max_by_key(|copy| copy.held_bytes());
@@ -218,7 +233,9 @@ impl<'a> Held<'a> {
     }
 
     fn release(&mut self, key: &Name) {
-        self.is_unsaved |= self.copies.remove(key).is_some();
+        if self.copies.remove(key).is_some() {
+            self.is_unsaved = true;
+        }
     }
 
     /// Forgets them all.
@@ -230,7 +247,8 @@ impl<'a> Held<'a> {
     /// Lets go of all bytes. A change is still noticed, so that a call that is running cannot make one in silence.
     pub fn release_bytes(&mut self) {
         for copy in self.copies.values_mut() {
-            self.is_unsaved |= copy.crc.take().is_some();
+            self.is_unsaved |= copy.crc.is_some();
+            copy.crc = None;
         }
     }
 
@@ -267,7 +285,7 @@ impl<'a> Held<'a> {
         changed
     }
 
-    fn is_as_held(&self, copy: &Copy, now: Option<Stamp>) -> bool {
+    fn is_as_held(&self, copy: &HeldCopy, now: Option<Stamp>) -> bool {
         let Some((then, now)) = copy.stamp.zip(now) else { return copy.stamp == now };
         let looks_the_same = then.kind == now.kind && then.mode == now.mode && then.size == now.size;
         match self.content(copy) {
@@ -291,10 +309,10 @@ impl<'a> Held<'a> {
                 }
             }
         };
-        let passed = Body::Dir(Folder { partial: true, ..Folder::default() });
-        let dir = |mode: &Option<u16>| mode.map_or(Node::ABSENT, |mode| Node::new(passed, Class::Local, mode));
-        let way = key::ancestors(key).map(Name::from).zip(copy.way.iter().map(dir));
-        Ok(std::iter::once((key.clone(), node)).chain(way).collect())
+        let passed_through = Body::Dir(Folder { partial: true, ..Folder::default() });
+        let dir = |mode: &Option<u16>| mode.map_or(Node::ABSENT, |mode| Node::new(passed_through, Class::Local, mode));
+        let parents = key::ancestors(key).map(Name::from).zip(copy.parent_modes.iter().map(dir));
+        Ok(std::iter::once((key.clone(), node)).chain(parents).collect())
     }
 
     /// Makes what has been held and released durable. If that fails nothing is held, since a stale copy would have
@@ -304,18 +322,22 @@ impl<'a> Held<'a> {
             return Ok(());
         }
         let path = self.store.file(FILE);
-        let remove = || sys::if_present(fs_err::remove_file(&path)).map(drop);
         if self.copies.is_empty() {
-            return remove();
+            sys::if_present(fs_err::remove_file(&path))?;
+            return Ok(());
         }
-        self.draft().and_then(|temp| temp.publish(&path)).inspect_err(|_| drop(remove()))
+        let saved = self.draft().and_then(|temp| temp.publish(&path));
+        if saved.is_err() {
+            let _ = fs_err::remove_file(&path);
+        }
+        saved
     }
 
     fn draft(&self) -> io::Result<Temp> {
         let list = jsonl::line(&self.copies.values().collect::<Vec<_>>());
         let mut temp = Temp::holding(&self.store.temp_dir(), list.as_bytes())?;
         for copy in self.copies.values().filter(|copy| copy.held_bytes() > 0) {
-            // What is damaged keeps its place, and goes on failing its checksum.
+            // What is damaged keeps its bytes, and goes on failing its checksum.
             let bytes = self.content(copy).unwrap_or_else(|| vec![0; copy.held_bytes().min(BUDGET) as usize]);
             temp.file.write_all(&bytes)?;
         }
@@ -323,7 +345,9 @@ impl<'a> Held<'a> {
     }
 }
 
-/// Has `oops-snap` enter what a call with no end has done to held files. Call it before reading the log.
+/// If a held file has changed, starts the program `oops-snap` to record that in the log. A call whose end was never
+/// reported leaves such changes, so call this before reading the log.
+///
 /// `locked` says that the caller holds the write lock.
 pub fn settle(store: &Store, locked: bool) -> Result<()> {
     if !Held::open(store).changed().is_empty() {

@@ -2,14 +2,16 @@
 //!
 //! - [`Store`] is one project's bare git repository, with its locks.
 //! - [`root`] finds a project, [`identity`] keeps its store with it, and [`linked`] joins the timelines of several.
-//! - [`objects`] reads and writes git objects, [`tree`] spells a directory in them, and [`state`]
+//! - [`objects`] reads and writes git objects, [`tree`] stores a directory in them, and [`state`]
 //!   looks into and compares whole snapshots.
 //! - [`log`] lists the snapshots, and [`trigger`] says what each one's cause means.
 //! - [`timeline`] works out who changed what, and [`effect`] what each row did and what of that still stands.
 //! - [`classes`], [`rules`] and [`settings`] say what a snapshot holds, and [`held`] keeps what it does not.
 //! - [`database`] treats a database and its logs as one.
-//! - [`git`] reads a project's own repository, and [`present`] has its files looked at.
+//! - [`git`] reads a project's own repository.
+//! - [`run_snap`] starts the program `oops-snap` to scan a project, and [`present`] does that at most once for a reader.
 //! - [`watch`] finds a project's watcher, and asks it.
+//! - [`usage`] estimates how much the stores take, and [`when`] reads times as people say them.
 //! - [`gate`] says what may be shown, [`patch`] and [`hunk`] show changes as git does, and [`merge`] takes them out.
 
 pub mod classes;

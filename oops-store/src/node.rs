@@ -179,7 +179,8 @@ impl Node {
 
     /// A version of a large file that has been pruned. Its fingerprint still tells it from the other versions.
     pub fn pruned(id: Id) -> Node {
-        let size = id.0[..6].iter().fold(1, |size, byte| size << 8 | u64::from(*byte));
+        // The leading 1 keeps the fingerprint from being 0, which stands for none.
+        let size = id.0[..6].iter().fold(1, |size, byte| (size << 8) | u64::from(*byte));
         Node { size, ..Node::skipped(Reason::Pruned) }
     }
 
@@ -208,7 +209,7 @@ impl Node {
         if let Body::Skipped(reason) = self.body { Some(reason) } else { None }
     }
 
-    /// What recognises something that was not saved after it has been moved. It stands in place of the size.
+    /// For a path that was not saved: a hash by which it is recognised after a move. It is kept in the field `size`.
     pub fn fingerprint(&self) -> Option<u64> {
         (self.reason().is_some() && self.size != 0).then_some(self.size)
     }
@@ -230,13 +231,14 @@ impl Node {
 
     /// Whether a user would call the two the same: kind, mode and content, but not what is inside a directory.
     pub fn matches(&self, other: &Node) -> bool {
+        // These have no content to compare, but their fingerprints tell two versions apart.
         if matches!(self.reason(), Some(Reason::Secret | Reason::Pruned)) && self.size != other.size {
             return false;
         }
-        self.mode == other.mode && (self.body == other.body || self.is_dir() && other.is_dir())
+        self.mode == other.mode && (self.body == other.body || (self.is_dir() && other.is_dir()))
     }
 
-    /// What this says of a name below it that it does not list.
+    /// The node for a name below this one that it does not list: absent, unless the snapshot did not look there.
     pub fn unlisted(&self) -> Node {
         match self.body {
             Body::Skipped(reason) => Node::skipped(reason),

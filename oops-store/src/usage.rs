@@ -28,7 +28,7 @@ pub struct Usage {
 impl Usage {
     /// Whether it is time to prune: a day or 128 MiB after the last time, or when the cap is passed.
     ///
-    /// Pins can hold a store over its cap, so that too waits for some growth.
+    /// Pins can hold a store over its cap, so even then it has to grow by a fiftieth of the cap first.
     pub fn is_due(&self, cap: u64, now: Timestamp) -> bool {
         let over_cap = self.measured.saturating_add(self.added) > cap && self.added > cap / 50;
         over_cap || self.added > 128 << 20 || now.duration_since(self.pruned).abs() > SignedDuration::from_hours(24)
@@ -59,12 +59,13 @@ impl Usage {
 
 const EVICTION: &str = "evicted.json";
 
-/// Leaves word that the cap has cost a project something, for its next snapshot to pass on.
+/// Leaves a sentence that says what a prune has removed from a project to stay under the cap. The project's next
+/// snapshot passes it on to the user.
 pub fn note_eviction(store: &Store, sentence: &str) {
     let _ = std::fs::write(store.file(EVICTION), jsonl::line(&sentence));
 }
 
-/// That word, once.
+/// Gives the sentence that [`note_eviction`] has left, and removes it.
 pub fn take_eviction(store: &Store) -> Option<String> {
     let text = sys::read_small(&store.file(EVICTION))?;
     let _ = std::fs::remove_file(store.file(EVICTION));

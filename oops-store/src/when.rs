@@ -8,7 +8,8 @@ use jiff::{
 /// Reads `10m`, `2 hours ago`, `yesterday`, `14:30`, `2026-12-24`, `2026-12-24 14:30` or an RFC 3339 time.
 pub fn parse(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     let text = text.trim().trim_start_matches('@');
-    let (today, yesterday) = (now.start_of_day().ok()?, now.yesterday().ok()?.start_of_day().ok()?);
+    let today = now.start_of_day().ok()?;
+    let yesterday = now.yesterday().ok()?.start_of_day().ok()?;
     let at = |day: &ZonedDateTime, time: &str| match time.trim() {
         "" => Some(day.clone()),
         time => day.with().time(clock_time(time)?).build().ok(),

@@ -17,7 +17,7 @@ use crate::{Store, sys::Stat};
 /// A scan waits no longer for an answer. Without one it looks at everything.
 const PATIENCE: Duration = Duration::from_millis(10);
 
-/// A message can be megabytes long, and the scan has been made by then.
+/// [`tell`] waits longer: its message can be megabytes long, and the scan is over by then.
 const PATIENCE_TO_TELL: Duration = Duration::from_millis(250);
 
 /// The watcher takes in fewer directories than this well within [`PATIENCE`].
@@ -40,7 +40,7 @@ impl Token {
     }
 }
 
-/// Which directory something is, whatever its path.
+/// A directory's device and inode, which say which directory it is, whatever its path.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inode(u64, u64);
 
@@ -51,7 +51,7 @@ impl Inode {
     }
 }
 
-/// What a scan says.
+/// What a scan says to the watcher.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -125,7 +125,6 @@ mod system {
 
     use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 
-    use super::Message;
     use crate::{Store, sys};
 
     /// The number in the name stands for the form of the messages.
@@ -147,7 +146,7 @@ mod system {
         })
     }
 
-    pub(super) fn send(store: &Store, message: &Message, patience: Duration) -> io::Result<UnixStream> {
+    pub(super) fn send(store: &Store, message: &impl serde::Serialize, patience: Duration) -> io::Result<UnixStream> {
         let socket = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC, None)?;
         let mut stream = UnixStream::from(socket);
         // This limits the wait in `connect` too, once a stopped watcher's queue is full.
@@ -171,7 +170,7 @@ mod system {
 mod system {
     use std::{convert::Infallible, io, time::Duration};
 
-    pub(super) fn send(_: &crate::Store, _: &super::Message, _: Duration) -> io::Result<Infallible> {
+    pub(super) fn send(_: &crate::Store, _: &impl serde::Serialize, _: Duration) -> io::Result<Infallible> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

@@ -29,7 +29,7 @@ pub enum Setting {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Card {
-    /// No other watcher has had this.
+    /// A random name, which tells it from every other watcher.
     pub id: String,
     /// Its process.
     pub pid: u32,
@@ -59,7 +59,7 @@ pub fn dismiss(store: &Store) -> io::Result<()> {
     Ok(())
 }
 
-/// The place of a project's one watcher.
+/// The right to be a project's one watcher.
 #[derive(Debug)]
 pub struct Post {
     store: Store,

@@ -9,7 +9,7 @@
 //! - [`classes`], [`rules`] and [`settings`] say what a snapshot holds, and [`held`] keeps what it does not.
 //! - [`database`] treats a database and its logs as one.
 //! - [`git`] reads a project's own repository.
-//! - [`run_snap`] starts the program `oops-snap` to scan a project, and [`present`] does that at most once for a reader.
+//! - [`run_snap`] starts the program `oops-snap` to scan a project, and [`present`] does so once for many questions.
 //! - [`watch`] finds a project's watcher, and asks it.
 //! - [`usage`] estimates how much the stores take, and [`when`] reads times as people say them.
 //! - [`gate`] says what may be shown, [`patch`] and [`hunk`] show changes as git does, and [`merge`] takes them out.

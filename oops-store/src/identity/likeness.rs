@@ -30,8 +30,8 @@ pub(super) fn is_empty_project(dir: &Path) -> bool {
         && Repository::at(dir).is_none_or(|repository| repository.refs().head_commit().is_none())
 }
 
-/// Two repositories with commits are compared by their history, and anything else by its files. In doubt it is the same:
-/// damage to a store must not make it look like another project's.
+/// Two repositories with commits are compared by their history, and anything else by its files. In doubt it is the
+/// same: damage to a store must not make it look like another project's.
 pub(super) fn holds_the_project_of(dir: &Path, store: &Store) -> bool {
     compare(dir, store).unwrap_or(store.root == dir)
 }

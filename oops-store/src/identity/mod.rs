@@ -22,7 +22,8 @@ fn stores_with_labels(home: &Path) -> Vec<(Store, Label)> {
     stores.filter_map(|store| store.label().ok().flatten().map(|label| (store, label))).collect()
 }
 
-/// Brings the stores of a directory, and of those above it, from where they were before it was moved. Tells if any came.
+/// Brings the stores of a directory, and of those above it, from where they were before it was moved. Tells if any
+/// came.
 pub(crate) fn claim(home: &Path, dir: &Path) -> Result<bool> {
     let dirs = dir.ancestors().filter(|dir| !is_off_limits(dir));
     let known: Vec<(&Path, Identity)> = dirs.filter_map(|dir| Some((dir, Identity::of(dir)?))).collect();

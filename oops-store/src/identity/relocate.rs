@@ -120,7 +120,8 @@ fn keep_on_unix(locks: [Lock; 2]) -> Option<[Lock; 2]> {
     if cfg!(unix) { Some(locks) } else { None }
 }
 
-/// The last snapshots may say that the project had been deleted, when it had only moved. They get the files that it had.
+/// The last snapshots may say that the project had been deleted, when it had only moved. They get the files that it
+/// had.
 fn correct_false_deletion(store: &Store) -> Result<()> {
     let log = Log::read(store)?;
     let objects = store.objects();

@@ -170,7 +170,8 @@ pub struct Details {
     /// The ID of the oldest earlier snapshot whose span goes on after this one.
     #[serde(skip_serializing_if = "is_default")]
     pub open: Option<String>,
-    /// At a call's start: the paths in `named` that the call did not name itself. They had held copies, and it changed them.
+    /// At a call's start: the paths in `named` that the call did not name itself. They had held copies, and it changed
+    /// them.
     #[serde(skip_serializing_if = "is_default")]
     pub held: Vec<Name>,
     /// At a call's start: `oops.secrets` was `never`.

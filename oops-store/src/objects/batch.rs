@@ -1,5 +1,5 @@
-//! Adding objects. The small ones become a pack, which takes three syncs however many they are. Each file is on the disk
-//! before it gets its name, so an object that exists can be relied on.
+//! Adding objects. The small ones become a pack, which takes three syncs however many they are. Each file is on the
+//! disk before it gets its name, so an object that exists can be relied on.
 
 use std::{
     collections::BTreeSet,
@@ -26,8 +26,8 @@ use super::{
 };
 use crate::{Id, durable::Temp, sys};
 
-/// Up to so many new objects go into one fresh pack. If there are more, they are compressed with care, and git's history
-/// gets a pack apart from the rest.
+/// Up to so many new objects go into one fresh pack. If there are more, they are compressed with care, and git's
+/// history gets a pack apart from the rest.
 const FEW: usize = 24;
 
 /// From this size on, an object stays out of a fresh pack. It gets a file of its own, which a prune can remove even

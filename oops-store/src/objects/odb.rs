@@ -83,8 +83,8 @@ impl Objects {
         Objects { dir, temp_dir, packs: PackList::default(), series: PackList::default(), trusts_crcs: false }
     }
 
-    /// The same, for a tool that reads thousands of objects and writes none of them anywhere. A packed object is checked
-    /// against its CRC-32, and not against its ID, which takes as long as all the rest.
+    /// The same, for a tool that reads thousands of objects and writes none of them anywhere. A packed object is
+    /// checked against its CRC-32, and not against its ID, which takes as long as all the rest.
     pub fn for_searching(self) -> Objects {
         Objects { trusts_crcs: true, ..self }
     }
@@ -205,7 +205,8 @@ impl Objects {
         }
     }
 
-    /// A writer may move an object into a longer series or a merged pack at any time, so what has gone is looked for again.
+    /// A writer may move an object into a longer series or a merged pack at any time, so what has gone is looked for
+    /// again.
     pub(super) fn open_anywhere(&self, id: Id) -> Result<Opened> {
         for _ in 0..4 {
             if let Some(place) = self.find(id)
@@ -263,7 +264,8 @@ impl Objects {
         Ok((kind, bytes))
     }
 
-    /// The content of a sound object in a pack of small ones. For any other, the slow way finds it or says what is wrong.
+    /// The content of a sound object in a pack of small ones. For any other, the slow way finds it or says what is
+    /// wrong.
     fn read_quickly(&self, id: Id) -> Option<Vec<u8>> {
         let Place::Packed(pack, position) = find_in(&self.small_packs(), id)? else { return None };
         let Decoded { kind, bytes, end } = pack.read_mapped(position)?;

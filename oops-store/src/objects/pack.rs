@@ -70,7 +70,8 @@ impl Pack {
 
     /// Whether the pack and its index match their checksums.
     ///
-    /// This reads the files. The check in gix falls back on their mappings, and so would pass a pack that has been removed.
+    /// This reads the files. The check in gix falls back on their mappings, and so would pass a pack that has been
+    /// removed.
     pub fn is_intact(&self) -> bool {
         [self.path(), self.bundle.index.path()].into_iter().all(|path| ends_with_digest(path).unwrap_or(false))
     }

@@ -1,4 +1,5 @@
-//! Reading git's delta format as a stream: the sizes of the base and the result, then instructions to copy or to insert.
+//! Reading git's delta format as a stream: the sizes of the base and the result, then instructions to copy or to
+//! insert.
 
 use std::io::{self, Read};
 

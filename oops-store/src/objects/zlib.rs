@@ -131,7 +131,8 @@ fn plain_block(bytes: &[u8]) -> Vec<u8> {
     out
 }
 
-/// Whether a sample is worth compressing. Media, archives and git's packs do not shrink, and trying takes ten times as long as copying.
+/// Whether a sample is worth compressing. Media, archives and git's packs do not shrink, and trying takes ten times as
+/// long as copying.
 pub fn shrinks(sample: &[u8]) -> io::Result<bool> {
     Ok(deflate(sample)?.len() < sample.len() / 10 * 9)
 }

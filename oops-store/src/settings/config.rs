@@ -110,7 +110,8 @@ impl Config {
         let mut config = Config::load(repository);
         let known = Memory::read(store);
         let identity = if config.has_own_file { repository.and_then(memory::identity) } else { None };
-        // The system's and the user's files outlive the repository. What they include may depend on it, so that counts too.
+        // The system's and the user's files outlive the repository. What they include may depend on it, so that counts
+        // too.
         let own = config.values(|meta| meta.level > 0 || matches!(meta.source, Source::Local | Source::Worktree));
         config.memory = known.updated(identity, own);
         config.is_memory_unsaved = config.memory != known;

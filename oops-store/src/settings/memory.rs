@@ -22,8 +22,9 @@ pub(super) struct Memory {
     pub inherited: Values,
 }
 
-/// What tells a repository from one that is made in its place. The new directory often gets the same inode, and not every
-/// file system knows when it was made. So the time of `description`, which only `git init` writes, is a part of it.
+/// What tells a repository from one that is made in its place. The new directory often gets the same inode, and not
+/// every file system knows when it was made. So the time of `description`, which only `git init` writes, is a part of
+/// it.
 pub(super) fn identity(repository: &Repository) -> Option<String> {
     let inode = sys::stat_path(&repository.common).ok()?.stamp.inode;
     let made = repository.common.metadata().and_then(|meta| meta.created()).ok();

@@ -1,8 +1,8 @@
 //! The line between a scan and the watcher: one message of JSON for each connection to a socket in the store.
 //!
 //! A scan asks what has changed since the token in its stat cache, and afterwards tells which directories it has seen.
-//! The watcher reports a directory as changed when it begins to watch it, and whenever it cannot. So a directory that is
-//! not reported has been watched ever since the scan that last looked into it.
+//! The watcher reports a directory as changed when it begins to watch it, and whenever it cannot. So a directory that
+//! is not reported has been watched ever since the scan that last looked into it.
 
 use std::time::Duration;
 

@@ -69,8 +69,8 @@ impl SeriesWriter {
         Ok(SeriesWriter { temp, versions: Vec::new(), timing })
     }
 
-    /// Starts with a copy of the first `versions` of the series at `path`. Where the file system has clones, that copies
-    /// no data.
+    /// Starts with a copy of the first `versions` of the series at `path`. Where the file system has clones, that
+    /// copies no data.
     pub fn continuing(
         objects: &Objects,
         path: &Path,

@@ -223,7 +223,7 @@ impl Project {
         };
         let entries = &mut log.entries;
         let occasion = Occasion {
-            deadline: at_share(100).zip(deadline),
+            deadline: deadline.map(|length| scan::Deadline { end: start + length, length }),
             reliance: watcher::reliance(&entry, self.config.watch()),
             ..occasion(&entry, entries, cause)
         };

@@ -11,7 +11,7 @@ const LOW_DISK: u64 = 1 << 30;
 
 /// The most bytes of what is probably a tool's own that one snapshot saves because a call names it.
 const GUESSES: u64 = 16 << 20;
-/// What the smallest file costs of that, so that no more than about 2,000 are read.
+/// Each file counts as at least this many bytes of that, so that no more than about 2,000 are read.
 const LEAST_GUESS: u64 = 8 << 10;
 
 /// A file that is to be read, or that counts against a budget.
@@ -19,42 +19,52 @@ pub struct Job<'a> {
     pub dir: &'a Name,
     pub index: Option<&'a Index>,
     pub item: &'a mut Item,
-    pub want: Naming,
+    pub naming: Naming,
     /// It is saved only if it fits the budget for guesses.
     pub is_guess: bool,
     pub needs_reading: bool,
-    /// What its earlier versions were saved as, if not as its path.
+    /// The key under which its earlier versions were saved, if that is not its own.
     pub lineage: Option<Name>,
+}
+
+/// How soon a file is read. What would be lost for good comes before what git could give back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    NamedAndIrreplaceable,
+    Irreplaceable,
+    /// A call names it, and it is git's own or git has it.
+    Named,
+    GitState,
+    /// Git has this very file.
+    Clean,
 }
 
 impl Job<'_> {
     fn leave_out(&mut self, reason: Reason) {
-        (self.item.body, self.needs_reading) = (Body::Skipped(reason), false);
+        self.item.body = Body::Skipped(reason);
+        self.needs_reading = false;
     }
 
-    /// What is lost for good comes before what git could give back.
-    pub fn urgency(&self) -> u8 {
-        let clean =
+    pub fn urgency(&self) -> Urgency {
+        let is_clean =
             || self.index.is_some_and(|index| index.is_clean(&key::join(self.dir, &self.item.name), &self.item.stamp));
-        match (self.item.class, self.want != Naming::Unnamed) {
-            (Class::Git, true) => 2,
-            (Class::Git, false) => 3,
-            (Class::Source, true) if clean() => 2,
-            (Class::Source, false) if clean() => 4,
-            (_, true) => 0,
-            (_, false) => 1,
-        }
+        let (if_named, otherwise) = match self.item.class {
+            Class::Git => (Urgency::Named, Urgency::GitState),
+            Class::Source if is_clean() => (Urgency::Named, Urgency::Clean),
+            _ => (Urgency::NamedAndIrreplaceable, Urgency::Irreplaceable),
+        };
+        if self.naming == Naming::Unnamed { otherwise } else { if_named }
     }
 }
 
 /// Leaves out the local data that is over its budget, large files first. What a call names is
 /// bounded only by the store as a whole, and what a restore will replace is not bounded.
 pub fn fit_local_data(jobs: &mut [Job], settings: &Settings) {
-    for (want, mut room) in [(Naming::Unnamed, settings.max_ignored), (Naming::Named, settings.max_store)] {
-        // Without a snapshot's rules, a restore could not tell what they ignored.
+    for (naming, mut room) in [(Naming::Unnamed, settings.max_ignored), (Naming::Named, settings.max_store)] {
+        // A file such as `.gitignore` is always saved: without it, a restore could not tell what was ignored.
         let counts = |job: &&mut Job| {
             job.item.class == Class::Local
-                && job.want == want
+                && job.naming == naming
                 && !job.is_guess
                 && !rules::FILES.contains(&&job.item.name[..])
         };
@@ -72,7 +82,7 @@ pub fn fit_local_data(jobs: &mut [Job], settings: &Settings) {
 /// Leaves out the guesses that are over their budget, large files first: what people write by hand is small.
 pub fn fit_guesses(jobs: &mut [Job]) {
     let mut guesses: Vec<&mut Job> = jobs.iter_mut().filter(|job| job.is_guess).collect();
-    // What the call's start has saved, its end must save too.
+    // A file that the snapshot before the call has saved comes first: the one after the call must have it too.
     guesses.sort_by_key(|job| (job.needs_reading, job.item.stamp.size));
     let mut room = GUESSES;
     for job in guesses {
@@ -85,10 +95,10 @@ pub fn fit_guesses(jobs: &mut [Job]) {
 }
 
 /// Leaves out what would fill the disk. `jobs` are in the order of reading.
-pub fn fit_disk(jobs: &mut [Job], Space { free, total }: Space) {
-    let reserve = (total / 20).min(64 << 20);
-    let mut free = free;
-    for job in jobs.iter_mut().filter(|job| job.needs_reading && job.want != Naming::Doomed) {
+pub fn fit_disk(jobs: &mut [Job], space: Space) {
+    let reserve = (space.total / 20).min(64 << 20);
+    let mut free = space.free;
+    for job in jobs.iter_mut().filter(|job| job.needs_reading && job.naming != Naming::Doomed) {
         let size = job.item.stamp.size;
         let floor = if size >= LARGE && job.item.class == Class::Local { LOW_DISK } else { reserve };
         match free.checked_sub(size).filter(|left| *left >= floor) {
@@ -110,12 +120,13 @@ mod tests {
             class,
             ..Item::new("f".into(), Stamp { size, ..Stamp::default() })
         };
-        let (mut items, dir): (Vec<_>, _) = (files.iter().map(item).collect(), Name::default());
-        let job = |(item, file): (_, &(Class, Naming, u64))| Job {
+        let mut items: Vec<_> = files.iter().map(item).collect();
+        let dir = Name::default();
+        let job = |(item, &(_, naming, _)): (_, &(Class, Naming, u64))| Job {
             dir: &dir,
             index: None,
             item,
-            want: file.1,
+            naming,
             is_guess: false,
             needs_reading: true,
             lineage: None,

@@ -35,6 +35,11 @@ impl Clock {
     }
 }
 
+/// The seconds since 1970, by the process's own clock.
+pub fn unix_seconds() -> u64 {
+    jiff::Timestamp::now().as_second().max(0) as u64
+}
+
 #[cfg(all(test, unix))]
 mod tests {
     use oops_store::sys::Stamp;

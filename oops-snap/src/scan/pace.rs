@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use oops_common::name::Name;
 use oops_store::key;
 
-use super::Reliance;
+use super::watched::Reliance;
 
 /// A smaller file is saved whenever it has changed.
 pub const HEAVY: u64 = 8 << 20;
@@ -22,7 +22,7 @@ pub enum Pace {
     Thorough,
     /// It leaves them out.
     Quick,
-    /// It follows a thorough scan, and reads no large file. One that has changed since must keep changing.
+    /// It follows a catch-up's slow scan, and reads no large file. One that has changed in that moment keeps changing.
     FollowUp,
 }
 
@@ -34,11 +34,17 @@ pub struct Occasion {
     pub is_after_a_lull: bool,
     /// The keys that a call is about to change. Only for these may a database's writer be made to wait.
     pub at_stake: Vec<Name>,
-    /// When the hook's time ends, and how long that was.
-    pub deadline: Option<(Instant, Duration)>,
+    pub deadline: Option<Deadline>,
     /// The caller holds no write lock, and records nothing.
     pub only_looks: bool,
     pub reliance: Reliance,
+}
+
+/// The time that a hook has.
+#[derive(Clone, Copy, Debug)]
+pub struct Deadline {
+    pub end: Instant,
+    pub length: Duration,
 }
 
 /// The time for one file.
@@ -55,12 +61,14 @@ impl Occasion {
         key::within_any(path, &self.at_stake)
     }
 
-    /// The time for a large file that is begun before `stop`. It is synced as it is stored, so it may use more of the
-    /// hook's. One that is at stake is open by then, and is finished even after the agent has had its answer: this is
-    /// its last chance. The hook that ends the call can wait that long.
+    /// The time for a file. A large one that is begun before `stop` may go on past it, into the time that is kept for
+    /// syncing, because it is synced as it is stored.
+    ///
+    /// A file that is at stake gets longer still, since this is the last chance to save it. It is open by then, and is
+    /// finished even after the agent has had its answer. The hook that ends the call can wait that long.
     pub fn allowance(&self, path: &[u8], stop: Option<Instant>) -> Allowance {
         match self.deadline {
-            Some((end, length)) if stop.is_some_and(|stop| Instant::now() < stop) => {
+            Some(Deadline { end, length }) if stop.is_some_and(|stop| Instant::now() < stop) => {
                 let due = end - length / 8;
                 if self.is_at_stake(path) {
                     Allowance { stop: Some(end + length * 2 / 3), due: Some(due) }
@@ -73,7 +81,7 @@ impl Occasion {
     }
 }
 
-/// When a file last changed with no call at work.
+/// When a file last changed with no call at work, as a dev server's database does. The stat cache keeps it as a memo.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Unrest {
     /// In seconds since 1970.
@@ -91,7 +99,7 @@ impl Unrest {
         self.time << 1 | u64::from(self.is_repeated)
     }
 
-    /// Of a file that has been caught in the act.
+    /// The unrest of a file that has changed while oops was saving it.
     pub fn certain(now: u64) -> Unrest {
         Unrest { time: now, is_repeated: true }
     }

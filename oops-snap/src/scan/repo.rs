@@ -11,14 +11,15 @@ use oops_store::{
     sys::{self, Stamp},
 };
 
-use super::{cache::fingerprint, clock::Clock};
+use super::{clock::Clock, fingerprint::fingerprint};
 
 /// The rules of a working tree that no `.gitignore` holds.
 pub fn excludes(key: &Name, work_tree: &Path, repository: Option<&Repository>, config: &Config) -> Excludes {
     let files = [config.excludes_file(work_tree), repository.map(|found| found.common.join("info/exclude"))];
     let mut patterns = Vec::new();
     for text in files.iter().flatten().filter_map(|path| sys::read_small(path)) {
-        let lines = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&text).split(|byte| *byte == b'\n');
+        // Git passes over UTF-8's byte-order mark and decodes nothing. To read UTF-16 would be to ignore more than git does.
+        let lines = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text).split(|byte| *byte == b'\n');
         for line in lines.filter(|line| !line.is_empty() && !line.starts_with(b"#")) {
             patterns.extend([line, b"\n"].concat());
         }
@@ -42,12 +43,14 @@ impl Index {
     pub fn new(dir: Name, repository: Repository, config: &Config, clock: &Clock) -> Index {
         let fingerprint = match sys::stat_path(&repository.own.join("index")) {
             Ok(stat) if clock.trusts(&stat) => fingerprint(stat.stamp),
+            // An index this new can change again and keep its stamp, so the next scan must not take it for the same.
             Ok(_) => fingerprint(oops_store::random_hex()),
             Err(_) => 1,
         };
         Index { dir, fingerprint, repository, hash: git::hash_kind(config), file: OnceLock::new() }
     }
 
+    /// The index, and the path that a key has in its working tree.
     fn locate<'a>(&self, key: &'a [u8]) -> Option<(&index::File, &'a [u8])> {
         let file = self.file.get_or_init(|| read(&self.repository, self.hash)).as_ref()?;
         Some((file, key.get(self.dir.len() + usize::from(!self.dir.is_empty())..)?))
@@ -74,11 +77,15 @@ impl Index {
 
 /// Reads a repository's index, if it has a sound one.
 pub fn read(repository: &Repository, hash: gix::hash::Kind) -> Option<index::File> {
-    let (path, options) =
-        (repository.own.join("index"), index::decode::Options { thread_limit: Some(1), ..Default::default() });
-    path.is_file().then(|| index::File::at(path, hash, true, options).ok())?
+    let path = repository.own.join("index");
+    if !path.is_file() {
+        return None;
+    }
+    let options = index::decode::Options { thread_limit: Some(1), ..Default::default() };
+    index::File::at(path, hash, true, options).ok()
 }
 
+/// The first entry whose path does not sort before `path`.
 fn first_from<'a>(file: &'a index::File, path: &[u8]) -> Option<&'a index::Entry> {
     file.entries().get(file.entries().partition_point(|entry| entry.path(file) < path))
 }

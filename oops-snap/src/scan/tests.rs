@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use oops_store::{Node, state::Reader};
+use oops_store::{Node, settings::Config, state::Reader, sys};
 
 use super::*;
 
@@ -30,12 +30,15 @@ impl Project {
 
     /// Scans as if the scan began `after` nanoseconds after `a` last changed.
     fn scan(&self, after: i64, adjust: impl FnOnce(&mut Options)) -> Scan {
-        let (config, objects) = (Config::load(None), self.store.objects());
-        let (settings, batch, a) = (config.settings(), Batch::new(&objects), sys::stat_path(&self.path("a")).unwrap());
+        let config = Config::load(None);
+        let settings = config.settings();
+        let objects = self.store.objects();
+        let batch = Batch::new(&objects);
+        let a = sys::stat_path(&self.path("a")).unwrap();
         let mut options = Options::new(&config, &settings);
         adjust(&mut options);
         let clock = Clock { time: a.stamp.ctime + after, device: a.device };
-        let (mut scan, _) =
+        let mut scan =
             scan_once(&self.store, &objects, &batch, &options, &Occasion::default(), clock, &Progress::default())
                 .unwrap();
         batch.finish().unwrap();
@@ -56,11 +59,11 @@ impl Project {
     /// Changes `a`, and makes the cache believe that this left its stamp alone, as it does within one tick.
     fn change_within_the_tick(&self, content: &str) {
         fs::write(self.path("a"), content).unwrap();
-        let cache = Cache::open(&self.store, &self.store.objects(), false);
+        let cache = Cache::open(&self.store, &self.store.objects());
         let mut head = cache.head.clone().unwrap();
-        let mut record = cache.load(head.tops[0].below).unwrap();
+        let mut record = cache.load(head.project.below).unwrap();
         record.items[0].stamp = sys::stat_path(&self.path("a")).unwrap().stamp;
-        head.tops[0].below = cache.add(&record);
+        head.project.below = cache.add(&record);
         cache.save(&self.store, &head).unwrap();
     }
 }
@@ -90,8 +93,10 @@ fn a_file_with_a_trusted_stamp_is_not_read_unless_all_are() {
 fn past_the_deadline_named_files_are_saved_and_the_rest_is_not_taken_for_absent() {
     let names: Vec<String> = (0..100).map(|n| format!("many/{n:03}")).chain(["a".into(), "z/named".into()]).collect();
     let project = Project::new(&names.iter().map(|name| (name.as_str(), name.as_str())).collect::<Vec<_>>());
-    let late =
-        project.scan(LATER, |options| (options.stop_reading, options.named) = (Some(Instant::now()), vec!["z".into()]));
+    let late = project.scan(LATER, |options| {
+        options.stop_reading = Some(Instant::now());
+        options.named = vec!["z".into()];
+    });
     assert_eq!(project.content(&late, "z/named"), b"z/named");
     assert_eq!(project.node(&late, "many/099"), Node::skipped(Reason::Deadline));
 

@@ -37,8 +37,9 @@ pub enum Reliance {
 #[derive(Debug, Default)]
 pub struct Watched {
     root: Inode,
-    /// When the last scan asked, and when this one did.
+    /// When the last scan asked.
     since: Option<Token>,
+    /// When this one did, if a watcher has answered.
     now: Option<Token>,
     /// The directories that may have changed, unless all may have.
     changed: Option<key::Set>,
@@ -51,7 +52,7 @@ pub struct Watched {
     has_new_link: AtomicBool,
 }
 
-/// What comes of them.
+/// What a scan has learnt from the watcher, and about it.
 #[derive(Debug, Default)]
 pub struct Outcome {
     /// What the next scan is to ask with.
@@ -79,7 +80,7 @@ impl Watched {
         self.changed.as_ref().is_some_and(|changed| !changed.contains(dir))
     }
 
-    /// Whether its word is taken.
+    /// Whether this scan takes the watcher's word.
     pub fn is_trusted(&self) -> bool {
         self.reliance == Reliance::Trust && self.changed.is_some()
     }
@@ -109,7 +110,8 @@ impl Watched {
         let name = if old.items.iter().map(|item| &item.name).eq(items.iter().map(|item| &item.name)) {
             old.items.iter().zip(items).find(has_changed).map(|(_, new)| new.name.clone())
         } else {
-            let [old, new] = [names(&old.items), names(items)];
+            let old = names(&old.items);
+            let new = names(items);
             old.iter()
                 .chain(&new)
                 .find(|name| old.binary_search(name).is_err() || new.binary_search(name).is_err())
@@ -120,7 +122,7 @@ impl Watched {
         }
     }
 
-    /// Ends the dealings, once the walk is over.
+    /// Once the walk is over: finds out whether the watcher has missed a change, and tells it which directories to watch.
     pub fn finish(self, store: &Store) -> Outcome {
         let has_new_link = self.has_new_link.load(Relaxed);
         if has_new_link && self.is_trusted() {
@@ -153,6 +155,7 @@ pub fn is_announced(item: &Item) -> bool {
 /// be a secret or a repository, or be left out for a reason that someone must be told.
 pub fn settle(record: &Record, context: Option<u64>) -> Option<Settled> {
     let mut settled = Settled { context: context?, index: record.index };
+    // Without a stamp that vouches for its names, the directory must be listed again.
     record.listed?;
     for item in &record.items {
         let is_plain = match item.body {

@@ -10,12 +10,14 @@ use oops_store::{
     sys::{Dir, Kind, Stamp},
 };
 
-use super::{
-    cache::Item,
-    pace::{HEAVY, Occasion, Pace, Unrest},
-    walk::{Todo, Visit},
+use crate::{
+    policy::Naming,
+    scan::{
+        cache::Item,
+        pace::{HEAVY, Occasion, Pace, Unrest},
+        todo::{Todo, Visit},
+    },
 };
-use crate::policy::Naming;
 
 /// A file whose content the store has.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +26,7 @@ pub struct Known {
     pub body: Body,
 }
 
-/// What the look before the reading has found.
+/// The databases and the busy files of a scan, as found before any file is read.
 #[derive(Debug, Default)]
 pub struct Units {
     /// The databases with logs that are to be read, by key, each with those of its files that have not changed.
@@ -96,13 +98,14 @@ impl Units {
         }
     }
 
-    /// Tells whether some files, the first of which stands for all, are left to the background.
+    /// Leaves a large file, or a database with its logs, to the background if it keeps changing, and tells whether it did.
+    /// `members` are their positions in the directory. The first one's memo holds the unrest of all.
     fn set_aside_if_busy(&mut self, visit: &mut Visit, members: &[usize], occasion: &Occasion, now: u64) -> bool {
-        let items = &mut visit.record.items;
+        let items = &visit.record.items;
         if members.iter().map(|at| items[*at].stamp.size).sum::<u64>() < HEAVY {
             return false;
         }
-        let olds = visit.old.as_ref().map_or(&[][..], |(_, record)| &record.items);
+        let olds = visit.old_items();
         let has_changed = |at: &usize| {
             let item = &items[*at];
             let is_written =
@@ -110,14 +113,16 @@ impl Units {
             !database::is_index(&item.name) && position(olds, &item.name).is_ok_and(is_written)
         };
         let mut unrest = Unrest::from_memo(items[members[0]].memo);
-        if members.iter().any(has_changed) {
+        let is_changed = members.iter().any(has_changed);
+        let items = &mut visit.record.items;
+        if is_changed {
             unrest = unrest.after_change(occasion, now);
             items[members[0]].memo = unrest.memo();
         }
         if !unrest.is_busy(now) {
             return false;
         }
-        let is_named = |at: &usize| matches!(visit.todo[*at], Todo::File { want, .. } if want >= Naming::Named);
+        let is_named = |at: &usize| matches!(visit.todo[*at], Todo::File { naming, .. } if naming >= Naming::Named);
         if occasion.pace == Pace::Thorough || occasion.pace == Pace::Quick && members.iter().any(is_named) {
             self.reads_busy_file = true;
             return false;
@@ -133,7 +138,7 @@ impl Units {
         true
     }
 
-    /// Has the first of some files read, which brings the others with it.
+    /// Marks a database, the first of `members`, as to be read. Its logs, the others, are read with it and not by themselves.
     fn read_together(&mut self, visit: &mut Visit, members: &[usize]) {
         let mut known = HashMap::default();
         for &at in members {
@@ -144,7 +149,7 @@ impl Units {
             let is_first = at == members[0];
             match &mut visit.todo[at] {
                 Todo::File { needs_reading, .. } => *needs_reading = is_first,
-                other => *other = Todo::File { want: Naming::Unnamed, is_guess: false, needs_reading: is_first },
+                other => *other = Todo::File { naming: Naming::Unnamed, is_guess: false, needs_reading: is_first },
             }
         }
         self.databases.insert(key::join(&visit.key, &visit.record.items[members[0]].name), known);

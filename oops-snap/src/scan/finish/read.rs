@@ -17,13 +17,13 @@ use oops_store::{
     sys::{self, Dir, Stamp, Stat},
 };
 
-use super::{
+use super::units::{Known, Units};
+use crate::scan::{
     budget::Job,
     cache::Item,
     clock::Clock,
     git_state,
     pace::{Allowance, Occasion},
-    units::{Known, Units},
 };
 
 /// How often a file that keeps changing is read.
@@ -49,6 +49,14 @@ impl From<io::Error> for Failure {
             _ => Failure::File(error),
         }
     }
+}
+
+/// What a file is to the store.
+#[derive(Clone, Copy, PartialEq)]
+enum Nature {
+    Ordinary,
+    /// It is in git's `objects`, so the store of another working tree may have it already.
+    GitHistory,
 }
 
 /// As much of an open file as it had at first. It may grow meanwhile, as a log does: the store reads large content
@@ -92,8 +100,10 @@ impl Content for Opened<'_> {
 
 /// A file's first bytes, or all of a small one.
 fn read_start(mut opened: Opened) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; if opened.stamp.size < LARGE { opened.stamp.size as usize } else { database::HEADER }];
-    opened.read_exact(&mut bytes).map(|()| bytes)
+    let length = if opened.stamp.size < LARGE { opened.stamp.size as usize } else { database::HEADER };
+    let mut bytes = vec![0; length];
+    opened.read_exact(&mut bytes)?;
+    Ok(bytes)
 }
 
 pub struct FileReader<'a> {
@@ -144,7 +154,7 @@ impl FileReader<'_> {
             if dir.stat(&item.name)?.stamp != stat.stamp {
                 return Err(Failure::Changed);
             }
-            return Ok((Body::Link(self.put_small(&target, false)?), stat));
+            return Ok((Body::Link(self.put_small(&target, Nature::Ordinary)?), stat));
         }
         let file = dir.open_file(&item.name)?;
         let stat = sys::stat_of(&file)?;
@@ -169,14 +179,16 @@ impl FileReader<'_> {
             return self.read_database(&dir, &path, known, time);
         }
         let is_history = item.class == Class::Git && key::parts(job.dir).any(|part| part == b"objects");
+        let nature = if is_history { Nature::GitHistory } else { Nature::Ordinary };
         let id = if stat.stamp.size < LARGE {
-            self.put_small(&start?, is_history)?
+            self.put_small(&start?, nature)?
         } else {
-            self.put_large(&opened, job.lineage.as_ref().unwrap_or(&path), is_history)?
+            self.put_large(&opened, job.lineage.as_ref().unwrap_or(&path), nature)?
         };
         Ok((Body::File(id), stat))
     }
 
+    /// Saves a database with its logs, as they all were at one moment. `known` has those of its files that the store has.
     fn read_database(
         &self,
         dir: &Dir,
@@ -194,14 +206,11 @@ impl FileReader<'_> {
         let parts = copier.copy(dir, key::base(path))?.ok_or(Failure::Skip(Reason::Unstable))?;
 
         let own_stat = parts[0].stat;
+        let (dir_key, _) = key::split(path).unwrap_or_default();
         let mut items = Vec::new();
         for part in parts {
             let body = match &part.copy {
-                Some(copy) => Body::File(self.put_copy(
-                    copy,
-                    &key::join(key::split(path).unwrap_or_default().0, &part.name),
-                    time,
-                )?),
+                Some(copy) => Body::File(self.put_copy(copy, &key::join(dir_key, &part.name), time)?),
                 None => known(&part.name).map_or(Body::Skipped(Reason::Unstable), |known| known.body),
             };
             items.push(Item { body, trusted: self.clock.trusts(&part.stat), ..Item::new(part.name, part.stat.stamp) });
@@ -214,21 +223,21 @@ impl FileReader<'_> {
     fn put_copy(&self, file: &File, lineage: &[u8], time: Allowance) -> Result<Id, Failure> {
         let opened = Opened { file, stamp: sys::stat_of(file)?.stamp, time, offset: 0 };
         if opened.stamp.size < LARGE {
-            self.put_small(&read_start(opened)?, false)
+            self.put_small(&read_start(opened)?, Nature::Ordinary)
         } else {
-            self.put_large(&opened, lineage, false)
+            self.put_large(&opened, lineage, Nature::Ordinary)
         }
     }
 
-    /// Whether a file of git's history is in the store now, because another working tree's store had it.
+    /// Takes a file of git's history from another working tree's store, if one has it. Tells whether this store has it now.
     fn borrow(&self, id: Id) -> bool {
         let siblings = self.siblings.get_or_init(|| git_state::sibling_stores(self.store));
         !siblings.is_empty() && (self.batch.reuse(id) || self.batch.borrow(id, siblings))
     }
 
-    fn put_small(&self, bytes: &[u8], is_history: bool) -> Result<Id, Failure> {
+    fn put_small(&self, bytes: &[u8], nature: Nature) -> Result<Id, Failure> {
         let id = objects::hash(Kind::Blob, bytes)?;
-        if !is_history {
+        if nature == Nature::Ordinary {
             self.batch.put_hashed(id, Kind::Blob, bytes).map_err(Failure::Store)?;
         } else if !self.borrow(id) {
             self.batch.put_history(id, bytes).map_err(Failure::Store)?;
@@ -236,9 +245,9 @@ impl FileReader<'_> {
         Ok(id)
     }
 
-    fn put_large(&self, content: &dyn Content, lineage: &[u8], is_history: bool) -> Result<Id, Failure> {
+    fn put_large(&self, content: &dyn Content, lineage: &[u8], nature: Nature) -> Result<Id, Failure> {
         let measured = self.objects.measure(Kind::Blob, lineage, content)?;
-        if is_history {
+        if nature == Nature::GitHistory {
             self.borrow(measured.id());
         }
         self.batch.put_measured(&measured).map_err(Failure::Store)??;

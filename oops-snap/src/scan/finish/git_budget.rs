@@ -5,11 +5,11 @@ use std::{io, time::Instant};
 use oops_common::name::Name;
 use oops_store::{Body, Class, Reason, key, sys::Kind};
 
-use super::{
+use super::{finisher::Finisher, unpushed::Unpushed};
+use crate::scan::{
     cache::Item,
-    finish::{Finisher, each_visit},
-    git_state::{Part, Unpushed},
-    walk::{Todo, Visit},
+    git_state::Part,
+    todo::{Todo, Visit, each_visit},
 };
 
 /// A git directory's `objects`, `lfs` or `annex`. They sort in the order in which they get room.
@@ -18,7 +18,7 @@ struct Bulk {
     is_annex: bool,
     weight: u64,
     git_dir: Name,
-    /// Its position there.
+    /// Its position among the git directory's items.
     at: usize,
 }
 
@@ -29,8 +29,8 @@ fn bulk_in(visit: &Visit) -> Vec<Bulk> {
     }
     let mut found = Vec::new();
     for (at, item) in items.iter().enumerate().filter(|(_, item)| item.stamp.kind == Kind::Dir) {
-        let part = Part::Other.below(&item.name, true);
-        if part.is_store() {
+        let part = Part::Other.below_git_dir(&item.name);
+        if part.is_bulk() {
             found.push(Bulk { is_annex: part == Part::Annex, weight: item.weight, git_dir: visit.key.clone(), at });
         }
     }
@@ -38,7 +38,8 @@ fn bulk_in(visit: &Visit) -> Vec<Bulk> {
 }
 
 impl Finisher<'_> {
-    pub fn fit_git(&self, tops: &mut [Todo]) -> io::Result<()> {
+    /// Leaves out the bulk that is over the budget, and saves the unpushed objects in its place.
+    pub(super) fn fit_git(&self, tops: &mut [Todo]) -> io::Result<()> {
         let mut found = Vec::new();
         each_visit(tops, &mut |visit| found.extend(bulk_in(visit)));
         found.sort();
@@ -58,7 +59,7 @@ impl Finisher<'_> {
                 item.below = Default::default();
                 visit.todo[bulk.at] = Todo::Nothing;
                 if !bulk.is_annex {
-                    let old = visit.old.iter().flat_map(|(_, record)| &record.items).find(|old| old.name == item.name);
+                    let old = visit.old.iter().flat_map(|old| &old.record.items).find(|old| old.name == item.name);
                     results.push(self.save_unpushed(&visit.key, item, old, room));
                 }
             }
@@ -83,7 +84,7 @@ impl Finisher<'_> {
             item.memo = old.memo;
             return Ok(());
         }
-        // The files must have their share of the time.
+        // Half of the time that is left is kept for reading files.
         let now = Instant::now();
         let stop = self.options.stop_reading.map(|stop| now + stop.saturating_duration_since(now) / 2);
         let is_late = || stop.is_some_and(|stop| Instant::now() >= stop);

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use gix::{ObjectId, objs::FindExt};
+use gix::{
+    ObjectId,
+    objs::{FindExt, tree::EntryKind},
+};
 use jiff::Timestamp;
 use oops_common::{
     Context, Error, Result, jsonl,
@@ -19,7 +22,7 @@ use oops_store::{
 };
 use serde::Deserialize;
 
-use crate::take::Project;
+use crate::project::Project;
 
 const PREFIXES: [&str; 2] = ["refs/claude-oops/", "refs/claude-snapshots/"];
 
@@ -34,6 +37,7 @@ struct Label {
     timestamp: Option<i64>,
 }
 
+/// Copies objects from the project's repository into the store, each once.
 struct Copier<'a> {
     odb: gix::odb::Handle,
     batch: &'a Batch<'a>,
@@ -48,18 +52,21 @@ impl Copier<'_> {
         if let Some(folder) = self.folders.get(&trees) {
             return Ok(*folder);
         }
-        let (mut found, mut buffer) =
-            (BTreeMap::<Name, (gix::objs::tree::EntryKind, Vec<ObjectId>)>::new(), Vec::new());
+        let mut found = BTreeMap::<Name, (EntryKind, Vec<ObjectId>)>::new();
+        let mut buffer = Vec::new();
         for id in &trees {
             for entry in self.odb.find_tree(id, &mut buffer).map_err(Error::new)?.entries {
                 let (kind, ids) = found.entry(Name(entry.filename.to_vec())).or_insert((entry.mode.kind(), Vec::new()));
-                ids.extend((*kind == entry.mode.kind()).then(|| entry.oid.to_owned()));
+                if *kind == entry.mode.kind() {
+                    ids.push(entry.oid.to_owned());
+                }
             }
         }
         let mut entries = Vec::new();
-        for (name, (kind, ids)) in
-            found.into_iter().filter(|(name, _)| key::is_plain(name) && !name.eq_ignore_ascii_case(b".git"))
-        {
+        for (name, (kind, ids)) in found {
+            if !key::is_plain(&name) || name.eq_ignore_ascii_case(b".git") {
+                continue;
+            }
             let node = match kind as u16 {
                 tree::TREE if depth < MAX_DEPTH => {
                     Some(Node::new(Body::Dir(self.folder(ids, depth + 1)?), Class::Source, 0o755))
@@ -87,9 +94,11 @@ impl Copier<'_> {
     }
 
     fn snapshot(&mut self, commit: &str, label: Option<&Label>) -> Result<Entry> {
-        let (mut buffer, id) = (Vec::new(), ObjectId::from_hex(commit.as_bytes()).map_err(Error::new)?);
+        let id = ObjectId::from_hex(commit.as_bytes()).map_err(Error::new)?;
+        let mut buffer = Vec::new();
         let found = self.odb.find_commit(&id, &mut buffer).map_err(Error::new)?;
-        let (mut trees, parents): (_, Vec<_>) = (vec![found.tree()], found.parents().collect());
+        let mut trees = vec![found.tree()];
+        let parents: Vec<_> = found.parents().collect();
         // A stash keeps untracked files in its third parent.
         if let Some(untracked) = parents.get(2) {
             trees.push(self.odb.find_commit(untracked, &mut Vec::new()).map_err(Error::new)?.tree());
@@ -117,8 +126,16 @@ impl Copier<'_> {
     }
 }
 
-/// Imports what has not been imported. Gives the new snapshots, oldest first, and what could not be read.
-pub fn import(project: &Project) -> Result<(Vec<Snapshot>, Vec<Error>)> {
+/// What an import did.
+pub struct Imported {
+    /// The new snapshots, oldest first.
+    pub snapshots: Vec<Snapshot>,
+    /// One for each ref that could not be read.
+    pub failures: Vec<Error>,
+}
+
+/// Imports what has not been imported.
+pub fn import(project: &Project) -> Result<Imported> {
     let root = project.root.display();
     let repository = project
         .repository
@@ -133,7 +150,8 @@ pub fn import(project: &Project) -> Result<(Vec<Snapshot>, Vec<Error>)> {
         .collect();
 
     let store = project.store()?;
-    let (_reading, objects) = (store.lock_reading(), store.objects());
+    let _reading = store.lock_reading();
+    let objects = store.objects();
     let batch = Batch::new(&objects);
     let mut copier = Copier {
         odb,
@@ -142,11 +160,9 @@ pub fn import(project: &Project) -> Result<(Vec<Snapshot>, Vec<Error>)> {
         blobs: HashMap::new(),
         folders: HashMap::new(),
     };
-    let imported = |log: &Log| {
-        log.entries.iter().filter(|entry| entry.is_import()).filter_map(|entry| entry.call.clone()).collect()
-    };
-    let known: HashSet<String> = imported(&Log::read(&store)?);
-    let (mut new, mut failures) = (Vec::new(), Vec::new());
+    let known = imported_origins(&Log::read(&store)?);
+    let mut new = Vec::new();
+    let mut failures = Vec::new();
     for (name, commit) in repository.refs().all() {
         let origin = format!("{name} {commit}");
         if PREFIXES.iter().any(|prefix| name.starts_with(prefix.as_bytes())) && !known.contains(&origin) {
@@ -159,10 +175,20 @@ pub fn import(project: &Project) -> Result<(Vec<Snapshot>, Vec<Error>)> {
         }
     }
     batch.finish().map_err(|error| store.cannot_write(&error))?;
+    let snapshots = insert_by_time(&store, new)?;
+    Ok(Imported { snapshots, failures })
+}
 
+/// The ref and the commit of each snapshot that has been imported. An import's entry keeps them in `call`.
+fn imported_origins(log: &Log) -> HashSet<String> {
+    log.entries.iter().filter(|entry| entry.is_import()).filter_map(|entry| entry.call.clone()).collect()
+}
+
+/// Puts entries into the log where their times belong, unless another process has imported them meanwhile.
+fn insert_by_time(store: &Store, mut new: Vec<Entry>) -> Result<Vec<Snapshot>> {
     let _writing = store.lock_writing(Store::PATIENCE)?;
-    let mut log = Log::read(&store)?.sound()?;
-    let known: HashSet<String> = imported(&log);
+    let mut log = Log::read(store)?.sound()?;
+    let known = imported_origins(&log);
     new.retain(|entry| entry.call.as_ref().is_none_or(|origin| !known.contains(origin)));
     new.sort_by_key(|entry| entry.time);
     for entry in &new {
@@ -170,9 +196,9 @@ pub fn import(project: &Project) -> Result<(Vec<Snapshot>, Vec<Error>)> {
         log.entries.insert(at, entry.clone());
     }
     if !new.is_empty() {
-        Rewrite::new(&store, &log.entries)
-            .and_then(|rewrite| rewrite.publish(&store))
+        Rewrite::new(store, &log.entries)
+            .and_then(|rewrite| rewrite.publish(store))
             .map_err(|error| store.cannot_write(&error))?;
     }
-    Ok((new.iter().map(|entry| entry.record(&store)).collect(), failures))
+    Ok(new.iter().map(|entry| entry.record(store)).collect())
 }

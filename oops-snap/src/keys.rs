@@ -10,9 +10,12 @@ use oops_store::{Store, database, key, objects::LARGE, sys};
 pub fn named(paths: &[Name], root: &Path) -> Vec<Name> {
     let mut keys = Vec::new();
     for path in paths.iter().map(|path| home::resolve_parent(&root.join(path.to_path()))) {
-        let target = path.read_link().ok().filter(|_| !path.is_dir());
-        let target = target.map(|target| home::resolve(&path.with_file_name(target)));
-        for key in [Some(path), target].into_iter().flatten().map(|path| key::of(&path, root)) {
+        let target = match path.read_link() {
+            Ok(target) if !path.is_dir() => Some(home::resolve(&path.with_file_name(target))),
+            _ => None,
+        };
+        for path in [path].into_iter().chain(target) {
+            let key = key::of(&path, root);
             keys.extend(database::logs(&key).into_iter().filter(|file| key::to_path(file, root).is_file()));
             keys.push(key);
         }
@@ -25,16 +28,17 @@ pub fn named(paths: &[Name], root: &Path) -> Vec<Name> {
     keys
 }
 
-/// The same, without the store's own files, and without programs, which commands mention all the time.
+/// The keys to hold copies of for some paths. They are those of [`named`], without the store's own files, and without
+/// large programs such as `/usr/bin/python3`, which commands mention all the time.
 pub fn to_hold(paths: &[Name], store: &Store) -> Vec<Name> {
     let root = store.root.as_path();
-    let store = key::of(&store.home, root);
+    let store_key = key::of(&store.home, root);
     let is_program = |key: &Name| {
         let stat = sys::stat_path(&key::to_path(key, root));
         stat.is_ok_and(|stat| stat.stamp.mode & 0o100 != 0 && stat.stamp.size >= LARGE && is_in_bin(key))
     };
     let mut keys = named(paths, root);
-    keys.retain(|key| !key::within(key, &store) && !is_program(key));
+    keys.retain(|key| !key::within(key, &store_key) && !is_program(key));
     keys
 }
 

@@ -1,31 +1,34 @@
 //! `oops-snap`: walks the project and records a snapshot. This is the only code that scans a project.
 
+mod answer;
 mod catch_up;
 mod hold;
 mod import;
 mod keys;
 mod news;
 mod policy;
+mod project;
 pub mod scan;
 mod session;
 mod spread;
+mod stdin;
 mod take;
 mod watcher;
 
-use std::{path::Path, process::ExitCode, sync::mpsc, time::Instant};
+use std::{path::Path, process::ExitCode, time::Instant};
 
+use answer::Answer;
 use oops_common::{
     Context, Error, Exit, Result,
     cli::{Args, Tool, flag},
     home, jsonl,
     name::Name,
-    record::{CallRequest, Record, Request, Served, Snapshot},
+    record::{CallRequest, Record, Request, Snapshot},
     term,
 };
 use oops_store::{identity, log::Log, root};
-use rayon::{ThreadPool, ThreadPoolBuilder};
-use spread::Spread;
-use take::{Answer, Project};
+use project::Project;
+use rayon::ThreadPoolBuilder;
 
 /// The command's interface.
 pub const TOOL: Tool = Tool {
@@ -65,7 +68,8 @@ fn run(args: &Args) -> Result<Exit> {
             word.display()
         )));
     }
-    let (mode, dir) = (args.one_of(&["--peek", "--stdin", "--import", "--adopt", "--catch-up"])?, args.dir()?);
+    let mode = args.one_of(&["--peek", "--stdin", "--import", "--adopt", "--catch-up"])?;
+    let dir = args.dir()?;
     for other in mode.into_iter().chain(["--if-changed"]) {
         args.one_of(&["--pin", other])?;
     }
@@ -76,15 +80,13 @@ fn run(args: &Args) -> Result<Exit> {
     let workers = ThreadPoolBuilder::new().stack_size(64 << 20).build();
     let workers = workers.context(|| "cannot start the threads that scan (RAYON_NUM_THREADS=1 asks for fewer)")?;
     if mode == Some("--stdin") {
-        let requests: Vec<CallRequest> = jsonl::read_stdin("requests as JSON lines")?;
-        let next = |exit, request| Ok(if answer(request, &dir, &workers)? { exit } else { Exit::Failed });
-        return requests.iter().try_fold(Exit::Done, next);
+        return stdin::serve_all(&dir, &workers);
     }
-    workers.install(|| obey(args, mode, &dir, start))
+    workers.install(|| run_flags(args, mode, &dir, start))
 }
 
 /// Does what the flags ask for.
-fn obey(args: &Args, mode: Option<&str>, dir: &Path, start: Instant) -> Result<Exit> {
+fn run_flags(args: &Args, mode: Option<&str>, dir: &Path, start: Instant) -> Result<Exit> {
     let request = Request {
         trigger: args.string("--trigger").unwrap_or_default(),
         message: args.string("-m").unwrap_or_default(),
@@ -98,7 +100,7 @@ fn obey(args: &Args, mode: Option<&str>, dir: &Path, start: Instant) -> Result<E
     let project = Project::of(&request, dir)?;
     let answer = match mode {
         Some("--import") => return import(args, &project),
-        Some("--catch-up") => project.catch_up()?,
+        Some("--catch-up") => take::catch_up(&project)?,
         _ if root::is_off_limits(&project.root) && request.paths.is_empty() => {
             let root = project.root.display();
             return Err(Error::new(format!(
@@ -108,12 +110,14 @@ fn obey(args: &Args, mode: Option<&str>, dir: &Path, start: Instant) -> Result<E
         _ => {
             let mut call = CallRequest::from(request);
             call.pin = args.has("--pin");
-            Some(project.serve(&call, None, start)?)
+            Some(take::serve(&project, &call, None, start)?)
         }
     };
     match &answer {
         Some(Answer { record: Record::Snapshot(snapshot), .. }) => {
-            snapshot.news.notices.iter().for_each(|notice| term::say(&notice.text));
+            for notice in &snapshot.news.notices {
+                term::say(&notice.text);
+            }
             show(args, "Saved", snapshot)?;
         }
         Some(Answer { record: record @ Record::Present(_), .. }) if !args.has("-q") => jsonl::print(record)?,
@@ -123,12 +127,13 @@ fn obey(args: &Args, mode: Option<&str>, dir: &Path, start: Instant) -> Result<E
 }
 
 fn show(args: &Args, verb: &str, snapshot: &Snapshot) -> Result<()> {
-    match (args.has("-q"), args.text()) {
-        (true, _) => Ok(()),
-        (_, false) => jsonl::print(&Record::Snapshot(Box::new(snapshot.clone()))),
-        (_, true) => {
-            term::print(format!("{verb} {} as {1}. To go back to it: oops to {1}\n", snapshot.root(), snapshot.id))
-        }
+    if args.has("-q") {
+        Ok(())
+    } else if args.text() {
+        let id = &snapshot.id;
+        term::print(format!("{verb} {} as {id}. To go back to it: oops to {id}\n", snapshot.root()))
+    } else {
+        jsonl::print(&Record::Snapshot(Box::new(snapshot.clone())))
     }
 }
 
@@ -137,7 +142,8 @@ fn adopt(args: &Args, dir: &Path) -> Result<Exit> {
     let old = home::resolve_parent(&dir.join(args.values("--adopt").last().unwrap_or_default()));
     let store = identity::adopt(&state_dir, &old, &root::for_user(&state_dir, dir)?)?;
     let snapshots = Log::read(&store)?.entries.iter().filter(|entry| !entry.dropped).count();
-    let [from, root] = [&old, &store.root].map(|path| Name::from(path.as_path()));
+    let from = Name::from(old.as_path());
+    let root = Name::from(store.root.as_path());
     if args.has("-q") {
         return Ok(Exit::Done);
     } else if args.text() {
@@ -149,49 +155,15 @@ fn adopt(args: &Args, dir: &Path) -> Result<Exit> {
 }
 
 fn import(args: &Args, project: &Project) -> Result<Exit> {
-    let (snapshots, failures) = import::import(project)?;
-    snapshots.iter().try_for_each(|snapshot| show(args, "Imported a snapshot of", snapshot))?;
-    failures.iter().for_each(|failure| TOOL.warn(failure));
+    let import::Imported { snapshots, failures } = import::import(project)?;
+    for snapshot in &snapshots {
+        show(args, "Imported a snapshot of", snapshot)?;
+    }
+    for failure in &failures {
+        TOOL.warn(failure);
+    }
     if snapshots.is_empty() && args.text() && !args.has("-q") {
         term::say("There is nothing new under refs/claude-oops/ or refs/claude-snapshots/.");
     }
     Ok(if failures.is_empty() { Exit::Done } else { Exit::Partial })
-}
-
-/// Prints exactly one record for a request, and tells whether it was served. An agent has its
-/// answer by the deadline even if the disk hangs; the work then goes on behind its back.
-fn answer(call: &CallRequest, dir: &Path, workers: &ThreadPool) -> Result<bool> {
-    let request = &call.request;
-    let start = Instant::now();
-    let reply = |result: Result<Answer>| {
-        let served = result.is_ok();
-        let line = match result {
-            Ok(answer) => {
-                let mut line = Served::from(answer.record);
-                line.roots = answer.roots.iter().map(|root| root.as_path().into()).collect();
-                line
-            }
-            Err(error) => Record::Error { message: error.message }.into(),
-        };
-        jsonl::print(&line).map(|()| served)
-    };
-    let spread = match Spread::of(call, dir) {
-        Ok(spread) if request.agent.is_some() => spread,
-        spread => return reply(spread.and_then(|spread| workers.install(|| spread.serve(start)))),
-    };
-    workers.in_place_scope(|scope| {
-        let (sender, receiver) = mpsc::channel();
-        let spread = &spread;
-        scope.spawn(move |_| drop(sender.send(spread.serve(start))));
-        let late = || {
-            Error::new(
-                "saving took longer than oops.deadline and goes on in the background, so this step is not covered yet",
-            )
-        };
-        reply(
-            receiver
-                .recv_timeout(spread.main.settings.deadline.saturating_sub(start.elapsed()))
-                .unwrap_or_else(|_| Err(late())),
-        )
-    })
 }

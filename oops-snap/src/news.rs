@@ -19,11 +19,15 @@ use oops_store::{
     usage,
 };
 
-fn some_of(paths: &[&Name]) -> String {
-    term::some_of(paths, 3)
+/// How many paths a notice spells out.
+const MOST_PATHS: usize = 3;
+
+fn some_of<'a>(paths: impl IntoIterator<Item = &'a Name>) -> String {
+    term::some_of(paths, MOST_PATHS)
 }
 
-/// The news of a log's last entry. The snapshot stands, so damage to older ones only makes it less.
+/// The news of a log's last entry. That snapshot is recorded by now, so this never fails: what cannot be read of older
+/// snapshots is left out of the news.
 pub fn of(store: &Store, settings: &Settings, log: &Log, reader: &Reader, left_out: &[(Name, Reason)]) -> News {
     let Some(entry) = log.entries.last() else { return News::default() };
     let mut left_out = left_out.to_vec();
@@ -40,13 +44,14 @@ pub fn of(store: &Store, settings: &Settings, log: &Log, reader: &Reader, left_o
         let text = likely.or_else(|| root::mention_replaced(&store.home, &store.root));
         news.notices.extend(text.map(|text| Notice { key: text.clone(), text }));
     }
-    let whole = entry.named.iter().map(|key| key::to_path(key, &store.root)).filter(|path| root::is_off_limits(path));
+    let off_limits =
+        entry.named.iter().map(|key| key::to_path(key, &store.root)).filter(|path| root::is_off_limits(path));
     left_out.retain(|(_, reason)| *reason != Reason::Home);
-    left_out.extend(whole.map(|path| (key::of(&path, &store.root), Reason::Home)));
+    left_out.extend(off_limits.map(|path| (key::of(&path, &store.root), Reason::Home)));
     news.notices.extend(about_busy_files(store, entry, reader, &left_out));
     let node_at = |path: &Name| reader.lookup(&*reader.top(entry.state())?, path);
     let has_no_part_of = |path: &Name| node_at(path).is_ok_and(|node| !node.is_saved());
-    news.notices.extend(notices(entry, &left_out, settings, &has_no_part_of));
+    news.notices.extend(about_gaps(entry, &left_out, settings, &has_no_part_of));
     news.notices.extend(usage::take_eviction(store).map(|text| Notice { key: format!("{} cap", entry.id), text }));
     if entry.meaning().ends == Ends::Turn {
         let history = History::new(log, reader, |_| Ok(entry.state()));
@@ -58,10 +63,10 @@ pub fn of(store: &Store, settings: &Settings, log: &Log, reader: &Reader, left_o
 
 /// Says which files never stood still, and how old the copies are that oops falls back on.
 fn about_busy_files(store: &Store, entry: &Entry, reader: &Reader, left_out: &[(Name, Reason)]) -> Vec<Notice> {
-    const MOST: usize = 3;
     let named: key::Set = entry.named.iter().collect();
     let is_at_stake = |path: &Name| named.meets(path) || entry.sweep && !entry.spares_ignored;
-    let mut busy: Vec<&Name> = left_out.iter().filter(|gap| gap.1 == Reason::Unstable).map(|(path, _)| path).collect();
+    let mut busy: Vec<&Name> =
+        left_out.iter().filter(|(_, reason)| *reason == Reason::Unstable).map(|(path, _)| path).collect();
     if busy.is_empty() {
         return Vec::new();
     }
@@ -73,16 +78,17 @@ fn about_busy_files(store: &Store, entry: &Entry, reader: &Reader, left_out: &[(
         let text = format!("oops could not save {path} just now: {}, and {fallback}.", Reason::Unstable);
         Notice { key: format!("{} busy {path}", if is_at_stake(path) { &entry.id } else { "" }), text }
     };
-    let mut notices: Vec<Notice> = busy.iter().copied().take(MOST).map(notice).collect();
-    if busy.len() > MOST {
-        let text = format!("oops could not save {} either. See `oops status`.", some_of(&busy[MOST..]));
+    let mut notices: Vec<Notice> = busy.iter().copied().take(MOST_PATHS).map(notice).collect();
+    if busy.len() > MOST_PATHS {
+        let text =
+            format!("oops could not save {} either. See `oops status`.", some_of(busy[MOST_PATHS..].iter().copied()));
         notices.push(Notice { key: "busy".into(), text });
     }
     notices
 }
 
 /// What the user should know about a snapshot's other gaps.
-fn notices(
+fn about_gaps(
     entry: &Entry,
     left_out: &[(Name, Reason)],
     settings: &Settings,
@@ -91,63 +97,70 @@ fn notices(
     let mut notices: Vec<Notice> =
         settings.problems.iter().map(|text| Notice { key: text.clone(), text: text.clone() }).collect();
     let named: key::Set = entry.named.iter().collect();
-    let at_stake = |(path, reason): &&(Name, Reason)| {
+    let is_at_stake = |path: &Name, reason: Reason| {
         let swept = entry.sweep
-            && (*reason != Reason::Secret || settings.secrets == Secrets::Never)
+            && (reason != Reason::Secret || settings.secrets == Secrets::Never)
             && !entry.spares_ignored
             && !key::is_outside(path)
             && !matches!(reason, Reason::GitBudget | Reason::OtherVcs);
         named.meets(path) || swept
     };
     for reason in Reason::ALL.into_iter().filter(|reason| *reason != Reason::Unstable) {
-        let (threatened, others): (Vec<_>, Vec<_>) =
-            left_out.iter().filter(|(_, why)| *why == reason).partition(at_stake);
-        let [threatened, others] =
-            [threatened, others].map(|gaps| gaps.into_iter().map(|(path, _)| path).collect::<Vec<_>>());
+        let paths = left_out.iter().filter(|(_, why)| *why == reason).map(|(path, _)| path);
+        let (threatened, others): (Vec<_>, Vec<_>) = paths.partition(|path| is_at_stake(path, reason));
         if !threatened.is_empty() {
             let text =
-                format!("oops has not saved {}, and cannot undo what happens to it: {reason}.", some_of(&threatened));
+                format!("oops has not saved {}, and cannot undo what happens to it: {reason}.", some_of(threatened));
             notices.push(Notice { key: format!("{} {reason:?}", entry.id), text });
         }
-        let (paths, matter) = (some_of(&others), format!("{reason:?}"));
-        let (key, text) = match reason {
-            _ if others.is_empty() => continue,
-            Reason::Deadline => {
-                (matter, format!("oops is still saving this project in the background. Not covered yet: {paths}."))
-            }
-            Reason::GitBudget if settings.max_git > 0 && others.iter().all(|path| has_no_part_of(path)) => {
-                let text =
-                    format!("oops is not protecting {paths}: {reason}. Push it to a remote, or raise that limit.");
-                (format!("{matter} unsaved"), text)
-            }
-            Reason::GitBudget if settings.max_git > 0 => {
-                (matter, format!("oops saves at most the unpushed part of {paths}: {reason}."))
-            }
-            Reason::OverBudget if settings.max_ignored == 0 => continue,
-            Reason::OverBudget | Reason::LowDisk => {
-                (matter, format!("oops is not protecting {paths}: {reason}. See `oops status`."))
-            }
-            Reason::TooLarge | Reason::Unreadable | Reason::TooMany | Reason::TooDeep => {
-                (format!("{matter} {paths}"), format!("oops is not protecting {paths}: {reason}. See `oops status`."))
-            }
-            _ => continue,
-        };
-        notices.push(Notice { key, text });
+        if !others.is_empty() {
+            notices.extend(about_unthreatened(&others, reason, settings, has_no_part_of));
+        }
     }
     notices
+}
+
+/// The notice, if one is due, about paths that are left out for a reason and that no call is about to change.
+fn about_unthreatened(
+    gaps: &[&Name],
+    reason: Reason,
+    settings: &Settings,
+    has_no_part_of: &dyn Fn(&Name) -> bool,
+) -> Option<Notice> {
+    let paths = some_of(gaps.iter().copied());
+    let mut key = format!("{reason:?}");
+    let unprotected = || format!("oops is not protecting {paths}: {reason}. See `oops status`.");
+    let text = match reason {
+        // The user has asked for none of these to be saved.
+        Reason::GitBudget if settings.max_git == 0 => return None,
+        Reason::OverBudget if settings.max_ignored == 0 => return None,
+        Reason::Deadline => format!("oops is still saving this project in the background. Not covered yet: {paths}."),
+        Reason::GitBudget if gaps.iter().all(|path| has_no_part_of(path)) => {
+            key.push_str(" unsaved");
+            format!("oops is not protecting {paths}: {reason}. Push it to a remote, or raise that limit.")
+        }
+        Reason::GitBudget => format!("oops saves at most the unpushed part of {paths}: {reason}."),
+        Reason::OverBudget | Reason::LowDisk => unprotected(),
+        Reason::TooLarge | Reason::Unreadable | Reason::TooMany | Reason::TooDeep => {
+            key = format!("{key} {paths}");
+            unprotected()
+        }
+        _ => return None,
+    };
+    Some(Notice { key, text })
 }
 
 /// What the user should know about held copies: what a call has changed that had none, and what gets none now.
 pub fn about_holding(entry: &Entry, lost: &[Name], unheld: std::io::Result<Vec<Name>>) -> Vec<Notice> {
     let mut notices = Vec::new();
     if !lost.is_empty() {
-        let text = format!("oops cannot undo what has just happened to {}: it held no copy.", term::some_of(lost, 3));
+        let text = format!("oops cannot undo what has just happened to {}: it held no copy.", some_of(lost));
         notices.push(Notice { key: format!("{} unheld", entry.id), text });
     }
     let (matter, text) = match unheld {
         Ok(paths) if paths.is_empty() => return notices,
         Ok(paths) => {
-            ("unheld", format!("oops is not protecting {}: there are too many files to hold.", term::some_of(paths, 3)))
+            ("unheld", format!("oops is not protecting {}: there are too many files to hold.", some_of(&paths)))
         }
         Err(error) => {
             ("cannot hold", format!("oops is not protecting secrets, or files outside the project: {error}."))
@@ -186,9 +199,9 @@ fn restored(timeline: &Timeline) -> Result<Option<Restored>> {
     else {
         return Ok(None);
     };
-    let last_prompt =
-        |own: bool| earlier.iter().rposition(|e| e.trigger == trigger::PROMPT && (!own || e.session == prompt.session));
-    let since = last_prompt(true).or_else(|| last_prompt(false)).unwrap_or(0);
+    let is_prompt = |entry: &Entry| entry.trigger == trigger::PROMPT;
+    let own_last = earlier.iter().rposition(|entry| is_prompt(entry) && entry.session == prompt.session);
+    let since = own_last.or_else(|| earlier.iter().rposition(is_prompt)).unwrap_or(0);
     let restores: Vec<usize> = (since..earlier.len()).filter(|at| timeline.spans[*at].role == Role::Restore).collect();
     let changes = change::net(timeline.segments(&restores)?);
     let paths = changes.iter().take(20).map(|change| change.path.to_string()).collect();

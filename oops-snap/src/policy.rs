@@ -21,17 +21,17 @@ pub enum Sort {
     GuessInData,
     /// Certainly a tool's own, such as `node_modules`.
     Regenerable,
-    /// The user, or its nature, keeps it out.
+    /// It is never saved, for this reason: `.oopsignore` lists it, say, or it is a socket.
     Excluded(Reason),
 }
 
 /// How a path comes up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Naming {
-    /// A scan passes it.
+    /// A scan comes across it.
     #[default]
     Unnamed,
-    /// No scan does, but a call's text or `oops.also` has it.
+    /// No scan reaches it, but a call's text or `oops.also` has it.
     Mentioned,
     /// A call is about to change it, or a directory that holds it.
     Named,
@@ -43,14 +43,14 @@ pub enum Naming {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
     Save(Class),
-    /// As local data, and within a small budget if it is its directory that is named.
+    /// It is saved as local data. If only a directory around it is named, it must also fit a small budget.
     SaveIfSmall,
     /// It enters a snapshot only if a call changes it.
     Hold(Class),
     LeaveOut(Reason),
 }
 
-/// The table.
+/// What becomes of a path of some sort, given how it comes up and the setting `oops.secrets`.
 pub fn decide(sort: Sort, naming: Naming, secrets: Secrets) -> Decision {
     use Decision::*;
     let local = Save(Class::Local);
@@ -125,13 +125,14 @@ pub enum Marker {
 }
 
 impl Marker {
-    /// The marker that a directory `has`.
+    /// The marker in a directory. `has` tells whether that has a file of some name.
     pub fn find(has: impl Fn(&[u8]) -> bool) -> Option<Marker> {
         let mut markers = classes::REGENERABLE_MARKERS.into_iter().zip([Marker::Cache, Marker::Virtualenv]);
         markers.find(|(name, _)| has(name)).map(|(_, marker)| marker)
     }
 
-    /// Whether it speaks for an entry beside it that git ignores. A virtualenv may share its directory.
+    /// Whether an ignored entry beside the marker is the tool's own. After `python -m venv .` a virtualenv shares its
+    /// directory with the user's files, so its marker covers only the names that it makes.
     pub fn covers(self, name: &[u8]) -> bool {
         let own: [&[u8]; 6] = [b"bin", b"scripts", b"lib", b"lib64", b"include", b"share"];
         self == Marker::Cache || own.iter().any(|own| name.eq_ignore_ascii_case(own))
@@ -151,7 +152,9 @@ mod tests {
         }
         let texts = Texts { git: b"data/\nbuild/\n*.log\n".to_vec(), oops: b"private/\n".to_vec() };
         let rules = Rules::below(None, b"", None, move || texts);
-        let (mut zone, mut above, mut sort) = (Zone::Source, None, Sort::Source);
+        let mut zone = Zone::Source;
+        let mut above = None;
+        let mut sort = Sort::Source;
         for end in path.match_indices('/').map(|(at, _)| at).chain([path.len()]) {
             let kind = if end == path.len() { Kind::File } else { Kind::Dir };
             let verdict = classes::classify(zone, &rules, &path.as_bytes()[..end], kind, || false);

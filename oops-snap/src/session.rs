@@ -8,7 +8,8 @@ use oops_store::{
     trigger::Ends,
 };
 
-fn of_session<'a>(entry: &'a Entry, log: &'a [Entry]) -> impl Iterator<Item = &'a Entry> + Clone {
+/// The entries of a log that are from the same agent's session as `entry`, newest first.
+fn of_session<'a>(entry: &'a Entry, log: &'a [Entry]) -> impl Iterator<Item = &'a Entry> {
     log.iter()
         .rev()
         .filter(|earlier| earlier.session == entry.session && earlier.agent == entry.agent && !earlier.is_import())
@@ -18,7 +19,7 @@ fn is_end_of_call(entry: &Entry) -> bool {
     entry.meaning().ends == Ends::Call
 }
 
-/// Whether the end of a log says all that [`place`] and the news need to know.
+/// Whether the end of a log says all that [`assign_turn`] and the news need to know.
 pub fn is_enough(entry: &Entry, log: &[Entry]) -> bool {
     let mut earlier = of_session(entry, log);
     let is_start = |entry: &Entry| entry.trigger == trigger::SESSION_START;
@@ -31,7 +32,7 @@ pub fn is_enough(entry: &Entry, log: &[Entry]) -> bool {
 }
 
 /// The entry that recorded the same event, if a host has delivered it twice.
-pub fn twin<'a>(entry: &'a Entry, log: &'a [Entry]) -> Option<&'a Entry> {
+pub fn duplicate_of<'a>(entry: &'a Entry, log: &'a [Entry]) -> Option<&'a Entry> {
     let last = of_session(entry, log).find(|earlier| entry.call.is_none() || earlier.call == entry.call)?;
     let same_turn = match entry.turn {
         Some(_) => last.turn == entry.turn || entry.subagent.is_some(),
@@ -39,51 +40,52 @@ pub fn twin<'a>(entry: &'a Entry, log: &'a [Entry]) -> Option<&'a Entry> {
     };
     let same_trigger =
         last.trigger == entry.trigger || last.trigger == trigger::MESSAGE && entry.trigger == trigger::PROMPT;
-    (entry.agent.is_some() && same_turn && same_trigger && (last.message == entry.message || is_end_of_call(entry)))
-        .then_some(last)
+    // The log keeps no message for a call's end.
+    let same_message = last.message == entry.message || is_end_of_call(entry);
+    (entry.agent.is_some() && same_turn && same_trigger && same_message).then_some(last)
 }
 
-/// The snapshot that an entry would add nothing to, if the files are the same. The watcher's are soon thinned, so they
-/// stand in only for each other; and a step must be open for its session to own what follows.
-pub fn forerunner<'a>(entry: &Entry, log: &'a [Entry]) -> Option<&'a Entry> {
+/// The earlier snapshot that an entry would add nothing to, if the files are the same.
+///
+/// The watcher's snapshots are soon pruned, so one of them stands in only for another. A step needs a snapshot of its
+/// own session, or the changes that follow would not count as that session's.
+pub fn stand_in_for<'a>(entry: &Entry, log: &'a [Entry]) -> Option<&'a Entry> {
     let last = log.iter().rfind(|last| !last.is_import() && (entry.is_interim() || !last.is_interim()))?;
     let is_enough = !entry.meaning().role.is_step() || last.session == entry.session;
     is_enough.then_some(last)
 }
 
-/// Gives an entry its turn and its true trigger.
-pub fn place(entry: &mut Entry, log: &[Entry]) {
+/// Gives an entry its turn. A prompt that is sent while its turn is running becomes a `message`.
+pub fn assign_turn(entry: &mut Entry, log: &[Entry]) {
     let asked = entry.clone();
-    let earlier = of_session(&asked, log);
-    let pre = earlier
-        .clone()
-        .find(|earlier| earlier.call == entry.call)
-        .filter(|pre| is_end_of_call(entry) && !is_end_of_call(pre));
-    if let Some(pre) = pre {
-        // The call is its start's to describe. A search for the command must not find its end first.
-        *entry = Entry {
-            turn: pre.turn.clone(),
-            message: String::new(),
-            named: Vec::new(),
-            risky: false,
-            sweep: false,
-            spares_ignored: false,
-            ..asked.clone()
-        };
-    } else if let Some(own) =
-        earlier.clone().find(|earlier| entry.subagent.is_some() && earlier.subagent == entry.subagent)
+    let earlier = || of_session(&asked, log);
+    if is_end_of_call(entry)
+        && let Some(start) = earlier().find(|earlier| earlier.call == entry.call)
+        && !is_end_of_call(start)
+    {
+        // Only the entry at a call's start describes the call, so that a search for the command finds that one.
+        entry.turn.clone_from(&start.turn);
+        entry.message.clear();
+        entry.named.clear();
+        entry.risky = false;
+        entry.sweep = false;
+        entry.spares_ignored = false;
+    } else if entry.subagent.is_some()
+        && let Some(own) = earlier().find(|earlier| earlier.subagent == entry.subagent)
     {
         // A subagent in the background outlives its turn, and the host then sends the newest turn's ID.
         entry.turn.clone_from(&own.turn);
     } else if entry.trigger == trigger::PROMPT {
-        if entry.turn.is_some() && earlier.clone().any(|earlier| earlier.turn == entry.turn) {
+        if entry.turn.is_some() && earlier().any(|earlier| earlier.turn == entry.turn) {
             entry.trigger = trigger::MESSAGE.into();
         }
         entry.turn.get_or_insert_with(|| entry.id.clone());
-        entry.no_tool_hooks &=
-            !earlier.clone().any(|earlier| entry.agent.is_some() && earlier.meaning().role.is_step());
+        // A step in this session proves that hooks do see the agent's calls.
+        if entry.agent.is_some() && earlier().any(|earlier| earlier.meaning().role.is_step()) {
+            entry.no_tool_hooks = false;
+        }
     } else if entry.turn.is_none() && entry.session.is_some() && entry.trigger != trigger::SESSION_START {
-        let running = earlier.clone().next().filter(|last| last.trigger != trigger::POST_TURN);
+        let running = earlier().next().filter(|last| last.trigger != trigger::POST_TURN);
         entry.turn = running.and_then(|last| last.turn.clone());
     }
 }
@@ -96,7 +98,7 @@ pub fn oldest_open(log: &[Entry], spans: &[Span]) -> Option<String> {
 
 /// What must be saved at position `at` of a log, which may be its length: the keys that are named
 /// by a span that starts or ends there.
-pub fn threatened(log: &[Entry], spans: &[Span], at: usize) -> Vec<Name> {
+pub fn keys_to_save(log: &[Entry], spans: &[Span], at: usize) -> Vec<Name> {
     let touches = |start: &usize| {
         *start == at
             || spans[*start].role != Role::Import && (spans[*start].end == at || spans[*start].post == Some(at))
@@ -109,23 +111,23 @@ mod tests {
     use super::*;
 
     fn event(trigger: &str, turn: Option<&str>, call: Option<&str>) -> Entry {
-        let (turn, call) = (turn.map(String::from), call.map(String::from));
         Entry {
             agent: Some("claude".into()),
             session: Some("s".into()),
-            turn,
-            call,
+            turn: turn.map(String::from),
+            call: call.map(String::from),
             message: "m".into(),
             ..Entry::new(trigger)
         }
     }
 
     fn placed(events: impl IntoIterator<Item = Entry>) -> Vec<Entry> {
-        events.into_iter().fold(Vec::new(), |mut log, mut entry| {
-            place(&mut entry, &log);
+        let mut log = Vec::new();
+        for mut entry in events {
+            assign_turn(&mut entry, &log);
             log.push(entry);
-            log
-        })
+        }
+        log
     }
 
     #[test]
@@ -152,10 +154,11 @@ mod tests {
 
     #[test]
     fn a_repeat_is_the_same_end_of_the_same_call() {
-        let (pre, post) = (event("pre-bash", None, Some("c")), event("post-tool", None, Some("c")));
-        assert!(twin(&pre, &placed([pre.clone(), event("pre-bash", None, Some("d"))])).is_some());
-        assert!(twin(&post, &placed([pre.clone(), post.clone()])).is_some());
-        assert!(twin(&pre, &placed([pre.clone(), post])).is_none());
+        let pre = event("pre-bash", None, Some("c"));
+        let post = event("post-tool", None, Some("c"));
+        assert!(duplicate_of(&pre, &placed([pre.clone(), event("pre-bash", None, Some("d"))])).is_some());
+        assert!(duplicate_of(&post, &placed([pre.clone(), post.clone()])).is_some());
+        assert!(duplicate_of(&pre, &placed([pre.clone(), post])).is_none());
     }
 
     #[test]
@@ -168,6 +171,6 @@ mod tests {
             event("prompt", None, None),
         ]);
         let spans = oops_store::timeline::spans(&log);
-        assert_eq!([0, 1, 2, 3].map(|at| threatened(&log, &spans, at).len()), [1, 1, 1, 0]);
+        assert_eq!([0, 1, 2, 3].map(|at| keys_to_save(&log, &spans, at).len()), [1, 1, 1, 0]);
     }
 }

@@ -16,7 +16,8 @@ use crate::scan::{Reliance, Scan};
 /// A walk of fewer entries than this takes only a millisecond or two.
 const WORTH_WATCHING: usize = 2000;
 
-/// A turn's start, a call that may reach anything and a snapshot that somebody asks for look at everything.
+/// Whether an entry's scan takes the watcher's word. It does not at a turn's start, before a call that may reach
+/// anything, or for a snapshot that somebody asks for: those look at every file.
 pub fn reliance(entry: &Entry, setting: Setting) -> Reliance {
     let is_routine = entry.meaning().role.is_step()
         || matches!(entry.meaning().ends, Ends::Call | Ends::Gap)
@@ -45,7 +46,7 @@ pub fn start_if_due(store: &Store, scan: &Scan, setting: Setting) -> Vec<Notice>
     }
 
     let mut texts = Vec::new();
-    // Otherwise only speed is at stake.
+    // With any other setting a watcher only makes scans faster, so its failure is no news.
     if setting == Setting::Always {
         let failure = failure.or_else(|| Trouble::Failed.noted(store).map(|failure| failure.message));
         texts.extend(failure.map(|cause| format!("oops is not saving between events: {cause}.")));

@@ -60,7 +60,8 @@ pub struct Scan {
 }
 
 impl Scan {
-    /// Lets the next scan start from this one. Call it once the batch is finished, and under the write lock unless the scan was `unlocked`.
+    /// Lets the next scan start from this one. Call it once the batch is finished, and under the write lock unless
+    /// the scan was `unlocked`.
     pub fn remember(&mut self, store: &Store) {
         let Some((cache, head)) = self.cache.take() else { return };
         if cache.save(store, &head).is_err() {

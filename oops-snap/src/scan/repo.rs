@@ -18,7 +18,8 @@ pub fn excludes(key: &Name, work_tree: &Path, repository: Option<&Repository>, c
     let files = [config.excludes_file(work_tree), repository.map(|found| found.common.join("info/exclude"))];
     let mut patterns = Vec::new();
     for text in files.iter().flatten().filter_map(|path| sys::read_small(path)) {
-        // Git passes over UTF-8's byte-order mark and decodes nothing. To read UTF-16 would be to ignore more than git does.
+        // Git passes over UTF-8's byte-order mark and decodes nothing. `jsonl::decode` would read UTF-16 too, and
+        // oops would then ignore files that git does not.
         let lines = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text).split(|byte| *byte == b'\n');
         for line in lines.filter(|line| !line.is_empty() && !line.starts_with(b"#")) {
             patterns.extend([line, b"\n"].concat());

@@ -138,7 +138,8 @@ impl Units {
         true
     }
 
-    /// Marks a database, the first of `members`, as to be read. Its logs, the others, are read with it and not by themselves.
+    /// Marks a database, the first of `members`, as to be read. Its logs, the others, are read with it and not
+    /// by themselves.
     fn read_together(&mut self, visit: &mut Visit, members: &[usize]) {
         let mut known = HashMap::default();
         for &at in members {

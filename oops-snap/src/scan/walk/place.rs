@@ -39,7 +39,8 @@ impl Crowd {
         Crowd { seen: Arc::default(), most, reason: Reason::TooMany, is_split: false }
     }
 
-    /// The count for a directory that is probably a tool's own. `~/.gradle/caches` must not take `~/.gradle/init.d` with it.
+    /// The count for a directory that is probably a tool's own. Its subdirectories are counted apart, so that
+    /// `~/.gradle/caches` does not take `~/.gradle/init.d` with it.
     pub fn of_guess(reason: Reason, above: Option<&Crowd>) -> Crowd {
         let fresh = Crowd { reason, ..Crowd::of_at_most(GUESSED_CROWD) };
         match above.filter(|above| above.reason == reason) {

@@ -17,7 +17,6 @@ use crate::{
     draft::{Answers, Draft, Drafter},
     order::Order,
     page::Page,
-    plan::Weight,
     preview::{self, Moment, Share},
 };
 
@@ -38,7 +37,7 @@ impl Proposal {
         let mut wider = Vec::new();
         if drafter.order.revert && !draft.is_blocked() {
             let has_git = draft.git.can_be_offered() && !draft.options.scope.git;
-            let has_data = draft.plan.kept_as(Weight::Data).next().is_some();
+            let has_data = draft.plan.keeps_data();
             for (git, data) in [(true, false), (false, true), (true, true)] {
                 if (has_git || !git) && (has_data || !data) {
                     wider.push((Answers { git, data }, drafter.widen(&draft, Answers { git, data })?));

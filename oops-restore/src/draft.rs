@@ -22,9 +22,9 @@ use oops_store::{
 use crate::{
     context::Context,
     git::{self, GitPlan},
-    hunks::{self, Piece},
+    hunks::{self, PartialChange},
     order::{Ceded, Order, Rows},
-    plan::{OnConflict, Options, Plan, Planner, Weight, revert, rewind},
+    plan::{OnConflict, Options, Plan, Planner, Weight, change_record, revert, rewind},
     scene::{Present, Scene},
 };
 
@@ -55,14 +55,9 @@ pub struct Draft {
 impl Draft {
     /// What happens to each path.
     pub fn changes(&self) -> Vec<Change> {
-        let refilled = |path: Name| Change {
-            op: Op::Create,
-            path: path.lossy(),
-            path_hex: path.hex_if_lossy(),
-            reason: None,
-            conflict: false,
-        };
-        self.plan.changes().into_iter().chain(self.git.refilled().into_iter().map(refilled)).collect()
+        let mut changes = self.plan.changes();
+        changes.extend(self.git.refilled().iter().map(|path| change_record(path, Op::Create, None)));
+        changes
     }
 
     /// Whether carrying it out would change a file or a ref.
@@ -77,7 +72,7 @@ impl Draft {
 
     /// Whether it leaves something of its rows in git or in local data that a flag would take back.
     pub fn leaves_more(&self) -> bool {
-        self.git.left().next().is_some() || self.plan.kept_as(Weight::Data).next().is_some()
+        self.git.left().next().is_some() || self.plan.keeps_data()
     }
 
     /// Whether it has nothing to do, and nothing to say about why not.
@@ -129,7 +124,7 @@ impl Answers {
     /// What to suggest for the drafts of one row: git where that is safe, and modified data only if there is nothing else.
     pub fn suggested_for(drafts: &[&Draft]) -> Answers {
         let any = |test: fn(&Draft) -> bool| drafts.iter().any(|draft| test(draft));
-        let has_data = any(|draft| draft.plan.kept_as(Weight::Data).next().is_some());
+        let has_data = any(|draft| draft.plan.keeps_data());
         Answers {
             git: any(|draft| draft.git.can_be_offered()) && !any(|draft| draft.git.has_pushed()),
             data: has_data && !any(|draft| draft.changes_anything() || draft.git.left().next().is_some()),
@@ -152,7 +147,7 @@ struct Work {
     /// Those of the spans whose doings in git count.
     in_git: Vec<usize>,
     /// The changes of which only some hunks are to go. They are not among `effects`.
-    pieces: Vec<Piece>,
+    partial_changes: Vec<PartialChange>,
 }
 
 impl Drafter<'_> {
@@ -189,16 +184,16 @@ impl Drafter<'_> {
         let history = self.history;
         let root = &self.order.store.root;
         let mut work = self.work(rows, &options)?;
-        work.pieces = hunks::pieces(history, &work.parts, &options.hunks)?;
-        let is_whole = |path: &Name| work.pieces.iter().all(|piece| piece.segment.path != *path);
+        work.partial_changes = hunks::partial_changes(history, &work.parts, &options.hunks)?;
+        let is_whole = |path: &Name| work.partial_changes.iter().all(|partial| partial.segment.path != *path);
         work.effects = work.effects.keeping(|effect| is_whole(&effect.segment.path));
         let (mut plan, present) = self.plan_files(rows, &work, &options)?;
         let git = if !options.scope.only.is_empty() {
             GitPlan::default()
         } else if self.order.revert {
-            git::plan_revert(history, root, &work.in_git, options.scope.git, &mut plan)?
+            git::plan_revert(history, root, &work.in_git, &options, &mut plan)?
         } else {
-            git::plan_rewind(history, root, rows[0], options.scope.git, &mut plan)?
+            git::plan_rewind(history, root, rows[0], &options, &mut plan)?
         };
         self.check_exceptions(&options, &plan)?;
         for (other, why) in &self.order.out_of_reach {
@@ -243,7 +238,7 @@ impl Drafter<'_> {
         let parts: BTreeSet<usize> = rows.iter().flat_map(|row| timeline.parts(*row)).collect();
         let parts: Vec<usize> = parts.into_iter().collect();
         if !self.order.revert {
-            return Ok(Work { parts, effects: Effects::default(), in_git: Vec::new(), pieces: Vec::new() });
+            return Ok(Work { parts, effects: Effects::default(), in_git: Vec::new(), partial_changes: Vec::new() });
         }
         // What an earlier undo was told to leave out comes back only by name.
         let by_name = !options.scope.only.is_empty();
@@ -261,9 +256,9 @@ impl Drafter<'_> {
         let is_finishing =
             options.scope.git && !in_git.is_empty() || options.scope.data && effects.iter().next().is_some();
         if is_named && !is_finishing && parts.iter().all(|part| timeline.is_reverted(*part)) {
-            return Ok(Work { effects: history.effects(&parts)?, in_git, parts, pieces: Vec::new() });
+            return Ok(Work { effects: history.effects(&parts)?, in_git, parts, partial_changes: Vec::new() });
         }
-        Ok(Work { parts, effects, in_git, pieces: Vec::new() })
+        Ok(Work { parts, effects, in_git, partial_changes: Vec::new() })
     }
 
     /// What a plan would replace may turn out not to be saved yet. Then it is, and the plan is made again.
@@ -277,7 +272,7 @@ impl Drafter<'_> {
             let top = history.reader.top(present.state)?;
             let planner = Planner::new(history.reader, &top, options, &doomed, &user_of);
             let mut plan = if self.order.revert {
-                revert::plan(planner, history, &work.parts, &work.effects, &work.pieces)?
+                revert::plan(planner, history, &work.parts, &work.effects, &work.partial_changes)?
             } else {
                 rewind::plan(planner, &history.timeline, rows[0])?
             };
@@ -342,10 +337,11 @@ impl Drafter<'_> {
         taken.scope = scope.clone();
         taken.scope.git = scope.only.is_empty() && draft.git.is_complete();
         taken.scope.data = !draft.plan.leaves_data;
-        taken.scope.except.extend(work.pieces.iter().map(|piece| piece.segment.path.clone()));
+        taken.scope.except.extend(work.partial_changes.iter().map(|partial| partial.segment.path.clone()));
         let only: key::Set = scope.only.iter().collect();
         let changed = work.effects.net(&[Kind::File, Kind::Data, Kind::Loss]);
-        if work.pieces.is_empty() && (only.is_empty() || changed.iter().all(|delta| only.covers(&delta.path))) {
+        if work.partial_changes.is_empty() && (only.is_empty() || changed.iter().all(|delta| only.covers(&delta.path)))
+        {
             draft.restore.reverted = open.iter().map(id).collect();
         }
         draft.taken_back = Some(taken);

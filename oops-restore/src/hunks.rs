@@ -15,51 +15,57 @@ use oops_store::{
 
 /// Some hunks of a change. It is taken back like any other, so later work on the file stays.
 #[derive(Debug)]
-pub struct Piece {
+pub struct PartialChange {
     /// From the file without those hunks, to the file as the spans left it.
     pub segment: Segment,
-    /// The content of the first, which is not in the store.
+    /// The content of `segment.before`, which is not in the store.
     pub content: Vec<u8>,
 }
 
-/// A piece for each change that has some of the hunks, unless those are all that happened to its file. They are sorted
-/// by path, and then oldest first.
-pub fn pieces(history: &History, spans: &[usize], ids: &[String]) -> Result<Vec<Piece>> {
-    let mut pieces = Vec::new();
+/// A partial change for each change that has some of the hunks `ids`, sorted by path and then oldest first. A file all
+/// of whose hunks are chosen has none, since it is reverted in the usual way.
+pub fn partial_changes(history: &History, spans: &[usize], ids: &[String]) -> Result<Vec<PartialChange>> {
+    let mut partial_changes = Vec::new();
     if ids.is_empty() {
-        return Ok(pieces);
+        return Ok(partial_changes);
     }
     let gate = Gate::new(history.reader.objects);
     let mut unseen: BTreeSet<&String> = ids.iter().collect();
     for changes in history.file_changes(spans)?.chunk_by(|a, b| a.delta.path == b.delta.path) {
         let mut of_file = Vec::new();
         for change in changes {
-            of_file.extend(piece(&gate, change, &mut unseen)?);
+            of_file.extend(narrow(&gate, change, &mut unseen)?);
         }
-        let is_all_of = |(piece, change): (&Piece, &FileChange)| {
-            let [kept, original] = [&piece.segment.before, &change.delta.before];
+        let is_all_of = |(partial, change): (&PartialChange, &FileChange)| {
+            let kept = &partial.segment.before;
+            let original = &change.delta.before;
             kept.body == original.body && kept.mode == original.mode
         };
         if of_file.len() < changes.len() || !of_file.iter().zip(changes).all(is_all_of) {
-            pieces.extend(of_file);
+            partial_changes.extend(of_file);
         }
     }
     match unseen.first() {
         Some(id) => Err(Error::new(format!(
             "that row has no hunk `{id}`, so nothing was changed; `oops pick` offers those that it has"
         ))),
-        None => Ok(pieces),
+        None => Ok(partial_changes),
     }
 }
 
-/// The piece of a change that has those of the `ids` that are its own. They are taken out of the set.
-fn piece(gate: &Gate, change: &FileChange, ids: &mut BTreeSet<&String>) -> Result<Option<Piece>> {
+/// Narrows a change to those of the hunks `ids` that it has, and takes them out of the set.
+fn narrow(gate: &Gate, change: &FileChange, ids: &mut BTreeSet<&String>) -> Result<Option<PartialChange>> {
     let FileChange { delta: Delta { path, before, after }, blobs, from, to, .. } = change;
     let Ok([Content::Text(old), Content::Text(new)]) = gate.read_both(path, [before, after], blobs)? else {
         return Ok(None);
     };
     let all = hunk::split(&old, &new);
-    let chosen: Vec<_> = all.iter().filter(|hunk| ids.remove(&hunk.id(path))).collect();
+    let mut chosen = Vec::new();
+    for hunk in &all {
+        if ids.remove(&hunk.id(path)) {
+            chosen.push(hunk);
+        }
+    }
     let has_mode = ids.remove(&hunk::mode_id(path, before.mode, after.mode));
     if chosen.is_empty() && !has_mode {
         return Ok(None);
@@ -70,5 +76,5 @@ fn piece(gate: &Gate, change: &FileChange, ids: &mut BTreeSet<&String>) -> Resul
     let mode = if has_mode { before.mode } else { after.mode };
     let before = Node { body, size, mode, mtime: 0, ..*after };
     let segment = Segment { path: path.clone(), before, after: *after, from: *from, to: *to, exact: true };
-    Ok(Some(Piece { segment, content }))
+    Ok(Some(PartialChange { segment, content }))
 }

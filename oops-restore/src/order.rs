@@ -143,7 +143,7 @@ impl Order {
             return Err(Error::usage("--hunk goes with --revert or --undo, and with the PATH that the hunk is of"));
         }
 
-        let last_git = !scope.git && !args.has("--into");
+        let prefers_last_git = !scope.git && !args.has("--into");
         let is_elsewhere =
             home::working_dir().map_or(true, |cwd| root::find(&state_dir, &home::resolve(&cwd), None) != here);
         let is_missing = |word: &&OsString| dir.join(word).symlink_metadata().is_err() && excluded(word).is_none();
@@ -157,7 +157,7 @@ impl Order {
             store,
             rows,
             revert,
-            options: Options { scope, only_damaged_data: false, last_git, on_conflict, hunks },
+            options: Options { scope, only_damaged_data: false, prefers_last_git, on_conflict, hunks },
             defaults: args.has("--defaults"),
             is_diff: args.has("--diff"),
             dir,

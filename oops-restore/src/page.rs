@@ -91,8 +91,8 @@ impl Page {
             }
             details.iter().for_each(|detail| self.line(&format!("      {detail}")));
         }
-        if items.len() > most {
-            self.text += &format!("  and {} more\n", items.len() - most);
+        if let Some(more) = term::and_more(items.len().saturating_sub(most)) {
+            self.text += &format!("  {more}\n");
         }
     }
 }

@@ -217,7 +217,7 @@ fn without_work(page: &mut Page, order: &Order, draft: &Draft) {
         format!("Nothing to do on this branch. The work was done on {branch}: switch to that, and try again.")
     } else if is_stuck {
         "Nothing has been changed.".into()
-    } else if draft.plan.kept.is_empty() && draft.plan.by_the_way.is_empty() && draft.plan.excepted.is_empty() {
+    } else if draft.plan.kept.is_empty() && draft.plan.incidental_data.is_empty() && draft.plan.excepted.is_empty() {
         "Nothing to do: the files are that way already.".into()
     } else {
         "No file changes.".into()

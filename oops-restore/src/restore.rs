@@ -172,18 +172,15 @@ fn edit_git_dirs(edits: &mut BTreeMap<Name, Node>, store: &Store, dirs: Vec<Name
 /// A missing object is found here, before anything is recorded. A damaged one is found while it is staged.
 fn all_there<'a>(objects: &Objects, pieces: impl Iterator<Item = &'a Piece>, plan: &Plan) -> Result<()> {
     let is_there = |id: Id| plan.blobs.contains_key(&id) || objects.find(id).is_some() || objects.size(id).is_ok();
-    let mut missing = None;
+    let is_missing = |piece: &Piece| piece.node.blob().is_some_and(|id| !is_there(id));
     for piece in pieces {
-        piece.each(&mut |piece| {
-            missing =
-                missing.take().or_else(|| piece.node.blob().filter(|id| !is_there(*id)).map(|_| piece.path.clone()))
-        });
+        if let Some(Piece { path, .. }) = piece.find(&is_missing) {
+            return Err(Error::new(format!(
+                "the store is damaged: its copy of {path} is missing, so nothing was restored; {REPAIR}"
+            )));
+        }
     }
-    missing.map_or(Ok(()), |path| {
-        Err(Error::new(format!(
-            "the store is damaged: its copy of {path} is missing, so nothing was restored; {REPAIR}"
-        )))
-    })
+    Ok(())
 }
 
 /// The message of the snapshot before a restore. It does not repeat the row's own, which a search for that would find first.

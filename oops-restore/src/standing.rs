@@ -44,11 +44,11 @@ pub fn of(draft: &Draft) -> Vec<Standing> {
     for (path, _) in draft.plan.kept_as(Weight::Data) {
         add(Remedy::Data, path.to_string());
     }
-    let by_the_way = &draft.plan.by_the_way;
+    let incidental_data = &draft.plan.incidental_data;
     let mut named = HashSet::new();
-    for (path, kind) in by_the_way {
+    for (path, kind) in incidental_data {
         // A new directory stands for all that is in it.
-        if oops_store::key::split(path).is_none_or(|(dir, _)| !by_the_way.contains_key(dir)) {
+        if oops_store::key::split(path).is_none_or(|(dir, _)| !incidental_data.contains_key(dir)) {
             let remedy = match kind {
                 Kind::Live => Remedy::Live,
                 Kind::Data => Remedy::Data,

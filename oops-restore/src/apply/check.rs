@@ -20,10 +20,12 @@ use crate::plan::Plan;
 ///
 /// This trusts no stat cache: it reads the file, and the store's copy of it.
 pub fn replaced(root: &Path, objects: &Objects, plan: &Plan) -> Result<HashMap<Name, Option<Stamp>>> {
-    let files: Vec<_> =
-        plan.actions.iter().filter_map(|(path, action)| Some((path, action.have, action.have.blob()?))).collect();
-    let check = |(path, have, id): (&Name, Node, _)| {
-        objects.copy(id, &mut io::sink())?;
+    let replaced = plan.actions.iter().filter(|(_, action)| action.have.blob().is_some());
+    let files: Vec<(&Name, Node)> = replaced.map(|(path, action)| (path, action.have)).collect();
+    let check = |(path, have): (&Name, Node)| {
+        if let Some(id) = have.blob() {
+            objects.copy(id, &mut io::sink())?;
+        }
         Ok((path.clone(), stamp_if_same(root, path, &have).ok().flatten()))
     };
     files.into_par_iter().map(check).collect()
@@ -41,10 +43,8 @@ fn stamp_if_same(root: &Path, path: &[u8], saved: &Node) -> io::Result<Option<St
         sys::Kind::Link => (Body::Link(objects::hash(Kind::Blob, &dir.read_link(name)?)?), 0),
         sys::Kind::File => {
             let mut hasher = Hasher::new(Kind::Blob, stamp.size);
-            io::copy(
-                &mut BufReader::with_capacity(stamp.size.clamp(1, 256 << 10) as usize, dir.open_file(name)?),
-                &mut hasher,
-            )?;
+            let buffer_size = stamp.size.clamp(1, 256 << 10) as usize;
+            io::copy(&mut BufReader::with_capacity(buffer_size, dir.open_file(name)?), &mut hasher)?;
             (Body::File(hasher.finish()?), stamp.mode)
         }
         _ => return Ok(None),

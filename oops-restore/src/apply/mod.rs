@@ -1,5 +1,5 @@
 //! Carrying a plan out: all new content is staged, then what goes is removed, deepest first, and
-//! the rest is renamed into place. No step passes through a symlink, and none removes recursively.
+//! the rest is renamed into place. Nothing passes through a symlink, and nothing is removed recursively.
 
 pub mod check;
 mod scaffold;
@@ -19,7 +19,7 @@ use oops_store::{
 };
 use rayon::prelude::*;
 pub use scaffold::{Scaffold, remove_all};
-pub use stage::{Piece, Stager};
+pub use stage::{Durability, Piece, Stager};
 
 use crate::plan::{Action, Plan};
 
@@ -60,21 +60,22 @@ fn parent(path: &[u8]) -> &[u8] {
 impl Job<'_> {
     /// The new content. A new directory takes all that goes into it along, and appears in one rename.
     pub fn pieces(&self) -> Result<Vec<Piece>> {
-        let (mut tops, mut inside) = (Vec::new(), HashMap::<&[u8], Vec<Piece>>::new());
-        for (path, action) in
-            self.plan.actions.iter().rev().filter(|(_, action)| action.want.blob().is_some() || is_new_dir(action))
-        {
-            let piece = match action.whole {
-                true => Piece::whole(self.reader, path.clone(), action.want)?,
-                false => Piece {
-                    path: path.clone(),
-                    node: action.want,
-                    inside: inside.remove(&path[..]).unwrap_or_default(),
-                },
+        let mut tops = Vec::new();
+        let mut inside: HashMap<&[u8], Vec<Piece>> = HashMap::new();
+        // In reverse, a directory comes after its entries.
+        for (path, action) in self.plan.actions.iter().rev() {
+            if action.want.blob().is_none() && !is_new_dir(action) {
+                continue;
+            }
+            let piece = if action.whole {
+                Piece::whole(self.reader, path.clone(), action.want)?
+            } else {
+                Piece { path: path.clone(), node: action.want, inside: inside.remove(&path[..]).unwrap_or_default() }
             };
-            match self.plan.actions.get(parent(path)).is_some_and(is_new_dir) {
-                true => inside.entry(parent(path)).or_default().push(piece),
-                false => tops.push(piece),
+            if self.plan.actions.get(parent(path)).is_some_and(is_new_dir) {
+                inside.entry(parent(path)).or_default().push(piece);
+            } else {
+                tops.push(piece);
             }
         }
         tops.reverse();
@@ -104,12 +105,21 @@ impl Job<'_> {
             self.swap(pieces, rest, &mut done);
             Ok(())
         });
-        let may_be_litter = result.is_err() || !done.errors.is_empty();
-        done.errors.extend(scaffold.take_down(self.root, self.store, may_be_litter));
+        if result.is_err() || !done.errors.is_empty() {
+            scaffold.remove_temporary_files(self.root);
+        }
+        done.errors.extend(scaffold.take_down(self.root, self.store));
         result?;
-        for (path, action) in
-            self.plan.actions.iter().rev().filter(|(_, action)| action.want.is_dir() && !is_new_dir(action))
-        {
+        self.set_modes_of_old_dirs(&mut done);
+        Ok(done)
+    }
+
+    /// Gives the directories that were there already their planned modes, deepest first.
+    fn set_modes_of_old_dirs(&self, done: &mut Done) {
+        for (path, action) in self.plan.actions.iter().rev() {
+            if !action.want.is_dir() || is_new_dir(action) {
+                continue;
+            }
             match Dir::at_key(self.root, path).and_then(|dir| dir.set_mode(action.want.mode)) {
                 Ok(()) => {
                     let body = Body::Dir(action.have.folder().unwrap_or_default());
@@ -118,32 +128,30 @@ impl Job<'_> {
                 Err(error) => done.errors.push(PathNote::new(path, error)),
             }
         }
-        Ok(done)
     }
 
-    /// Gives each piece's temporary name, or why its directory cannot be written in. The others go ahead then.
+    /// Writes each piece under a temporary name, and gives that name. A piece whose directory cannot be written in gets
+    /// an error instead, and the others go ahead.
     fn stage(&self, scaffold: &Scaffold, pieces: &[&Piece]) -> Result<Vec<io::Result<Name>>> {
-        let (root, stamps) = (self.root, &self.stamps);
+        // The job itself cannot be shared between threads.
+        let Job { root, stamps, .. } = self;
         let stager = Stager { objects: self.reader.objects, progress: Progress::start("Restoring") };
         let stage = |(number, piece): (usize, &&Piece)| {
-            let dir = Dir::at_key(root, parent(&piece.path));
-            let dir = dir.and_then(|dir| {
-                if dir.is_writable() {
-                    Ok(dir)
-                } else {
-                    Err(io::Error::other("no permission to write in its directory"))
-                }
-            });
-            let sync = stamps.contains_key(&piece.path);
+            let dir = match Dir::at_key(root, parent(&piece.path)) {
+                Ok(dir) if dir.is_writable() => dir,
+                Ok(_) => return Ok(Err(io::Error::other("no permission to write in its directory"))),
+                Err(error) => return Ok(Err(error)),
+            };
+            let replaces_a_file = stamps.contains_key(&piece.path);
+            let durability = if replaces_a_file { Durability::Synced } else { Durability::Unsynced };
             let temp = scaffold.temp_name(number);
-            match dir {
-                Ok(dir) => stager.write(&dir, &temp, piece, sync).map(|()| Ok(temp)),
-                Err(error) => Ok(Err(error)),
-            }
+            stager.write(&dir, &temp, piece, durability)?;
+            Ok(Ok(temp))
         };
         pieces.par_iter().enumerate().map(stage).collect()
     }
 
+    /// Removes what goes, and renames the staged pieces into place.
     fn swap(&self, pieces: &[Piece], staged: Vec<io::Result<Name>>, done: &mut Done) {
         let unstaged: BTreeSet<&Name> =
             pieces.iter().zip(&staged).filter(|(_, temp)| temp.is_err()).map(|(piece, _)| &piece.path).collect();
@@ -162,7 +170,9 @@ impl Job<'_> {
         for (path, action) in actions {
             let may_hold_more = action.want.is_absent() && action.have.folder().is_some_and(|folder| folder.partial);
             match self.remove(path, action) {
-                Ok(()) => drop(done.edits.insert(path.clone(), Node::ABSENT)),
+                Ok(()) => {
+                    done.edits.insert(path.clone(), Node::ABSENT);
+                }
                 Err(error) if may_hold_more && error.kind() == io::ErrorKind::DirectoryNotEmpty => {}
                 Err(error) => done.errors.push(PathNote::new(path, error)),
             }
@@ -185,6 +195,7 @@ impl Job<'_> {
     fn place_each(&self, pieces: &[Piece], staged: Vec<io::Result<Name>>, done: &mut Done) {
         for (piece, temp) in pieces.iter().zip(staged) {
             let action = &self.plan.actions[&piece.path];
+            // What was in its way could not be removed, which has been reported.
             if needs_removing(action) && temp.is_ok() && !done.edits.contains_key(&piece.path) {
                 continue;
             }
@@ -199,12 +210,17 @@ impl Job<'_> {
         let whole = self.plan.actions[&piece.path].whole;
         let body = if piece.node.is_dir() && !whole { Body::Dir(Default::default()) } else { piece.node.body };
         done.edits.insert(piece.path.clone(), Node { body, ..piece.node });
-        piece.inside.iter().filter(|_| !whole).for_each(|piece| self.record(piece, done));
+        if !whole {
+            for inner in &piece.inside {
+                self.record(inner, done);
+            }
+        }
     }
 
     /// Looks at a file once more, just before it goes. That narrows the window for a write to it, and cannot close it.
     fn confirm(&self, dir: &Dir, path: &Name) -> io::Result<sys::Stat> {
-        let (now, saved) = (dir.stat(key::base(path))?, self.stamps.get(path).copied().flatten());
+        let now = dir.stat(key::base(path))?;
+        let saved = self.stamps.get(path).copied().flatten();
         // Replacing one of a file's hard links changes the others' ctime.
         let same = |saved: Stamp| {
             now.stamp == saved || now.stamp == Stamp { ctime: now.stamp.ctime, ..saved } && self.is_linked_twice(saved)
@@ -218,15 +234,18 @@ impl Job<'_> {
 
     fn remove(&self, path: &Name, action: &Action) -> io::Result<()> {
         let dir = Dir::at_key(self.root, parent(path))?;
-        let removed = match action.have.is_dir() {
-            true => dir.remove_dir(key::base(path)),
-            false => self.confirm(&dir, path).and_then(|_| dir.remove_file(key::base(path))),
+        let removed = if action.have.is_dir() {
+            dir.remove_dir(key::base(path))
+        } else {
+            self.confirm(&dir, path).and_then(|_| dir.remove_file(key::base(path)))
         };
-        sys::if_present(removed).map(drop)
+        sys::if_present(removed)?;
+        Ok(())
     }
 
     fn place(&self, piece: &Piece, temp: &Name) -> io::Result<()> {
-        let (dir, name) = (Dir::at_key(self.root, parent(&piece.path))?, key::base(&piece.path));
+        let dir = Dir::at_key(self.root, parent(&piece.path))?;
+        let name = key::base(&piece.path);
         if self.plan.actions.get(&piece.path).is_none_or(|action| action.have.is_absent() || needs_removing(action)) {
             return dir.rename_new(temp, name);
         }

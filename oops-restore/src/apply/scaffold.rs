@@ -53,25 +53,35 @@ impl Scaffold {
         format!("{}{number}", self.prefix()).as_str().into()
     }
 
-    /// Removes the temporary files that are left, if there `may_be_litter`, and gives directories their modes back.
-    /// If it cannot, it says which, and the note stays for the next restore.
-    pub fn take_down(&self, root: &Path, store: Option<&Store>, may_be_litter: bool) -> Vec<PathNote> {
-        for dir in self.dirs.iter().filter(|_| may_be_litter).filter_map(|key| Dir::at_key(root, key).ok()) {
-            for name in dir
-                .names(usize::MAX)
-                .unwrap_or_default()
-                .iter()
-                .filter(|name| name.starts_with(self.prefix().as_bytes()))
-            {
-                let _ = remove_all(&dir, name);
+    /// Removes the temporary files that a failed or killed restore has left.
+    pub fn remove_temporary_files(&self, root: &Path) {
+        let prefix = self.prefix();
+        for key in &self.dirs {
+            let Ok(dir) = Dir::at_key(root, key) else { continue };
+            for name in dir.names(usize::MAX).unwrap_or_default() {
+                if name.starts_with(prefix.as_bytes()) {
+                    let _ = remove_all(&dir, &name);
+                }
             }
         }
-        let close = |(key, mode): &(Name, u16)| {
-            let dir = Dir::at_key(root, key).ok().filter(|dir| dir.is_writable())?;
-            dir.set_mode(*mode).err().map(|error| PathNote::new(key, format!("it is left writable: {error}")))
-        };
-        let errors: Vec<_> = self.modes.iter().filter_map(close).collect();
-        let _ = store.filter(|_| errors.is_empty()).map(|store| std::fs::remove_file(note_path(store)));
+    }
+
+    /// Gives directories their modes back. If it cannot, it says which, and the note stays for the next restore.
+    pub fn take_down(&self, root: &Path, store: Option<&Store>) -> Vec<PathNote> {
+        let mut errors = Vec::new();
+        for (key, mode) in &self.modes {
+            if let Ok(dir) = Dir::at_key(root, key)
+                && dir.is_writable()
+                && let Err(error) = dir.set_mode(*mode)
+            {
+                errors.push(PathNote::new(key, format!("it is left writable: {error}")));
+            }
+        }
+        if errors.is_empty()
+            && let Some(store) = store
+        {
+            let _ = std::fs::remove_file(note_path(store));
+        }
         errors
     }
 
@@ -79,14 +89,16 @@ impl Scaffold {
     pub fn clear_after_crash(store: &Store) {
         let note = sys::read_small(&note_path(store)).and_then(|note| serde_json::from_slice::<Scaffold>(&note).ok());
         let Some(mut left) = note else { return };
-        let open =
-            |dir: &Name| key::parts(dir).all(key::is_plain).then(|| Dir::at_key(&store.root, dir).ok()).flatten();
+        let open = |dir: &Name| {
+            if key::parts(dir).all(key::is_plain) { Dir::at_key(&store.root, dir).ok() } else { None }
+        };
         left.dirs.retain(|dir| open(dir).is_some());
         // A mode that the user has set since is theirs.
         left.modes.retain(|(dir, mode)| {
             open(dir).is_some_and(|dir| dir.own_stat().is_ok_and(|stat| stat.stamp.mode == mode | 0o700))
         });
-        left.take_down(&store.root, Some(store), true);
+        left.remove_temporary_files(&store.root);
+        left.take_down(&store.root, Some(store));
     }
 
     /// Whether a restore is at work, or was killed.

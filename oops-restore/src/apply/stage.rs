@@ -33,35 +33,50 @@ impl Piece {
         Ok(Piece { path, node, inside })
     }
 
-    /// Calls `each` for it and for everything in it.
-    pub fn each(&self, each: &mut dyn FnMut(&Piece)) {
-        each(self);
-        self.inside.iter().for_each(|piece| piece.each(each));
+    /// The first piece, of this one and all in it, that passes a test.
+    pub fn find(&self, test: &dyn Fn(&Piece) -> bool) -> Option<&Piece> {
+        if test(self) {
+            return Some(self);
+        }
+        self.inside.iter().find_map(|piece| piece.find(test))
     }
 }
 
+/// Whether a piece's files must be on the disk before it gets its place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    Synced,
+    Unsynced,
+}
+
+/// Writes pieces from the store's objects.
 pub struct Stager<'a> {
     pub objects: &'a Objects,
     pub progress: Progress,
 }
 
 impl Stager<'_> {
-    /// Writes a piece into `dir` as `name`. With `sync`, its files are on the disk before it gets its place.
-    pub fn write(&self, dir: &Dir, name: &[u8], piece: &Piece, sync: bool) -> Result<()> {
+    /// Writes a piece into `dir` as `name`.
+    pub fn write(&self, dir: &Dir, name: &[u8], piece: &Piece, durability: Durability) -> Result<()> {
         let cannot = || format!("cannot write {}", piece.path);
         match piece.node.body {
             Body::File(id) => {
                 let mut file = dir.create_file(name).context(cannot)?;
                 self.objects.copy(id, &mut file).context(cannot)?;
-                // Restoring again mends a new file that a power cut has emptied, but never overwrites git state.
-                finish_file(&mut file, &piece.node, sync || piece.node.is(Class::Git)).context(cannot)?;
+                // If a power cut empties a new file, restoring again mends it. Git state is never overwritten, so it
+                // has to be right the first time.
+                let durability = if piece.node.is(Class::Git) { Durability::Synced } else { durability };
+                finish_file(&mut file, &piece.node, durability).context(cannot)?;
                 self.progress.tick();
                 Ok(())
             }
             Body::Link(id) => dir.create_link(name, &self.objects.read(id).context(cannot)?).context(cannot),
             Body::Dir(_) => {
                 let new = dir.create_dir(name).and_then(|()| dir.open_dir(name)).context(cannot)?;
-                piece.inside.par_iter().try_for_each(|piece| self.write(&new, key::base(&piece.path), piece, sync))?;
+                piece
+                    .inside
+                    .par_iter()
+                    .try_for_each(|piece| self.write(&new, key::base(&piece.path), piece, durability))?;
                 new.set_mode(piece.node.mode).context(cannot)
             }
             Body::Absent | Body::Skipped(_) => Ok(()),
@@ -70,11 +85,11 @@ impl Stager<'_> {
 }
 
 /// Source gets a fresh time, or build tools would miss the change. Local data gets its own back.
-fn finish_file(file: &mut std::fs::File, node: &Node, sync: bool) -> io::Result<()> {
+fn finish_file(file: &mut std::fs::File, node: &Node, durability: Durability) -> io::Result<()> {
     file.flush()?;
     sys::set_mode(file, node.mode)?;
     if let Ok(nanos @ 1..) = u64::try_from(node.mtime) {
         file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_nanos(nanos))?;
     }
-    if sync { sys::sync(&*file) } else { Ok(()) }
+    if durability == Durability::Synced { sys::sync(&*file) } else { Ok(()) }
 }

@@ -3,10 +3,8 @@
 use oops_common::{name::Name, term};
 use oops_store::{
     effect::{Move, Restaging, Reversal},
-    git::{Item, Staged, Target, Value},
+    git::{Commit, Commits, Exposure, Item, MOST_COMMITS, Staged, Target, Value},
 };
-
-use oops_store::git::{Commit, Commits, Exposure, MOST_COMMITS};
 
 /// So many commits are listed for one ref.
 const COMMITS: usize = 5;
@@ -79,6 +77,7 @@ pub fn conflict(reversal: &Reversal) -> String {
     term::some_of(reasons, 3)
 }
 
+/// A line for each thing that a reversal puts back, or one line that names its conflict.
 pub fn lines(reversal: &Reversal, commits: &Commits) -> Vec<Line> {
     let mut lines = Vec::new();
     if reversal.has_conflict() {
@@ -121,9 +120,11 @@ pub fn lines(reversal: &Reversal, commits: &Commits) -> Vec<Line> {
         lines.push(plain(&path.to_string(), "brought back", format!("the loss of {path}")));
     }
     let work_tree = &reversal.effect.dirs.work_tree;
-    for line in lines.iter_mut().filter(|_| !work_tree.is_empty()) {
-        line.label += &format!(" in {work_tree}");
-        line.standing += &format!(" in {work_tree}");
+    if !work_tree.is_empty() {
+        for line in &mut lines {
+            line.label += &format!(" in {work_tree}");
+            line.standing += &format!(" in {work_tree}");
+        }
     }
     lines
 }
@@ -207,19 +208,17 @@ fn ref_line(reversal: &Reversal, one: &Move, commits: &Commits) -> Line {
             (format!("back to {}, without:", at(to)), format!("{} (on {name}{pushed})", count(&leaving)))
         }
     };
-    let line = |commit: &Commit| {
-        let exposure = match commit.exposure {
-            Exposure::Local => "",
-            Exposure::Fetched => "(from the remote) ",
-            Exposure::Pushed => "(pushed) ",
-        };
-        format!("{} {exposure}{}", short_id(&commit.id), commit.subject)
-    };
-    let mut listed: Vec<String> = leaving.iter().take(COMMITS).map(line).collect();
-    if leaving.len() > COMMITS {
-        listed.push(format!("and {} more", leaving.len() - COMMITS));
-    }
+    let listed = term::first_lines(leaving.iter().map(commit_line), COMMITS);
     Line { label, fate, commits: listed, standing, has_pushed }
+}
+
+fn commit_line(commit: &Commit) -> String {
+    let exposure = match commit.exposure {
+        Exposure::Local => "",
+        Exposure::Fetched => "(from the remote) ",
+        Exposure::Pushed => "(pushed) ",
+    };
+    format!("{} {exposure}{}", short_id(&commit.id), commit.subject)
 }
 
 /// The changed paths of the index that have staged edits, now or afterwards. The others only follow a commit.

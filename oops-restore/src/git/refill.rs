@@ -23,7 +23,8 @@ pub struct Refill<'a> {
     missing: BTreeMap<Name, Node>,
 }
 
-/// Whether a path in a git directory leads to objects. What only speeds git up would not fit the packs there now.
+/// Whether a path in a git directory holds objects. Indexes that only speed git up are left out, since they would not
+/// fit the packs that are there now.
 fn is_content(path: &[u8]) -> bool {
     let name = key::base(path);
     let is_derived = name == b"info" || name.starts_with(b"multi-pack-index") || name.ends_with(b".bitmap");
@@ -54,6 +55,7 @@ impl<'a> Refill<'a> {
         let lost: key::Set = reversal.lost.keys().collect();
         let saved_in = reversal.restaging.as_ref().and_then(|restaging| restaging.saved_in.as_deref());
         let mut sources: Vec<&View> = saved_in.into_iter().collect();
+        // Objects come from the snapshot before the first change of each item that gets a value back.
         let mut unplaced: Vec<_> = reversal.moves.iter().filter(|one| one.to.is_some()).map(|one| &one.item).collect();
         for (number, transition) in reversal.effect.transitions.iter().enumerate() {
             let count = unplaced.len();

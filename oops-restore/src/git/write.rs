@@ -22,8 +22,8 @@ use oops_store::{
     sys::{self, Dir},
 };
 
-use super::{GitPlan, RepositoryPlan};
-use crate::apply::{Piece, Stager, remove_all};
+use super::plan::{GitPlan, RepositoryPlan};
+use crate::apply::{Durability, Piece, Stager, remove_all};
 
 /// Runs git on a repository, with the project's own programs switched off.
 fn git(repository: &Repository, words: &[&OsStr], input: &[u8]) -> Result<()> {
@@ -43,8 +43,25 @@ fn git(repository: &Repository, words: &[&OsStr], input: &[u8]) -> Result<()> {
     Ok(())
 }
 
+/// An update is run backwards to take it back when a later one has failed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    Forwards,
+    Backwards,
+}
+
+impl Direction {
+    /// What something is and what it becomes, given what it is `before` and `after` the update.
+    fn ends<T>(self, before: T, after: T) -> (T, T) {
+        match self {
+            Direction::Forwards => (before, after),
+            Direction::Backwards => (after, before),
+        }
+    }
+}
+
 /// One change that can be made in either direction.
-enum Step<'a> {
+enum Update<'a> {
     Refs(Vec<&'a Move>),
     /// A ref that only helps `git diff`. `git gc` does not keep its object, so it may be past bringing back.
     Hint(&'a Move),
@@ -56,7 +73,7 @@ enum Step<'a> {
 }
 
 /// A line for `git update-ref -z --stdin`.
-fn ref_order(item: &Item, from: Option<String>, to: Option<String>) -> Vec<u8> {
+fn ref_instruction(item: &Item, from: Option<String>, to: Option<String>) -> Vec<u8> {
     // Git leaves some of an operation's refs behind, so nobody knows what they are now.
     let is_known = !item.is_operation();
     let (verb, values) = match (from, to) {
@@ -68,64 +85,75 @@ fn ref_order(item: &Item, from: Option<String>, to: Option<String>) -> Vec<u8> {
 }
 
 /// The lines for `git update-index -z --index-info` that make some paths what they are in another index.
-fn index_orders(restaging: &Restaging, forwards: bool) -> Vec<u8> {
-    let (from, to) = if forwards { (&restaging.from, &restaging.to) } else { (&restaging.to, &restaging.from) };
-    let mut orders = Vec::new();
+fn index_instructions(restaging: &Restaging, direction: Direction) -> Vec<u8> {
+    let (from, to) = direction.ends(&restaging.from, &restaging.to);
+    let mut instructions = Vec::new();
     for path in from.differing(to) {
         // Mode 0 removes every stage of the path.
         let removal = from.at(path).first().map(|version| format!("0 {}\t", version.id));
         let additions =
             to.at(path).iter().map(|version| format!("{:o} {} {}\t", version.mode, version.id, version.stage));
-        for order in removal.into_iter().chain(additions) {
-            orders.extend([order.as_bytes(), path, b"\0"].concat());
+        for instruction in removal.into_iter().chain(additions) {
+            instructions.extend([instruction.as_bytes(), path, b"\0"].concat());
         }
     }
-    orders
+    instructions
 }
 
-impl Step<'_> {
-    fn take(&self, repository: &Repository, forwards: bool) -> Result<()> {
+/// Makes the stash hold these entries, oldest first. Unless some only have to be added on top, it is built anew.
+fn set_stash(repository: &Repository, wanted: &[Stash]) -> Result<()> {
+    let mut now = repository.refs().stash();
+    if !wanted.starts_with(&now) || now.is_empty() {
+        git(repository, &["update-ref", "-d", "refs/stash"].map(OsStr::new), b"")?;
+        now.clear();
+    }
+    for entry in &wanted[now.len()..] {
+        let message = name::to_path(if entry.message.is_empty() { b"oops" } else { &entry.message });
+        let words = ["update-ref", "--create-reflog", "refs/stash", &entry.id, "-m"].map(OsStr::new);
+        git(repository, &[&words[..], &[message.as_os_str()]].concat(), b"")?;
+    }
+    Ok(())
+}
+
+impl Update<'_> {
+    fn run(&self, repository: &Repository, direction: Direction) -> Result<()> {
         let run =
             |words: &[&str], input: &[u8]| git(repository, &words.iter().map(OsStr::new).collect::<Vec<_>>(), input);
         let ends = |one: &Move| {
             let [from, to] = [&one.from, &one.to].map(|value| value.as_ref().map(Value::spell));
-            if forwards { (from, to) } else { (to, from) }
+            direction.ends(from, to)
         };
         match self {
-            Step::Refs(moves) => {
-                let order = |one: &&Move| {
+            Update::Refs(moves) => {
+                let instruction = |one: &&Move| {
                     let (from, to) = ends(one);
-                    ref_order(&one.item, from, to)
+                    ref_instruction(&one.item, from, to)
                 };
-                let orders: Vec<u8> = moves.iter().flat_map(order).collect();
-                run(&["update-ref", "-m", "oops", "--no-deref", "-z", "--stdin"], &orders)
+                let instructions: Vec<u8> = moves.iter().flat_map(instruction).collect();
+                run(&["update-ref", "-m", "oops", "--no-deref", "-z", "--stdin"], &instructions)
             }
-            Step::Hint(one) => Step::Refs(vec![one]).take(repository, forwards).or(Ok(())),
-            Step::Head(one) => match ends(one).1 {
-                Some(name) if name.starts_with("refs/") => run(&["symbolic-ref", "-m", "oops", "HEAD", &name], b""),
-                Some(id) => run(&["update-ref", "-m", "oops", "--no-deref", "HEAD", &id], b""),
-                None => Ok(()),
-            },
-            Step::Stash(before, after) => {
-                let wanted = if forwards { after } else { *before };
-                let mut now = repository.refs().stash();
-                if !wanted.starts_with(&now) || now.is_empty() {
-                    run(&["update-ref", "-d", "refs/stash"], b"")?;
-                    now.clear();
+            Update::Hint(one) => Update::Refs(vec![one]).run(repository, direction).or(Ok(())),
+            Update::Head(one) => match ends(one) {
+                (_, Some(name)) if name.starts_with("refs/") => {
+                    run(&["symbolic-ref", "-m", "oops", "HEAD", &name], b"")
                 }
-                wanted[now.len()..].iter().try_for_each(|entry| {
-                    let message = name::to_path(if entry.message.is_empty() { b"oops" } else { &entry.message });
-                    let words = ["update-ref", "--create-reflog", "refs/stash", &entry.id, "-m"].map(OsStr::new);
-                    git(repository, &[&words[..], &[message.as_os_str()]].concat(), b"")
-                })
+                (_, Some(id)) => run(&["update-ref", "-m", "oops", "--no-deref", "HEAD", &id], b""),
+                (_, None) => Ok(()),
+            },
+            Update::Stash(before, after) => {
+                let (_, wanted) = direction.ends(*before, &after[..]);
+                set_stash(repository, wanted)
             }
-            Step::Index(restaging) => run(&["update-index", "-z", "--index-info"], &index_orders(restaging, forwards)),
+            Update::Index(restaging) => {
+                run(&["update-index", "-z", "--index-info"], &index_instructions(restaging, direction))
+            }
         }
     }
 }
 
-/// HEAD never points to a branch that has been deleted, unless that is in the way of one such as `branch/more`.
-fn steps(plan: &RepositoryPlan) -> Vec<Step<'_>> {
+/// The updates in the order in which they run. Branches are deleted after HEAD has left them, unless the name is in the
+/// way of a new one, as `a` is of `a/b`.
+fn updates(plan: &RepositoryPlan) -> Vec<Update<'_>> {
     let reversal = &plan.reversal;
     let refs = reversal.moves.iter().filter(|one| matches!(one.item, Item::Ref(_) | Item::OperationRef(_)));
     let (hints, refs): (Vec<&Move>, Vec<&Move>) = refs.partition(|one| one.item.name() == b"AUTO_MERGE");
@@ -133,16 +161,16 @@ fn steps(plan: &RepositoryPlan) -> Vec<Step<'_>> {
     let names: Vec<Name> = written.iter().map(|one| one.item.name().into()).collect();
     let names: key::Set = names.iter().collect();
     let (in_the_way, deleted) = deleted.into_iter().partition(|one| names.meets(one.item.name()));
-    let mut steps = vec![Step::Refs(in_the_way), Step::Refs(written)];
-    steps.extend(reversal.moves.iter().find(|one| one.item == Item::Head).map(Step::Head));
-    steps.push(Step::Refs(deleted));
-    steps.extend(hints.into_iter().map(Step::Hint));
+    let mut updates = vec![Update::Refs(in_the_way), Update::Refs(written)];
+    updates.extend(reversal.moves.iter().find(|one| one.item == Item::Head).map(Update::Head));
+    updates.push(Update::Refs(deleted));
+    updates.extend(hints.into_iter().map(Update::Hint));
     if reversal.moves.iter().any(|one| matches!(one.item, Item::Stash(_))) {
-        steps.push(Step::Stash(&reversal.now.stash, plan.stash()));
+        updates.push(Update::Stash(&reversal.now.stash, plan.stash()));
     }
-    steps.extend(reversal.restaging.iter().filter(|restaging| restaging.saved_in.is_none()).map(Step::Index));
-    steps.retain(|step| !matches!(step, Step::Refs(moves) if moves.is_empty()));
-    steps
+    updates.extend(reversal.restaging.iter().filter(|restaging| restaging.saved_in.is_none()).map(Update::Index));
+    updates.retain(|update| !matches!(update, Update::Refs(moves) if moves.is_empty()));
+    updates
 }
 
 /// A file or directory in a git directory that is about to be replaced or removed. The snapshot before has it.
@@ -175,7 +203,7 @@ impl Replacement {
         let replacement = Replacement { path, dir, name: name.into(), staged: node.is_saved().then(temp_name) };
         if let Some(temp) = &replacement.staged {
             let stager = Stager { objects: reader.objects, progress: Progress::default() };
-            stager.write(&replacement.dir, temp, &Piece::whole(reader, inside.into(), node)?, true)?;
+            stager.write(&replacement.dir, temp, &Piece::whole(reader, inside.into(), node)?, Durability::Synced)?;
         }
         Ok(replacement)
     }
@@ -219,17 +247,20 @@ fn replacements(plan: &RepositoryPlan, reader: &Reader) -> Result<Vec<Replacemen
     Ok(replacements)
 }
 
-/// Moves everything in a plan, or if git refuses nothing. The plan's files are in place already.
+/// Makes all the updates of a plan. If git refuses one, the earlier ones are taken back. The plan's `files` must be in
+/// place already.
 pub fn carry_out(plan: &GitPlan, reader: &Reader) -> Result<()> {
     let mut files = Vec::new();
-    let mut all_steps = Vec::new();
+    let mut all_updates = Vec::new();
     for plan in plan.chosen() {
         files.extend(replacements(plan, reader)?);
-        all_steps.extend(steps(plan).into_iter().map(|step| (&plan.repository, step)));
+        all_updates.extend(updates(plan).into_iter().map(|update| (&plan.repository, update)));
     }
-    for (at, (repository, step)) in all_steps.iter().enumerate() {
-        if let Err(error) = step.take(repository, true) {
-            all_steps[..=at].iter().rev().for_each(|(repository, step)| drop(step.take(repository, false)));
+    for (at, (repository, update)) in all_updates.iter().enumerate() {
+        if let Err(error) = update.run(repository, Direction::Forwards) {
+            for (repository, update) in all_updates[..=at].iter().rev() {
+                let _ = update.run(repository, Direction::Backwards);
+            }
             return Err(error);
         }
     }

@@ -5,7 +5,10 @@ use std::rc::Rc;
 use oops_common::{Result, name::Name};
 use oops_store::{Class, Node, Reason, key, state::Top};
 
-use super::{Basis, Planner, Weight};
+use super::{
+    model::{Basis, Weight},
+    planner::Planner,
+};
 
 impl Planner<'_> {
     /// Why a saved git directory would be no sound repository, if it would not.
@@ -15,7 +18,9 @@ impl Planner<'_> {
             let partial = node.folder().is_some_and(|folder| folder.partial).then_some(Reason::GitBudget);
             // Without its large files, a repository is still sound.
             let is_annex = matches!(key::base(path), b"lfs" | b"annex");
-            gap = gap.or(node.reason().or(partial).filter(|reason| !reason.is_harmless() && !is_annex));
+            if gap.is_none() && !is_annex {
+                gap = node.reason().or(partial).filter(|reason| !reason.is_harmless());
+            }
             gap.is_none()
         })?;
         Ok(gap)
@@ -42,11 +47,14 @@ impl Planner<'_> {
         // A submodule's or a worktree's `.git` is no use without what it points to.
         let pointed_to = from.meta.git_dirs.iter().filter(|dirs| key::join(&dirs.work_tree, b".git") == *path);
         for dir in pointed_to.flat_map(|dirs| [&dirs.common, &dirs.own]) {
-            let (have, want) = (self.have(dir)?, self.reader.lookup(from, dir)?);
+            let have = self.have(dir)?;
+            let want = self.reader.lookup(from, dir)?;
             let covered =
                 key::ancestors(dir).any(|above| self.plan.actions.get(above).is_some_and(|action| action.whole));
+            if covered || !want.is(Class::Git) || !want.is_dir() {
+                continue;
+            }
             match have.reason() {
-                _ if covered || !want.is(Class::Git) || !want.is_dir() => {}
                 Some(reason) => self.need(dir, reason, want)?,
                 None => self.offer_git(dir, have, want, from)?,
             }

@@ -12,14 +12,21 @@ use oops_store::{
     sys::Kind,
 };
 
-/// What a directory hands down, unless nothing in it is source or its rules were not saved.
-type Inside = Option<(Zone, Arc<Rules>)>;
+/// What decides the class of a directory's entries.
+#[derive(Clone)]
+struct DirRules {
+    zone: Zone,
+    rules: Arc<Rules>,
+}
 
-/// Remembers the directories that it has judged, in each snapshot.
+/// The ignore rules of snapshots, read once for each directory.
 #[derive(Default)]
-pub struct Judge(HashMap<(*const Top, Name), Inside>);
+pub struct SourceRules {
+    /// By snapshot and directory. `None` means that nothing in it is source, or that its rules were not saved.
+    known: HashMap<(*const Top, Name), Option<DirRules>>,
+}
 
-impl Judge {
+impl SourceRules {
     pub fn is_source(&mut self, reader: &Reader, top: &Rc<Top>, path: &[u8], node: &Node) -> Result<bool> {
         let kind = match node.body {
             Body::Dir(_) => Kind::Dir,
@@ -27,25 +34,24 @@ impl Judge {
             _ => Kind::File,
         };
         let Some((dir, _)) = key::split(path) else { return Ok(false) };
-        let verdict =
-            self.inside(reader, top, dir)?.map(|(zone, rules)| classes::classify(zone, &rules, path, kind, || false));
-        Ok(verdict.is_some_and(|verdict| verdict.class == Ok(Class::Source)))
+        let Some(DirRules { zone, rules }) = self.rules_in(reader, top, dir)? else { return Ok(false) };
+        Ok(classes::classify(zone, &rules, path, kind, || false).class == Ok(Class::Source))
     }
 
-    fn inside(&mut self, reader: &Reader, top: &Rc<Top>, dir: &[u8]) -> Result<Inside> {
+    fn rules_in(&mut self, reader: &Reader, top: &Rc<Top>, dir: &[u8]) -> Result<Option<DirRules>> {
         let key = (Rc::as_ptr(top), Name::from(dir));
-        if !self.0.contains_key(&key) {
-            let inside = self.enter(reader, top, dir)?;
-            self.0.insert(key.clone(), inside);
+        if !self.known.contains_key(&key) {
+            let inside = self.read_rules(reader, top, dir)?;
+            self.known.insert(key.clone(), inside);
         }
-        Ok(self.0[&key].clone())
+        Ok(self.known[&key].clone())
     }
 
-    fn enter(&mut self, reader: &Reader, top: &Rc<Top>, dir: &[u8]) -> Result<Inside> {
+    fn read_rules(&mut self, reader: &Reader, top: &Rc<Top>, dir: &[u8]) -> Result<Option<DirRules>> {
         let (mut zone, above) = match key::split(dir) {
             None => (if key::is_outside(dir) { Zone::Outside } else { Zone::Source }, None),
             Some((parent, _)) => {
-                let Some((zone, rules)) = self.inside(reader, top, parent)? else { return Ok(None) };
+                let Some(DirRules { zone, rules }) = self.rules_in(reader, top, parent)? else { return Ok(None) };
                 let verdict = classes::classify(zone, &rules, dir, Kind::Dir, || false);
                 if verdict.class.is_err() {
                     return Ok(None);
@@ -57,7 +63,8 @@ impl Judge {
         if excludes.is_some() && zone != Zone::Wanted {
             zone = Zone::Source;
         }
-        let (node, mut texts) = (reader.lookup(top, dir)?, [Vec::new(), Vec::new()]);
+        let node = reader.lookup(top, dir)?;
+        let mut texts = [Vec::new(), Vec::new()];
         for (file, text) in rules::FILES.into_iter().zip(&mut texts) {
             match reader.below(node, file)?.body {
                 Body::File(id) => *text = reader.objects.read(id)?,
@@ -66,6 +73,6 @@ impl Judge {
             }
         }
         let [git, oops] = texts;
-        Ok(Some((zone, Rules::below(above, dir, excludes, || Texts { git, oops }))))
+        Ok(Some(DirRules { zone, rules: Rules::below(above, dir, excludes, || Texts { git, oops }) }))
     }
 }

@@ -1,18 +1,9 @@
 //! Moving back what a row has moved and no snapshot has saved, such as the `node_modules` in a renamed directory.
 
-use oops_common::{Result, name::Name};
-use oops_store::{Node, Reason, effect::Moved, key};
+use oops_common::Result;
+use oops_store::{Reason, effect::Moved, key};
 
-use super::Planner;
-
-/// Something that is renamed to the key that it had.
-#[derive(Clone, Debug)]
-pub struct MoveBack {
-    /// The key that it has now.
-    pub from: Name,
-    /// What the present says of it.
-    pub node: Node,
-}
+use super::{model::MoveBack, planner::Planner};
 
 impl Planner<'_> {
     /// Plans to reverse a move, if the thing is still where it was put and its old place is free.

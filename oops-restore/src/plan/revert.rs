@@ -1,6 +1,6 @@
 //! Taking back what some spans did to paths, and keeping all that has happened since.
 
-use std::rc::Rc;
+use std::{collections::BTreeMap, rc::Rc};
 
 use foldhash::{HashMap, HashSet};
 use oops_common::{Result, name::Name};
@@ -13,115 +13,201 @@ use oops_store::{
     timeline::{Role, Segment, change},
 };
 
-use super::{Action, Basis, OnConflict, Plan, Planner, Weight};
-use crate::hunks::Piece;
+use super::{
+    model::{Action, Basis, Plan, Weight},
+    options::OnConflict,
+    planner::Planner,
+};
+use crate::hunks::PartialChange;
 
-/// Plans to take back the `effects` of `parts`, which are in the order of the log.
+/// Each path's changes, oldest first.
+type Chains = BTreeMap<Name, Vec<Segment>>;
+
+/// The spans that are taken back, and their effects sorted by the way in which that is done.
+struct Reverted<'a> {
+    history: &'a History<'a>,
+    /// In the order of the log.
+    spans: &'a [usize],
+    /// Every span is a restore, as in a redo.
+    are_restores: bool,
+    all_effects: &'a Effects,
+    /// The effects other than those on a database with logs, which is taken back as a whole. The chains are of these.
+    path_effects: Effects,
+    files: Chains,
+    data: Chains,
+    losses: Chains,
+}
+
+/// Plans to take back the `effects` of `spans`, which are in the order of the log.
 pub fn plan(
     mut planner: Planner,
     history: &History,
-    parts: &[usize],
+    spans: &[usize],
     effects: &Effects,
-    pieces: &[Piece],
+    partial_changes: &[PartialChange],
 ) -> Result<Plan> {
-    for of_file in pieces.chunk_by(|a, b| a.segment.path == b.segment.path) {
-        let chain: Vec<Segment> = of_file.iter().map(|piece| piece.segment.clone()).collect();
-        let path = &chain[0].path;
-        if planner.select(path) {
-            for Piece { segment, content } in of_file {
-                planner.plan.blobs.extend(segment.before.blob().map(|id| (id, content.clone())));
-            }
-            planner.unwind(path, &chain, &history.top(chain[0].from)?, Basis::Named)?;
-            planner.plan.actions.entry(path.clone()).and_modify(|action| action.merged = true);
-            planner.plan.in_part.insert(path.clone());
-        }
-    }
-    let timeline = &history.timeline;
-    let by_restore = parts.iter().all(|part| timeline.spans[*part].role == Role::Restore);
-    let named: key::Set = parts.iter().flat_map(|part| &timeline.entries[*part].named).collect();
+    planner.revert_hunks(history, partial_changes)?;
     let mut databases = planner.effects_by_database(history, effects)?;
-    // What comes back for one that was lost is an older copy, whatever else happened to it.
+    // A database that had not been saved comes back as an older copy, like any other loss.
     databases.retain(|_, effects| effects.first().is_some_and(|first| first.segment.before.reason().is_none()));
-    let whole: HashSet<&Name> = databases.values().flatten().map(|effect| &effect.segment.path).collect();
-    let all = effects;
-    let effects = &all.clone().keeping(|effect| !whole.contains(&effect.segment.path));
-    let files = effects.chains(&[Kind::File]);
-    let data = effects.chains(Kind::DATA);
-    let mut data_kinds: HashMap<&Name, Kind> = HashMap::default();
-    for effect in effects.iter().filter(|effect| Kind::DATA.contains(&effect.kind)) {
-        // One call that damaged it outweighs others during which it only changed.
-        let kind = data_kinds.entry(&effect.segment.path).or_insert(effect.kind);
-        if effect.kind == Kind::Data {
-            *kind = Kind::Data;
-        }
-    }
+    let in_databases: HashSet<&Name> = databases.values().flatten().map(|effect| &effect.segment.path).collect();
+    let path_effects = effects.clone().keeping(|effect| !in_databases.contains(&effect.segment.path));
+    let reverted = Reverted {
+        history,
+        spans,
+        are_restores: spans.iter().all(|span| history.timeline.spans[*span].role == Role::Restore),
+        all_effects: effects,
+        files: path_effects.chains(&[Kind::File]),
+        data: path_effects.chains(Kind::DATA),
+        losses: path_effects.chains(&[Kind::Loss, Kind::Regenerable]),
+        path_effects,
+    };
 
-    for (path, chain) in &files {
-        if !planner.select(path) {
-            continue;
-        }
-        let is_source = chain.iter().any(|segment| segment.before.is(Class::Source) || segment.after.is(Class::Source));
-        let basis = if !chain.iter().any(|segment| segment.exact) {
-            Basis::Local
-        } else if is_source && !by_restore && !named.contains(path) {
-            Basis::Source
-        } else {
-            Basis::Named
-        };
-        planner.unwind(path, chain, &history.top(chain[0].from)?, basis)?;
-    }
-    let losses = effects.chains(&[Kind::Loss, Kind::Regenerable]);
-    for moved in history.moves(parts)?.iter().filter(|moved| by_restore || losses.contains_key(&moved.from)) {
-        planner.move_back(moved)?;
-    }
-    let moved: key::Set = planner.plan.moves.iter().flat_map(|(path, back)| [path, &back.from]).collect();
-    for (path, chain) in &data {
-        if moved.contains(path) || !planner.select(path) {
-            continue;
-        }
-        // A call may have named it too, before or after. What its own program wrote before that is not to be lost.
-        let is_live = data_kinds[path] == Kind::Live;
-        let first = files.get(path).map(|named| &named[0]).filter(|named| is_live || named.from < chain[0].from);
-        let first = first.unwrap_or(&chain[0]);
-        let net = Segment { before: first.before, from: first.from, ..chain[chain.len() - 1].clone() };
-        planner.roll_back(&net, data_kinds[path], &history.top(net.from)?)?;
-    }
-    for (path, chain) in &losses {
-        // What a turn has moved twice was in between only for a moment.
-        let is_passing = !moved.is_empty() && planner.reader.lookup(&*history.top(parts[0])?, path)?.is_absent();
-        let is_covered = if chain[0].before.is_pruned() {
-            all.iter().any(|earlier| earlier.segment.path == *path && earlier.segment.from < chain[0].from)
-        } else {
-            files.contains_key(path)
-        };
-        if !is_covered && !moved.contains(path) && !is_passing && planner.select(path) {
-            planner.mend_loss(history, &chain[0])?;
-        }
-    }
-    for (own, effects) in &databases {
+    planner.revert_files(&reverted)?;
+    let moved = planner.revert_moves(&reverted)?;
+    planner.revert_data(&reverted, &moved)?;
+    planner.revert_losses(&reverted, &moved)?;
+    for (database, effects) in &databases {
         if effects.iter().any(|effect| planner.select(&effect.segment.path)) {
-            planner.revert_database(history, own, effects)?;
+            planner.revert_database(history, database, effects)?;
         }
     }
-    for segment in effects.iter().filter(|effect| effect.segment.from < effect.span).map(|effect| &effect.segment) {
-        let is_from_there = |action: &Action| action.want == segment.before;
-        if planner.plan.actions.get(&segment.path).is_some_and(is_from_there) {
-            planner.note_age(&segment.path, history.log.entries[segment.from].time, Reason::Unstable);
-        }
-    }
-    if let Some(first) = parts.first() {
+    planner.note_older_copies(&reverted);
+    if let Some(first) = spans.first() {
         planner.plan.root_mode = history.top(*first)?.node(b"").mode;
     }
+
     let mut plan = planner.settle(Weight::Conflict)?;
     let is_data = |path: &Name| {
-        data.contains_key(path) || databases.get(path).is_some_and(|all| all.iter().any(|effect| effect.is_to_data()))
+        reverted.data.contains_key(path)
+            || databases.get(path).is_some_and(|all| all.iter().any(|effect| effect.is_to_data()))
     };
-    plan.leaves_data = !plan.by_the_way.is_empty()
+    plan.leaves_data = !plan.incidental_data.is_empty()
         || plan.kept.iter().any(|(path, kept)| kept.weight == Weight::Data || is_data(path));
     Ok(plan)
 }
 
+/// The kind of each path's change to local data. One call that damaged it outweighs others during which it only changed.
+fn kinds_of_data(effects: &Effects) -> HashMap<&Name, Kind> {
+    let mut kinds = HashMap::default();
+    for effect in effects.iter().filter(|effect| Kind::DATA.contains(&effect.kind)) {
+        let kind = kinds.entry(&effect.segment.path).or_insert(effect.kind);
+        if effect.kind == Kind::Data {
+            *kind = Kind::Data;
+        }
+    }
+    kinds
+}
+
 impl Planner<'_> {
+    /// Takes back the hunks that `--hunk` has chosen.
+    fn revert_hunks(&mut self, history: &History, partial_changes: &[PartialChange]) -> Result<()> {
+        for of_file in partial_changes.chunk_by(|a, b| a.segment.path == b.segment.path) {
+            let chain: Vec<Segment> = of_file.iter().map(|partial| partial.segment.clone()).collect();
+            let path = &chain[0].path;
+            if !self.select(path) {
+                continue;
+            }
+            for PartialChange { segment, content } in of_file {
+                if let Some(id) = segment.before.blob() {
+                    self.plan.blobs.insert(id, content.clone());
+                }
+            }
+            self.unwind(path, &chain, &history.top(chain[0].from)?, Basis::Named)?;
+            if let Some(action) = self.plan.actions.get_mut(path) {
+                action.merged = true;
+            }
+            self.plan.in_part.insert(path.clone());
+        }
+        Ok(())
+    }
+
+    /// Takes back the changes to source and to named paths, and brings back local data that went missing.
+    fn revert_files(&mut self, reverted: &Reverted) -> Result<()> {
+        let history = reverted.history;
+        let named: key::Set = reverted.spans.iter().flat_map(|span| &history.timeline.entries[*span].named).collect();
+        for (path, chain) in &reverted.files {
+            if !self.select(path) {
+                continue;
+            }
+            let is_source =
+                chain.iter().any(|segment| segment.before.is(Class::Source) || segment.after.is(Class::Source));
+            let basis = if !chain.iter().any(|segment| segment.exact) {
+                Basis::Local
+            } else if is_source && !reverted.are_restores && !named.contains(path) {
+                Basis::Source
+            } else {
+                Basis::Named
+            };
+            self.unwind(path, chain, &history.top(chain[0].from)?, basis)?;
+        }
+        Ok(())
+    }
+
+    /// Moves back what was moved without being saved. Gives the paths at both ends of those moves.
+    fn revert_moves(&mut self, reverted: &Reverted) -> Result<key::Set> {
+        for moved in reverted.history.moves(reverted.spans)? {
+            if reverted.are_restores || reverted.losses.contains_key(&moved.from) {
+                self.move_back(&moved)?;
+            }
+        }
+        Ok(self.plan.moves.iter().flat_map(|(path, back)| [path, &back.from]).collect())
+    }
+
+    /// Deals with the local data that was modified or made.
+    fn revert_data(&mut self, reverted: &Reverted, moved: &key::Set) -> Result<()> {
+        let kinds = kinds_of_data(&reverted.path_effects);
+        for (path, chain) in &reverted.data {
+            if moved.contains(path) || !self.select(path) {
+                continue;
+            }
+            let kind = kinds[path];
+            // Another call may have named the path. Go back to before that call if it came first. Do so for live data
+            // in any case, so that what its own program wrote before the call is not lost.
+            let first = match reverted.files.get(path) {
+                Some(named) if kind == Kind::Live || named[0].from < chain[0].from => &named[0],
+                _ => &chain[0],
+            };
+            let net = Segment { before: first.before, from: first.from, ..chain[chain.len() - 1].clone() };
+            self.roll_back(&net, kind, &reverted.history.top(net.from)?)?;
+        }
+        Ok(())
+    }
+
+    /// Deals with what is gone and had not been saved.
+    fn revert_losses(&mut self, reverted: &Reverted, moved: &key::Set) -> Result<()> {
+        let history = reverted.history;
+        for (path, chain) in &reverted.losses {
+            let loss = &chain[0];
+            // If a turn has moved `a` to `b` and then to `c`, nothing is lost at `b`.
+            let was_temporary =
+                !moved.is_empty() && self.reader.lookup(&*history.top(reverted.spans[0])?, path)?.is_absent();
+            let has_other_copy = if loss.before.is_pruned() {
+                reverted
+                    .all_effects
+                    .iter()
+                    .any(|earlier| earlier.segment.path == *path && earlier.segment.from < loss.from)
+            } else {
+                reverted.files.contains_key(path)
+            };
+            if !has_other_copy && !moved.contains(path) && !was_temporary && self.select(path) {
+                self.recover_loss(history, loss)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes which files come back from before their span, because a program was writing them when the span began.
+    fn note_older_copies(&mut self, reverted: &Reverted) {
+        for effect in reverted.path_effects.iter() {
+            let segment = &effect.segment;
+            let is_from_there = |action: &Action| action.want == segment.before;
+            if segment.from < effect.span && self.plan.actions.get(&segment.path).is_some_and(is_from_there) {
+                self.note_age(&segment.path, reverted.history.log.entries[segment.from].time, Reason::Unstable);
+            }
+        }
+    }
+
     /// Takes one path's changes out of it, newest first.
     fn unwind(&mut self, path: &Name, chain: &[Segment], from: &Rc<Top>, basis: Basis) -> Result<()> {
         let have = self.have(path)?;
@@ -130,7 +216,7 @@ impl Planner<'_> {
             return self.offer(path, have, original, from, basis);
         }
         if change::is_outgrown(chain, have) && !self.options.scope.data {
-            self.plan.by_the_way.insert(path.clone(), Kind::New);
+            self.plan.incidental_data.insert(path.clone(), Kind::New);
             return Ok(());
         }
         let is_generated = change::is_generated(&chain[0]);
@@ -175,13 +261,13 @@ impl Planner<'_> {
         let is_wanted = self.is_insisted_on(path) && (kind == Kind::Data || !self.options.only_damaged_data);
         if !is_wanted {
             if self.plan.actions.contains_key(path) || self.plan.kept.contains_key(path) {
-                self.plan.by_the_way.insert(path.clone(), kind);
+                self.plan.incidental_data.insert(path.clone(), kind);
             } else if kind == Kind::Data && have.is_absent() {
                 self.offer(path, have, *before, from, Basis::Local)?;
             } else if kind == Kind::Data {
                 self.keep_changed_data(path);
             } else {
-                self.plan.by_the_way.insert(path.clone(), kind);
+                self.plan.incidental_data.insert(path.clone(), kind);
             }
             return Ok(());
         }
@@ -200,7 +286,7 @@ impl Planner<'_> {
     }
 
     /// Says that something unsaved is gone, and brings back the last copy that any snapshot has.
-    fn mend_loss(&mut self, history: &History, loss: &Segment) -> Result<()> {
+    fn recover_loss(&mut self, history: &History, loss: &Segment) -> Result<()> {
         let Segment { path, before, after, .. } = loss;
         let Some(reason) = before.reason() else { return Ok(()) };
         let have = self.have(path)?;
@@ -226,9 +312,10 @@ impl Planner<'_> {
             return Ok(());
         };
         let then = history.top(at)?;
-        let mut saved = vec![(path.clone(), self.reader.lookup(&then, path)?)];
-        if !saved[0].1.is(Class::Git) {
-            self.reader.walk(path, &saved[0].1.clone(), &mut |path, node| {
+        let copy = self.reader.lookup(&then, path)?;
+        let mut saved = vec![(path.clone(), copy)];
+        if !copy.is(Class::Git) {
+            self.reader.walk(path, &copy, &mut |path, node| {
                 saved.push((path.clone(), *node));
                 !node.is(Class::Git)
             })?;

@@ -14,10 +14,12 @@ use oops_store::{patch, sys};
 
 use crate::{
     diff,
-    draft::{Answers, Draft, Drafter},
-    order::Order,
+    draft::{Answers, Draft},
+    drafter::Drafter,
     page::Page,
-    preview::{self, Moment, Share},
+    preview::{self, Moment},
+    request::RestoreRequest,
+    share::Share,
 };
 
 /// A preview of more lines than this has its heading again above the questions.
@@ -25,6 +27,7 @@ const TALL: usize = 18;
 
 const GIT: Answers = Answers { git: true, data: false };
 const DATA: Answers = Answers { git: false, data: true };
+const BOTH: Answers = Answers { git: true, data: true };
 
 /// A draft, and what each set of answers would make of it. All are planned first, so that what is done is what was shown.
 pub struct Proposal {
@@ -35,12 +38,12 @@ pub struct Proposal {
 impl Proposal {
     pub fn of(draft: Draft, drafter: &Drafter) -> Result<Proposal> {
         let mut wider = Vec::new();
-        if drafter.order.revert && !draft.is_blocked() {
+        if drafter.request.revert && !draft.is_blocked() {
             let has_git = draft.git.can_be_offered() && !draft.options.scope.git;
             let has_data = draft.plan.keeps_data();
-            for (git, data) in [(true, false), (false, true), (true, true)] {
-                if (has_git || !git) && (has_data || !data) {
-                    wider.push((Answers { git, data }, drafter.widen(&draft, Answers { git, data })?));
+            for answers in [GIT, DATA, BOTH] {
+                if (has_git || !answers.git) && (has_data || !answers.data) {
+                    wider.push((answers, drafter.widen(&draft, answers)?));
                 }
             }
         }
@@ -56,7 +59,7 @@ impl Proposal {
         self.wider.iter().any(|(given, _)| *given == answers)
     }
 
-    /// The draft for those of some answers that are to its own questions.
+    /// The draft for some answers. Those to questions that only other projects raise are left out.
     fn with(&self, answers: Answers) -> &Draft {
         let own = Answers { git: answers.git && self.offers(GIT), data: answers.data && self.offers(DATA) };
         self.wider.iter().find(|(given, _)| *given == own).map_or(&self.draft, |(_, draft)| draft)
@@ -68,17 +71,21 @@ impl Proposal {
     }
 }
 
-/// Previews each project's proposal and asks, on the controlling terminal, since standard input may be a pipe. Gives the
+/// Previews each project's proposal and ask, on the controlling terminal, since standard input may be a pipe. Gives the
 /// drafts to carry out.
-pub fn ask<'a>(args: &Args, orders: &[Order], proposals: &'a [Proposal]) -> io::Result<Option<Vec<&'a Draft>>> {
+pub fn ask<'a>(
+    args: &Args,
+    requests: &[RestoreRequest],
+    proposals: &'a [Proposal],
+) -> io::Result<Option<Vec<&'a Draft>>> {
     let (input, output) = sys::terminal()?;
     let paint = if io::stdout().is_terminal() { args.paint() } else { Paint(false) };
     let with = |answers| -> Vec<&Draft> { proposals.iter().map(|proposal| proposal.with(answers)).collect() };
     let plain = with(Answers::default());
-    let shares: Vec<Share> = orders.iter().zip(plain.clone()).collect();
+    let shares = Share::pair(requests, plain.clone());
     let mut heading = Page::new(paint);
     preview::heading(&mut heading, &shares);
-    let widest = orders.iter().zip(with(Answers { git: true, data: true })).collect();
+    let widest = Share::pair(requests, with(BOTH));
     let mut dialogue = Dialogue { input: BufReader::new(input), output, paint, widest, heading: heading.text };
 
     let mut page = Page::new(paint);
@@ -90,18 +97,18 @@ pub fn ask<'a>(args: &Args, orders: &[Order], proposals: &'a [Proposal]) -> io::
     dialogue.output.write_all(page.text.as_bytes())?;
 
     let has_files = plain.iter().any(|draft| draft.changes_anything());
-    if has_files && !dialogue.asks("Go ahead?", false)? {
+    if has_files && !dialogue.ask("Go ahead?", false)? {
         return Ok(None);
     }
     let suggested = Answers::suggested_for(&plain);
     let mut answers = Answers::default();
     if proposals.iter().any(|proposal| proposal.offers(GIT)) {
         let too = if has_files { " too" } else { "" };
-        answers.git = dialogue.asks(&format!("Take back what it did in git{too}?"), suggested.git)?;
+        answers.git = dialogue.ask(&format!("Take back what it did in git{too}?"), suggested.git)?;
     }
     if proposals.iter().any(|proposal| proposal.offers(DATA)) {
         let too = if has_files || answers.git { " too" } else { "" };
-        answers.data = dialogue.asks(&format!("Roll the local data back{too}?"), suggested.data)?;
+        answers.data = dialogue.ask(&format!("Roll the local data back{too}?"), suggested.data)?;
     }
     Ok((has_files || answers != Answers::default()).then(|| with(answers)))
 }
@@ -116,16 +123,17 @@ struct Dialogue<'a> {
 }
 
 impl Dialogue<'_> {
-    /// Enter gives the `usual` answer. The end of the input is a no.
-    fn asks(&mut self, question: &str, usual: bool) -> io::Result<bool> {
+    /// Asks a question that takes yes or no. The end of the input is a no.
+    fn ask(&mut self, question: &str, on_enter: bool) -> io::Result<bool> {
         loop {
-            write!(self.output, "{question} (d shows the diff) {} ", if usual { "[Y/n]" } else { "[y/N]" })?;
+            write!(self.output, "{question} (d shows the diff) {} ", if on_enter { "[Y/n]" } else { "[y/N]" })?;
             let mut answer = Vec::new();
             if self.input.read_until(b'\n', &mut answer)? == 0 {
-                return self.output.write_all(b"\n").map(|()| false);
+                self.output.write_all(b"\n")?;
+                return Ok(false);
             }
             match &answer.trim_ascii().to_ascii_lowercase()[..] {
-                b"" => return Ok(usual),
+                b"" => return Ok(on_enter),
                 b"y" | b"yes" => return Ok(true),
                 b"d" | b"diff" => self.show_diff()?,
                 _ => return Ok(false),

@@ -1,10 +1,10 @@
-//! `--chat`: has `oops-chat` rewind the conversation too. That it cannot never fails a restore.
+//! `--chat`: has `oops-chat` rewind the conversation too. If that fails, the restore still succeeds.
 
 use std::process::Stdio;
 
 use oops_common::{Error, Result, cli::Args, sibling, term};
 
-use crate::{draft::Draft, order::Order};
+use crate::{draft::Draft, request::RestoreRequest};
 
 pub fn check_usage(args: &Args) -> Result<()> {
     for other in ["--revert", "--redo", "--diff", "--into"] {
@@ -16,16 +16,24 @@ pub fn check_usage(args: &Args) -> Result<()> {
 }
 
 /// Cuts the conversation before a draft's row. In a dry run, it says where.
-pub fn rewind(args: &Args, order: &Order, draft: &Draft) {
+pub fn rewind(args: &Args, request: &RestoreRequest, draft: &Draft) {
     if !args.has("--chat") {
         return;
     }
     let Some(row) = draft.context.subjects.first() else { return };
     let mut command = sibling::command("oops-chat");
-    command.args(["--cut", &row.entry.id, if args.text() { "--text" } else { "--json" }, "-C"]).arg(&order.store.root);
-    command.args(args.has("--dry-run").then_some("--dry-run")).stderr(Stdio::piped());
+    command
+        .args(["--cut", &row.entry.id, if args.text() { "--text" } else { "--json" }, "-C"])
+        .arg(&request.store.root);
+    if args.has("--dry-run") {
+        command.arg("--dry-run");
+    }
+    command.stderr(Stdio::piped());
     let why = match sibling::feed(&mut command, b"") {
-        Ok(answer) if answer.status.success() => return drop(term::print(answer.stdout)),
+        Ok(answer) if answer.status.success() => {
+            let _ = term::print(answer.stdout);
+            return;
+        }
         Ok(answer) => String::from_utf8_lossy(&answer.stderr).trim().trim_start_matches("oops-chat: ").to_owned(),
         Err(error) => error.message,
     };

@@ -1,4 +1,4 @@
-//! From an order to the draft that it means: which rows, and how much of them.
+//! From a request to the draft that it means: which rows, and how much of them.
 
 use oops_common::{Error, Result, name::Name, term};
 use oops_store::{
@@ -10,12 +10,12 @@ use oops_store::{
 };
 
 use crate::{
-    draft::{Draft, Drafter},
-    order::{Order, Rows},
-    scene::Scene,
+    draft::Draft,
+    drafter::Drafter,
+    request::{RestoreRequest, Rows},
 };
 
-/// What an order comes to.
+/// What a request comes to.
 pub enum Choice {
     Draft(Box<Draft>),
     /// There is no row for it, and this says why.
@@ -36,11 +36,12 @@ pub fn find(history: &History, ids: &[String]) -> Result<Vec<usize>> {
     Ok(rows)
 }
 
-pub fn choose(order: &Order, scene: &Scene, history: &History) -> Result<Choice> {
-    let drafter = Drafter { order, scene, history };
-    let rows = match &order.rows {
-        Rows::Undo { session } => return walk(&drafter, session.as_deref()),
-        Rows::Redo => return walk(&drafter, None),
+/// Finds the rows that the drafter's request is about, and plans them.
+pub fn choose(drafter: &Drafter) -> Result<Choice> {
+    let Drafter { request, history, .. } = *drafter;
+    let rows = match &request.rows {
+        Rows::Undo { session } => return walk(drafter, session.as_deref()),
+        Rows::Redo => return walk(drafter, None),
         Rows::Named(ids) | Rows::Shared { ids, .. } => find(history, ids)?,
         Rows::Filtered(ids) => {
             let mut rows = find(history, ids)?;
@@ -59,82 +60,120 @@ pub fn choose(order: &Order, scene: &Scene, history: &History) -> Result<Choice>
     Ok(Choice::Draft(Box::new(drafter.draft(&rows)?)))
 }
 
+/// The newest row to undo that is another session's. It is taken if the asking session has none.
+struct Fallback {
+    row: usize,
+    /// How many newer rows had been passed over.
+    passed_before: usize,
+}
+
 /// Goes back through the log to the row that undo or redo is about. With a `session`, its own rows come first.
 fn walk(drafter: &Drafter, session: Option<&str>) -> Result<Choice> {
-    let Drafter { order, history, .. } = drafter;
-    let scope = &order.options.scope;
-    let is_redo = matches!(order.rows, Rows::Redo);
-    let is_foreign =
-        |at: usize| session.is_some_and(|own| history.log.entries[at].session.as_ref().is_some_and(|id| id != own));
-    let is_own = |at: &usize| history.log.entries[*at].session.as_deref() == session;
-    let oldest_own = (0..history.present()).find(is_own).unwrap_or(usize::MAX);
+    let Drafter { request, history, .. } = *drafter;
+    let session_of = |at: usize| history.log.entries[at].session.as_deref();
+    let is_own = |at: usize| session_of(at) == session;
+    let is_foreign = |at: usize| session.is_some() && session_of(at).is_some() && !is_own(at);
+    let oldest_own = (0..history.present()).find(|at| is_own(*at)).unwrap_or(usize::MAX);
+    let user_dir = key::of(&request.user_root, &request.store.root);
     let mut passed = Vec::new();
-    // The newest target of another session, and how many rows had been passed by then.
-    let mut foreign: Option<(usize, usize)> = None;
-    let inner = key::of(&order.here, &order.store.root);
+    let mut fallback = None;
     for at in (0..history.present()).rev() {
-        if foreign.is_some() && at < oldest_own {
+        if fallback.is_some() && at < oldest_own {
             break;
         }
-        let mut ruling = if is_redo { history.rule_on_redo(at, scope)? } else { history.rule_on_undo(at, scope)? };
-        let has_work_elsewhere = || linked::has_work_elsewhere(&order.store, history, at, scope, is_redo);
-        if !matches!(ruling, Ruling::Target | Ruling::Stop) && has_work_elsewhere()? {
-            ruling = Ruling::Target;
-        }
-        if ruling != Ruling::Nothing && !inner.is_empty() && !linked::touches(history, at, &inner)? {
-            continue;
-        }
-        match ruling {
+        match rule_on(drafter, at, &user_dir)? {
             Ruling::Target if is_foreign(at) => {
-                foreign = foreign.or(Some((at, passed.len())));
+                fallback.get_or_insert(Fallback { row: at, passed_before: passed.len() });
                 passed.push((at, Passed::OtherSession));
             }
-            Ruling::Target if foreign.is_some() && !is_own(&at) => break,
-            Ruling::Target => {
-                let rows = if is_redo { linked::with_its_killed_runs(history.log, at) } else { vec![at] };
-                let mut draft = drafter.draft(&rows)?;
-                // Only a plan can tell for sure that a row has nothing to take back.
-                if draft.is_idle() && scope.except.is_empty() && !has_work_elsewhere()? {
-                    passed.push((at, Passed::AlreadyBack));
-                    continue;
-                }
-                draft.passed = history.explain_passed(&passed);
-                if let Some(old) = identity::moved_since(&order.store, history.log.entries[at].time) {
-                    draft.passed.push(format!("The project has moved here from {old} since, and stays here."));
-                }
-                if !is_redo && scope.only.is_empty() {
-                    draft.passed.extend(newer_inside(order, &history.log.entries[at]));
-                }
-                return Ok(Choice::Draft(Box::new(draft)));
-            }
+            Ruling::Target if fallback.is_some() && !is_own(at) => break,
+            Ruling::Target => match draft_target(drafter, at, &passed)? {
+                Some(draft) => return Ok(Choice::Draft(Box::new(draft))),
+                None => passed.push((at, Passed::AlreadyBack)),
+            },
             Ruling::Passed(why) => passed.push((at, why)),
             Ruling::Stop => break,
             _ => {}
         }
     }
-    if let Some((at, newer)) = foreign {
-        let mut draft = drafter.draft(&[at])?;
-        draft.passed = history.explain_passed(&passed[..newer]);
-        draft.passed.push("This turn is another session's: this session has nothing to take back.".into());
-        return Ok(Choice::Draft(Box::new(draft)));
+    let Some(Fallback { row, passed_before }) = fallback else { return no_target(drafter, &passed) };
+    let mut draft = drafter.draft(&[row])?;
+    draft.passed = history.explain_passed(&passed[..passed_before]);
+    draft.passed.push("This turn is another session's: this session has nothing to take back.".into());
+    Ok(Choice::Draft(Box::new(draft)))
+}
+
+/// What undo or redo makes of a row, counting its part in other projects. If the user is in a project inside the
+/// store's, at `user_dir`, only the rows that touched that one count.
+fn rule_on(drafter: &Drafter, at: usize, user_dir: &Name) -> Result<Ruling> {
+    let Drafter { request, history, .. } = *drafter;
+    let scope = &request.options.scope;
+    let mut ruling =
+        if request.is_redo() { history.rule_on_redo(at, scope)? } else { history.rule_on_undo(at, scope)? };
+    if !matches!(ruling, Ruling::Target | Ruling::Stop) && has_work_elsewhere(drafter, at)? {
+        ruling = Ruling::Target;
     }
-    let mut lines = history.explain_passed(&passed);
-    if let (Some(word), true) = (&order.doubtful_word, lines.is_empty()) {
-        return Err(not_a_path(word, if is_redo { "redo" } else { "undo" }));
+    if ruling != Ruling::Nothing && !user_dir.is_empty() && !linked::touches(history, at, user_dir)? {
+        return Ok(Ruling::Nothing);
     }
-    lines.extend(explain_nothing(order, history.present() == 0)?);
+    Ok(ruling)
+}
+
+fn has_work_elsewhere(drafter: &Drafter, at: usize) -> Result<bool> {
+    let Drafter { request, history, .. } = *drafter;
+    linked::has_work_elsewhere(&request.store, history, at, &request.options.scope, request.is_redo())
+}
+
+/// Plans the row that undo or redo has come to, unless it has nothing to take back. Only a plan can tell that for sure.
+fn draft_target(drafter: &Drafter, at: usize, passed: &[(usize, Passed)]) -> Result<Option<Draft>> {
+    let Drafter { request, history, .. } = *drafter;
+    let scope = &request.options.scope;
+    let rows = if request.is_redo() { linked::with_its_killed_runs(history.log, at) } else { vec![at] };
+    let mut draft = drafter.draft(&rows)?;
+    if draft.is_idle() && scope.except.is_empty() && !has_work_elsewhere(drafter, at)? {
+        return Ok(None);
+    }
+    let entry = &history.log.entries[at];
+    draft.passed = history.explain_passed(passed);
+    if let Some(old) = identity::moved_since(&request.store, entry.time) {
+        draft.passed.push(format!("The project has moved here from {old} since, and stays here."));
+    }
+    if !request.is_redo() && scope.only.is_empty() {
+        draft.passed.extend(newer_inside(request, entry));
+    }
+    Ok(Some(draft))
+}
+
+/// Says why undo or redo has found no row.
+fn no_target(drafter: &Drafter, passed: &[(usize, Passed)]) -> Result<Choice> {
+    let Drafter { request, history, .. } = *drafter;
+    let mut lines = history.explain_passed(passed);
+    if lines.is_empty()
+        && let Some(word) = &request.missing_path
+    {
+        return Err(not_a_path(word, if request.is_redo() { "redo" } else { "undo" }));
+    }
+    if history.log.entries.is_empty() {
+        lines.push(root::explain_empty(&request.store.home, &request.store.root));
+        return Ok(Choice::Nothing(lines.join("\n")));
+    }
+    lines.extend(explain_nothing(request)?);
     let has_seen_a_call = history.timeline.spans.iter().any(|span| span.role.is_step());
-    if !is_redo && history.present() > 0 && !has_seen_a_call {
+    if !request.is_redo() && !has_seen_a_call {
         lines.push("For a loss from before oops was installed, try `oops rescue`.".into());
     }
     Ok(Choice::Nothing(lines.join("\n")))
 }
 
 /// Names the projects inside the user's in which an agent has made a call since a row began, in a turn of its own.
-fn newer_inside(order: &Order, row: &Entry) -> Vec<String> {
-    let stores = Store::all(&order.store.home).unwrap_or_default().into_iter().flatten();
-    let is_inside =
-        |store: &Store| store.root != order.here && store.root.starts_with(&order.here) && store.root.is_dir();
+fn newer_inside(request: &RestoreRequest, row: &Entry) -> Vec<String> {
+    if root::is_off_limits(&request.user_root) {
+        return Vec::new();
+    }
+    let stores = Store::all(&request.store.home).unwrap_or_default().into_iter().flatten();
+    let is_inside = |store: &Store| {
+        store.root != request.user_root && store.root.starts_with(&request.user_root) && store.root.is_dir()
+    };
     let is_newer = |store: &Store| {
         let is_step = |entry: &&Entry| entry.meaning().role.is_step();
         let log = Log::recent(store, |entries| entries.iter().any(|entry| is_step(&entry))).unwrap_or_default();
@@ -144,11 +183,7 @@ fn newer_inside(order: &Order, row: &Entry) -> Vec<String> {
         let place = term::quote(&Name::from(store.root.as_path()));
         format!("An agent has since worked in a project inside this one: `oops -C {place}`.")
     };
-    stores
-        .filter(|store| !root::is_off_limits(&order.here) && is_inside(store) && is_newer(store))
-        .take(3)
-        .map(sentence)
-        .collect()
+    stores.filter(|store| is_inside(store) && is_newer(store)).take(3).map(sentence).collect()
 }
 
 fn not_a_path(word: &str, verb: &str) -> Error {
@@ -163,15 +198,13 @@ fn not_a_path(word: &str, verb: &str) -> Error {
     }
 }
 
-fn explain_nothing(order: &Order, is_empty: bool) -> Result<Vec<String>> {
-    let store = &order.store;
-    if is_empty {
-        return Ok(vec![root::explain_empty(&store.home, &store.root)]);
-    } else if matches!(order.rows, Rows::Redo) {
+fn explain_nothing(request: &RestoreRequest) -> Result<Vec<String>> {
+    let store = &request.store;
+    if request.is_redo() {
         return Ok(vec![
             "There is nothing to redo: nothing has been undone since an agent last changed something.".into(),
         ]);
-    } else if !order.options.scope.only.is_empty() {
+    } else if !request.options.scope.only.is_empty() {
         return Ok(vec![
             "There is nothing to undo for that path. `oops list -- PATH` shows every change to it.".into(),
         ]);

@@ -8,7 +8,7 @@ use oops_store::{
     patch,
 };
 
-use crate::{draft::Draft, preview::Share};
+use crate::{draft::Draft, share::Share};
 
 /// How to write the patch.
 #[derive(Clone, Copy, Debug)]
@@ -24,21 +24,21 @@ pub struct Form {
 pub fn render(shares: &[Share], form: Form) -> Result<(Vec<u8>, Vec<String>)> {
     let mut text = Vec::new();
     let mut remarks = Vec::new();
-    for (order, draft) in shares {
-        let _reading = order.store.lock_reading();
-        let seen = |path: &[u8]| linked::translate(path, &order.store.root, &shares[0].0.store.root);
-        let (more_text, more_remarks) = one_project(draft, &order.store.objects(), &seen, form)?;
+    for Share { request, draft } in shares {
+        let _reading = request.store.lock_reading();
+        let key_in_first = |path: &[u8]| linked::translate(path, &request.store.root, &shares[0].request.store.root);
+        let (more_text, more_remarks) = one_project(draft, &request.store.objects(), &key_in_first, form)?;
         text.extend(more_text);
         remarks.extend(more_remarks);
     }
     Ok((text, remarks))
 }
 
-/// `seen` gives a key as the first project spells it.
+/// `key_in_first` turns a key of this project into the first project's key for the same path.
 fn one_project(
     draft: &Draft,
     objects: &Objects,
-    seen: &dyn Fn(&[u8]) -> Name,
+    key_in_first: &dyn Fn(&[u8]) -> Name,
     form: Form,
 ) -> Result<(Vec<u8>, Vec<String>)> {
     let plan = &draft.plan;
@@ -49,10 +49,11 @@ fn one_project(
         gate.learn(path, &action.have);
         gate.learn(path, &action.want);
     }
-    for (path, action) in
-        plan.actions.iter().filter(|(_, action)| action.whole || action.have.blob().or(action.want.blob()).is_some())
-    {
-        let path = &seen(path);
+    for (path, action) in &plan.actions {
+        if !action.whole && action.have.blob().is_none() && action.want.blob().is_none() {
+            continue;
+        }
+        let path = &key_in_first(path);
         let sides = if form.reversed { [&action.have, &action.want] } else { [&action.want, &action.have] };
         let contents = if action.whole { Err(Hidden::Git) } else { gate.read_both(path, sides, &plan.blobs)? };
         match contents {
@@ -63,7 +64,9 @@ fn one_project(
             Ok(contents) => gate::write_patch(&mut text, path, sides, &contents, form.options),
         }
     }
-    remarks.extend(plan.kept.iter().map(|(path, kept)| format!("{} would be kept: {}.", seen(path), kept.reason())));
+    remarks.extend(
+        plan.kept.iter().map(|(path, kept)| format!("{} would be kept: {}.", key_in_first(path), kept.reason())),
+    );
     for line in draft.git.repositories.iter().flat_map(|plan| &plan.lines) {
         remarks.push(format!("No patch shows {}.", line.standing));
     }

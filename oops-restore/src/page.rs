@@ -21,6 +21,7 @@ impl Item {
     }
 }
 
+/// Text that is being put together for output.
 pub struct Page {
     paint: Paint,
     width: usize,
@@ -36,11 +37,11 @@ impl Page {
         if !self.text.is_empty() {
             self.text.push('\n');
         }
-        self.more(style, words);
+        self.continue_paragraph(style, words);
     }
 
     /// Like a paragraph, with no empty line before it.
-    pub fn more(&mut self, style: impl Into<Style>, words: &str) {
+    pub fn continue_paragraph(&mut self, style: impl Into<Style>, words: &str) {
         self.text += &(self.paint.with(style, term::wrap(words, "", self.width).trim_end()) + "\n");
     }
 
@@ -89,7 +90,9 @@ impl Page {
             } else {
                 self.text += &format!("\n{}", term::wrap(remark, "      ", self.width));
             }
-            details.iter().for_each(|detail| self.line(&format!("      {detail}")));
+            for detail in details {
+                self.line(&format!("      {detail}"));
+            }
         }
         if let Some(more) = term::and_more(items.len().saturating_sub(most)) {
             self.text += &format!("  {more}\n");

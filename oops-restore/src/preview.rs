@@ -12,33 +12,13 @@ use crate::{
     context::Subject,
     draft::Draft,
     git::{self, RepositoryPlan},
-    order::Order,
+    packages,
     page::{GROUP, Item, Page},
     plan::{Plan, Weight},
+    request::RestoreRequest,
+    share::Share,
     standing,
 };
-
-/// Lockfiles, and the command that makes the installed packages match each.
-const LOCKFILES: &[(&str, &str)] = &[
-    ("package-lock.json", "npm install"),
-    ("npm-shrinkwrap.json", "npm install"),
-    ("yarn.lock", "yarn install"),
-    ("pnpm-lock.yaml", "pnpm install"),
-    ("bun.lock", "bun install"),
-    ("bun.lockb", "bun install"),
-    ("deno.lock", "deno install"),
-    ("poetry.lock", "poetry install"),
-    ("uv.lock", "uv sync"),
-    ("pdm.lock", "pdm sync"),
-    ("Pipfile.lock", "pipenv sync"),
-    ("Gemfile.lock", "bundle install"),
-    ("composer.lock", "composer install"),
-    ("Podfile.lock", "pod install"),
-    ("pubspec.lock", "dart pub get"),
-    ("mix.lock", "mix deps.get"),
-    ("Cargo.lock", "cargo build"),
-    ("go.sum", "go mod download"),
-];
 
 /// When a plan is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +32,7 @@ pub enum Moment {
 }
 
 impl Moment {
-    fn say(self, future: &'static str, past: &'static str) -> &'static str {
+    fn tense(self, future: &'static str, past: &'static str) -> &'static str {
         if self == Moment::After { past } else { future }
     }
 }
@@ -63,20 +43,17 @@ fn when(time: Timestamp) -> String {
     format!("{}, {}", time.to_zoned_datetime(TimeZone::system()).strftime(format), term::age(time, now))
 }
 
-/// One project's part of a restore.
-pub type Share<'a> = (&'a Order, &'a Draft);
-
 pub fn heading(page: &mut Page, shares: &[Share]) {
-    let (order, draft) = shares[0];
+    let Share { request, draft } = shares[0];
     let subjects = &draft.context.subjects;
     let title = match &subjects[..] {
         [Subject { role, entry, noun, .. }] => {
-            let verb = match (role, order.revert) {
-                (Role::Gap, true) => "Take back what changed after the snapshot".into(),
-                (_, true) if !order.options.hunks.is_empty() => format!("Take back part of the {noun}"),
-                (_, true) => format!("Take back the {noun}"),
-                (Role::Gap | Role::Import, false) => "Go back to the snapshot".into(),
-                (_, false) => format!("Go back to before the {noun}"),
+            let verb = match role {
+                Role::Gap if request.revert => "Take back what changed after the snapshot".into(),
+                _ if request.revert && !request.options.hunks.is_empty() => format!("Take back part of the {noun}"),
+                _ if request.revert => format!("Take back the {noun}"),
+                Role::Gap | Role::Import => "Go back to the snapshot".into(),
+                _ => format!("Go back to before the {noun}"),
             };
             format!("{verb} {} ({})", entry.id, when(entry.time))
         }
@@ -87,8 +64,8 @@ pub fn heading(page: &mut Page, shares: &[Share]) {
         let time = if subjects.len() > 1 { format!("{}: ", when(subject.entry.time)) } else { String::new() };
         page.line(&format!("  {time}{}", subject.quote));
     }
-    if order.dir != order.store.root && shares.len() == 1 {
-        page.text += &format!("in {}\n", Name::from(order.store.root.as_path()));
+    if request.dir != request.store.root && shares.len() == 1 {
+        page.text += &format!("in {}\n", Name::from(request.store.root.as_path()));
     }
 }
 
@@ -97,7 +74,7 @@ fn during(draft: &Draft, path: &Name) -> Option<String> {
     draft.context.unnamed.get(path).map(|command| format!("during `{}`", term::cut(&term::one_line(command), 36)))
 }
 
-/// The groups of paths that change. Deletions come last, nearest to the question.
+/// The groups of paths that change. Deletions come last, nearest to the question. `mark` gives a remark on a path.
 pub fn changed_paths(page: &mut Page, plan: &Plan, moment: Moment, mark: &dyn Fn(&Name) -> Option<String>) {
     let changes = plan.changes();
     let items = |ops: &[Op]| -> Vec<Item> {
@@ -115,14 +92,14 @@ pub fn changed_paths(page: &mut Page, plan: &Plan, moment: Moment, mark: &dyn Fn
     };
     let moved: Vec<Item> =
         plan.moves.iter().map(|(path, back)| Item::new(path, format!("from {}", back.from))).collect();
-    page.group(Color::Green.normal(), moment.say("Will move back", "Moved back"), &moved);
-    page.group(Color::Green.normal(), moment.say("Will bring back", "Brought back"), &items(&[Op::Create]));
+    page.group(Color::Green.normal(), moment.tense("Will move back", "Moved back"), &moved);
+    page.group(Color::Green.normal(), moment.tense("Will bring back", "Brought back"), &items(&[Op::Create]));
     page.group(
         Color::Yellow.normal(),
-        moment.say("Will overwrite", "Overwritten"),
+        moment.tense("Will overwrite", "Overwritten"),
         &items(&[Op::Overwrite, Op::Merge]),
     );
-    page.group(Color::Red.normal(), moment.say("Will delete", "Deleted"), &items(&[Op::Delete]));
+    page.group(Color::Red.normal(), moment.tense("Will delete", "Deleted"), &items(&[Op::Delete]));
 }
 
 /// The groups of paths that stay, or fall short.
@@ -132,9 +109,9 @@ pub fn kept_paths(page: &mut Page, plan: &Plan, moment: Moment) {
     };
     let older: Vec<Item> = plan.older.iter().map(|(path, why)| Item::new(path, why)).collect();
     page.group(Color::Yellow.normal(), "Not quite as it was", &older);
-    page.group(Style::new(), moment.say("Will leave as it is", "Left as it is"), &items(&[Weight::Remark]));
+    page.group(Style::new(), moment.tense("Will leave as it is", "Left as it is"), &items(&[Weight::Remark]));
     let short = items(&[Weight::Retry, Weight::Shortfall]);
-    page.group(Color::Red.normal(), moment.say("Cannot take back", "NOT taken back"), &short);
+    page.group(Color::Red.normal(), moment.tense("Cannot take back", "NOT taken back"), &short);
     page.group(Color::Purple.normal(), "In conflict", &items(&[Weight::Conflict]));
 }
 
@@ -146,7 +123,7 @@ fn git_group<'a>(page: &mut Page, title: &str, plans: impl Iterator<Item = &'a R
 }
 
 /// What a flag or an answer would take back too.
-fn offers(page: &mut Page, order: &Order, draft: &Draft, moment: Moment) {
+fn offers(page: &mut Page, request: &RestoreRequest, draft: &Draft, moment: Moment) {
     let condition =
         |flag: &str| if moment == Moment::Asking { "if you say so".into() } else { format!("if you add {flag}") };
     if draft.git.can_be_offered() {
@@ -157,7 +134,7 @@ fn offers(page: &mut Page, order: &Order, draft: &Draft, moment: Moment) {
     let item = |(path, why): (&Name, &str)| {
         Item::new(path, during(draft, path).map_or(why.to_owned(), |during| format!("{why}, {during}")))
     };
-    let condition = if order.revert { condition("--ignored") } else { "if you add --ignored".into() };
+    let condition = if request.revert { condition("--ignored") } else { "if you add --ignored".into() };
     let items: Vec<Item> = draft.plan.kept_as(Weight::Data).map(item).collect();
     page.group(Color::Cyan.normal(), &format!("Local data, {condition}"), &items);
 }
@@ -165,28 +142,28 @@ fn offers(page: &mut Page, order: &Order, draft: &Draft, moment: Moment) {
 /// All that there is to say about a plan, but for how it ended.
 pub fn preview(page: &mut Page, shares: &[Share], moment: Moment) {
     heading(page, shares);
-    for (order, draft) in shares {
+    for Share { request, draft } in shares {
         if shares.len() == 1 {
-            one_project(page, order, draft, moment);
+            one_project(page, request, draft, moment);
         } else {
-            let title = format!("In {}", Name::from(order.store.root.as_path()));
-            page.section(&title, |page| one_project(page, order, draft, moment));
+            let title = format!("In {}", Name::from(request.store.root.as_path()));
+            page.section(&title, |page| one_project(page, request, draft, moment));
         }
     }
 }
 
-fn one_project(page: &mut Page, order: &Order, draft: &Draft, moment: Moment) {
+fn one_project(page: &mut Page, request: &RestoreRequest, draft: &Draft, moment: Moment) {
     changed_paths(page, &draft.plan, moment, &|path| during(draft, path));
-    git_group(page, moment.say("Will put back in git", "Put back in git"), draft.git.chosen());
+    git_group(page, moment.tense("Will put back in git", "Put back in git"), draft.git.chosen());
     let mended: Vec<Item> = draft.git.mended.iter().map(|dir| Item::new(dir, "")).collect();
-    page.group(Color::Green.normal(), moment.say("Will fill again", "Filled again"), &mended);
-    if moment != Moment::After || !order.revert {
-        offers(page, order, draft, moment);
+    page.group(Color::Green.normal(), moment.tense("Will fill again", "Filled again"), &mended);
+    if moment != Moment::After || !request.revert {
+        offers(page, request, draft, moment);
     }
     kept_paths(page, &draft.plan, moment);
     warnings(page, draft, moment);
     if draft.is_blocked() {
-        ways_out(page, order, draft);
+        ways_out(page, request, draft);
     }
 }
 
@@ -212,13 +189,16 @@ fn warnings(page: &mut Page, draft: &Draft, moment: Moment) {
         warnings.extend(standing::aside(draft));
     }
     warnings.extend(draft.passed.iter().cloned());
-    if !warnings.is_empty() {
-        page.paragraph(Color::Yellow, &warnings[0]);
-        warnings[1..].iter().for_each(|warning| page.more(Color::Yellow, warning));
+    if let Some((first, rest)) = warnings.split_first() {
+        page.paragraph(Color::Yellow, first);
+        for warning in rest {
+            page.continue_paragraph(Color::Yellow, warning);
+        }
     }
 }
 
-fn ways_out(page: &mut Page, order: &Order, draft: &Draft) {
+/// The commands that get past a conflict.
+fn ways_out(page: &mut Page, request: &RestoreRequest, draft: &Draft) {
     let obstacles = &draft.context.obstacles;
     let cause = match obstacles.len() {
         0 => "the conflict".into(),
@@ -230,42 +210,36 @@ fn ways_out(page: &mut Page, order: &Order, draft: &Draft) {
         let git = if draft.options.scope.git { " --git" } else { "" };
         let data = if draft.options.scope.data { " --ignored" } else { "" };
         let purpose = if obstacles.len() == 1 { "to take back both" } else { "to take back all of them" };
-        page.way_out(&standing::command(order, draft, &format!("{ids}{git}{data}")), purpose);
+        page.way_out(&standing::command(request, draft, &format!("{ids}{git}{data}")), purpose);
     }
     page.way_out("add --on-conflict skip", "to take back all the rest");
     let id = draft.context.subjects.last().map_or("ID", |subject| &subject.entry.id);
     let is_git = |path: &Name| draft.git.repositories.iter().any(|plan| plan.reversal.effect.dirs.own == *path);
     match draft.plan.kept_as(Weight::Conflict).find(|(path, _)| !is_git(path)) {
         Some((path, _)) => {
-            let path = key::to_path(path, &order.store.root);
-            let base = if order.place.is_empty() { &order.dir } else { &order.store.root };
+            let path = key::to_path(path, &request.store.root);
+            let base = if request.dir_flag.is_empty() { &request.dir } else { &request.store.root };
             let path = term::quote(&Name::from(path.strip_prefix(base).unwrap_or(&path)));
             page.way_out("add --on-conflict markers", "to have both versions in the text");
-            page.way_out(&format!("oops to {id}{} -- {path}", order.place), "to have that file as it was before");
+            page.way_out(&format!("oops to {id}{} -- {path}", request.dir_flag), "to have that file as it was before");
         }
-        None => page.way_out(&format!("oops to {id} --git{}", order.place), "to go back, and lose all that came since"),
+        None => {
+            page.way_out(&format!("oops to {id} --git{}", request.dir_flag), "to go back, and lose all that came since")
+        }
     }
 }
 
-/// What to do about the installed packages, if a lockfile changes.
-pub fn install_again(plan: &Plan) -> Option<String> {
-    plan.actions.keys().find_map(|path| {
-        let (_, command) = LOCKFILES.iter().find(|(name, _)| name.as_bytes() == key::base(path))?;
-        Some(format!("Installed packages do not go back with {path}: install them again (`{command}`)."))
-    })
-}
-
 /// The command that takes a restore back.
-pub fn way_back(order: &Order, draft: &Draft) -> String {
-    format!("oops {}{}", if draft.restore.purpose == Purpose::Revert { "redo" } else { "undo" }, order.place)
+pub fn way_back(request: &RestoreRequest, draft: &Draft) -> String {
+    format!("oops {}{}", if draft.restore.purpose == Purpose::Revert { "redo" } else { "undo" }, request.dir_flag)
 }
 
 /// The promise under which the user says yes.
 pub fn safety_net(page: &mut Page, shares: &[Share]) {
-    let (order, draft) = shares[0];
-    if let Some(advice) = shares.iter().find_map(|(_, draft)| install_again(&draft.plan)) {
+    let Share { request, draft } = shares[0];
+    if let Some(advice) = shares.iter().find_map(|Share { draft, .. }| packages::install_again(&draft.plan)) {
         page.paragraph(Color::Yellow, &advice);
     }
-    let promise = format!("All that this replaces is saved first, and `{}` takes it back.", way_back(order, draft));
+    let promise = format!("All that this replaces is saved first, and `{}` takes it back.", way_back(request, draft));
     page.paragraph(Style::new(), &promise);
 }

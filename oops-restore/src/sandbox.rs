@@ -1,4 +1,4 @@
-//! A pending sandbox as what undo and diff are about. `oops-run` does the work.
+//! Undo and diff when the last thing done is a pending sandbox. `oops-run` does the work.
 
 use std::{
     path::Path,
@@ -12,12 +12,12 @@ use oops_common::{
     record::{Outcome, Record, Sandbox},
     sibling, term,
 };
-use oops_store::state::Reader;
 
 use crate::{
     choose::{self, Choice},
-    order::Order,
-    scene::Scene,
+    drafter::with_drafter,
+    request::RestoreRequest,
+    scene::WriteLock,
 };
 
 fn oops_run(dir: &Path, flags: &[&str]) -> Command {
@@ -29,7 +29,7 @@ fn oops_run(dir: &Path, flags: &[&str]) -> Command {
 /// The records that a command prints, unless it fails.
 fn records(command: &mut Command) -> Result<Option<Vec<Record>>> {
     let output = sibling::feed(command.stderr(Stdio::null()), b"")?;
-    Ok(jsonl::parse(&output.stdout).ok().filter(|_| output.status.success()))
+    Ok(if output.status.success() { jsonl::parse(&output.stdout).ok() } else { None })
 }
 
 /// The pending sandboxes that cover a directory or lie below it, and hold changes to the paths that were given.
@@ -55,22 +55,18 @@ fn with_changes(args: &Args, dir: &Path) -> Result<Vec<Sandbox>> {
 }
 
 /// Has `oops-run` deal with a sandbox that is newer than all else there is to undo, and gives its exit status.
-pub fn take_over(args: &Args, order: Option<&Order>) -> Result<Option<Exit>> {
+pub fn take_over(args: &Args, request: Option<&RestoreRequest>) -> Result<Option<Exit>> {
     let dir = args.dir()?;
     let mut sandboxes = with_changes(args, &dir)?;
     if sandboxes.is_empty() {
         return Ok(None);
     }
     let mut row = None;
-    if let Some(order) = order {
-        let _reading = order.store.lock_reading();
-        let objects = order.store.objects();
-        let reader = Reader::new(&objects);
-        let scene = Scene::open(order, false)?;
-        if let Choice::Draft(draft) = choose::choose(order, &scene, &scene.history(&reader))? {
-            sandboxes.retain(|sandbox| sandbox.time >= draft.last_active);
-            row = Some(draft.context.subjects[0].entry.id.clone());
-        }
+    if let Some(request) = request
+        && let Choice::Draft(draft) = with_drafter(request, WriteLock::NotHeld, choose::choose)?
+    {
+        sandboxes.retain(|sandbox| sandbox.time >= draft.last_active);
+        row = Some(draft.context.subjects[0].entry.id.clone());
     }
     let is_diff = args.has("--diff");
     if let Some(here) =

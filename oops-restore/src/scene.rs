@@ -16,11 +16,11 @@ use oops_store::{
 };
 
 use crate::{
-    order::{Order, Rows},
     plan::rewind,
+    request::{RestoreRequest, Rows},
 };
 
-/// While a log of more bytes than this is read, the project is scanned already.
+/// With a log of more bytes than this, the project is scanned while the log is being read.
 const LONG_LOG: u64 = 1 << 20;
 
 /// The project as `oops-snap` has just seen it.
@@ -30,16 +30,24 @@ pub struct Present {
     pub head: Option<String>,
 }
 
+/// Whether the caller holds the store's write lock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WriteLock {
+    Held,
+    NotHeld,
+}
+
 /// The keys that a look at the present saves beside the usual.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Wanted {
     named: BTreeSet<Name>,
+    /// What a restore is about to replace.
     doomed: BTreeSet<Name>,
 }
 
 /// One reading of a project's log. The project is scanned once for each set of paths that somebody asks for.
 pub struct Scene<'a> {
-    order: &'a Order,
+    request: &'a RestoreRequest,
     pub log: Log,
     /// The caller holds the store's write lock.
     locked: bool,
@@ -48,44 +56,51 @@ pub struct Scene<'a> {
     seen: RefCell<HashMap<Wanted, Present>>,
 }
 
-/// Whatever may lead to a restore takes no watcher's word.
-fn look_at(order: &Order, request: Request) -> Result<(State, Option<String>)> {
-    if order.is_diff { state::glance(&order.store, request) } else { state::peek(&order.store, request) }
+/// Has `oops-snap` describe the project. Only a diff trusts the watcher: what may lead to a restore scans everything.
+fn look_at(request: &RestoreRequest, scan: Request) -> Result<Present> {
+    let store = &request.store;
+    let (state, head) = if request.is_diff { state::glance(store, scan)? } else { state::peek(store, scan)? };
+    Ok(Present { state, head })
 }
 
 impl<'a> Scene<'a> {
-    /// The caller holds the store's lock for reading, and if `locked` the one for writing.
-    pub fn open(order: &'a Order, locked: bool) -> Result<Scene<'a>> {
-        let root = &order.store.root;
+    /// The caller holds the store's lock for reading.
+    pub fn open(request: &'a RestoreRequest, lock: WriteLock) -> Result<Scene<'a>> {
+        let locked = lock == WriteLock::Held;
+        let root = &request.store.root;
         if home::resolve(root) != *root {
             return Err(Error::new(format!(
                 "{} now leads through a symlink; use --into to restore somewhere else",
                 root.display()
             )));
         }
-        held::settle(&order.store, locked)?;
+        held::settle(&request.store, locked)?;
         let mut seen = HashMap::new();
-        let is_long = order.store.file("log.jsonl").metadata().is_ok_and(|meta| meta.len() > LONG_LOG);
+        let is_long = request.store.file("log.jsonl").metadata().is_ok_and(|meta| meta.len() > LONG_LOG);
         let log = thread::scope(|scope| {
-            let look = || look_at(order, Request { locked, ..Request::default() });
-            let looking = (order.revert && is_long).then(|| thread::Builder::new().spawn_scoped(scope, look));
-            let log = match &order.rows {
-                Rows::Named(ids) if order.is_diff && order.revert => Log::reaching(&order.store, ids),
-                _ => Log::read(&order.store),
+            let look = || look_at(request, Request { locked, ..Request::default() });
+            let looking = (request.revert && is_long).then(|| thread::Builder::new().spawn_scoped(scope, look));
+            let log = match &request.rows {
+                Rows::Named(ids) if request.is_diff && request.revert => Log::reaching(&request.store, ids),
+                _ => Log::read(&request.store),
             };
-            // Whoever needs the present meets any error again.
-            if let Some((state, head)) = looking.and_then(|thread| thread.ok()?.join().ok()?.ok()) {
-                seen.insert(Wanted::default(), Present { state, head });
+            // An error is dropped here. Whoever needs the present will look again, and meet it then.
+            if let Some(Ok(thread)) = looking
+                && let Ok(Ok(present)) = thread.join()
+            {
+                seen.insert(Wanted::default(), present);
             }
             log
         })?;
-        let log = if order.revert { log.sound()? } else { log };
+        let log = if request.revert { log.sound()? } else { log };
         let mut named = BTreeSet::new();
-        if let (Rows::Named(ids), false) = (&order.rows, order.revert) {
+        if !request.revert
+            && let Rows::Named(ids) = &request.rows
+        {
             let outline = Timeline::outline(&log.entries);
             named.extend(rewind::named(&outline, log::find(&log.entries, &ids[0])?));
         }
-        Ok(Scene { order, log, locked, named, seen: seen.into() })
+        Ok(Scene { request, log, locked, named, seen: seen.into() })
     }
 
     pub fn history<'b>(&'b self, reader: &'b Reader<'b>) -> History<'b> {
@@ -104,15 +119,14 @@ impl<'a> Scene<'a> {
         if let Some(present) = self.seen.borrow().get(&wanted) {
             return Ok(present.clone());
         }
-        let absolute = |key: &Name| Name::from(key::to_path(key, &self.order.store.root).as_path());
-        let request = Request {
+        let absolute = |key: &Name| Name::from(key::to_path(key, &self.request.store.root).as_path());
+        let scan = Request {
             paths: self.named.union(&wanted.named).map(absolute).collect(),
             doomed: wanted.doomed.iter().map(absolute).collect(),
             locked: self.locked,
             ..Request::default()
         };
-        let (state, head) = look_at(self.order, request)?;
-        let present = Present { state, head };
+        let present = look_at(self.request, scan)?;
         self.seen.borrow_mut().insert(wanted, present.clone());
         Ok(present)
     }

@@ -1,4 +1,4 @@
-//! What of its rows a revert leaves as it is. Nobody is told "Done" without this.
+//! What a revert leaves of its rows' effects. The report names it, so that "Done" never claims too much.
 
 use std::collections::HashSet;
 
@@ -6,7 +6,7 @@ use oops_common::{name::Name, term};
 use oops_store::{database, effect::Kind};
 use serde::Serialize;
 
-use crate::{draft::Draft, order::Order, plan::Weight};
+use crate::{draft::Draft, plan::Weight, request::RestoreRequest};
 
 /// What it takes to have something back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -16,9 +16,9 @@ pub enum Remedy {
     Git,
     /// `--ignored`
     Data,
-    /// `--ignored` too, but something else writes it as well.
+    /// `--ignored`, for data that a running program writes as well.
     Live,
-    /// `--ignored` too, but nothing old is lost while it stays.
+    /// `--ignored`, for new data. Nothing old is lost while it stays.
     New,
     /// Nothing helps.
     Lost,
@@ -72,13 +72,13 @@ fn some_of(all: &[Standing], kind: Remedy, most: usize) -> Option<String> {
 }
 
 /// The command that takes a draft's rows back, with some more words.
-pub fn command(order: &Order, draft: &Draft, more: &str) -> String {
+pub fn command(request: &RestoreRequest, draft: &Draft, more: &str) -> String {
     let ids: Vec<&str> = draft.context.subjects.iter().map(|subject| &*subject.entry.id).collect();
-    format!("oops revert {}{more}{}", ids.join(" "), order.place)
+    format!("oops revert {}{more}{}", ids.join(" "), request.dir_flag)
 }
 
 /// What stands in git and in damaged data, and the command for it.
-pub fn sentence(order: &Order, draft: &Draft) -> Option<String> {
+pub fn sentence(request: &RestoreRequest, draft: &Draft) -> Option<String> {
     let all = of(draft);
     let git = some_of(&all, Remedy::Git, 5);
     let data = some_of(&all, Remedy::Data, 3).map(|paths| format!("the change to local data ({paths})"));
@@ -89,10 +89,10 @@ pub fn sentence(order: &Order, draft: &Draft) -> Option<String> {
     if flags.is_empty() {
         return Some(format!("Still standing: {things}."));
     }
-    Some(format!("Still standing: {things}. To take that back: `{}`.", command(order, draft, &flags)))
+    Some(format!("Still standing: {things}. To take that back: `{}`.", command(request, draft, &flags)))
 }
 
-/// The data that has changed by the way.
+/// Names the live and the new local data that the revert leaves alone.
 pub fn aside(draft: &Draft) -> Option<String> {
     let all = of(draft);
     let live = some_of(&all, Remedy::Live, 2).map(|paths| format!("{paths} (something else writes there too)"));

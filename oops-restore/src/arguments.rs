@@ -169,7 +169,8 @@ fn read_records(verb: Verb) -> Result<Piped> {
     let mut records = Row::read_stdin()?;
     let are_picked = records.iter().all(|row| row.picked);
     if !verb.reverts() && !are_picked {
-        // Skip the rows in which `oops-find` saw its text only added: going back to before them would not bring it back.
+        // Skip the rows in which `oops-find` saw its text only added: going back to before them would not bring it
+        // back.
         let first = records.iter().position(|row| !row.only_added).unwrap_or(0);
         let losses = records.iter().filter(|row| !row.matches.is_empty() && !row.only_added).count();
         if losses > 1 {

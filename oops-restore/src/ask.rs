@@ -29,7 +29,8 @@ const GIT: Answers = Answers { git: true, data: false };
 const DATA: Answers = Answers { git: false, data: true };
 const BOTH: Answers = Answers { git: true, data: true };
 
-/// A draft, and what each set of answers would make of it. All are planned first, so that what is done is what was shown.
+/// A draft, and what each set of answers would make of it. All are planned first, so that what is done is what was
+/// shown.
 pub struct Proposal {
     pub draft: Draft,
     wider: Vec<(Answers, Draft)>,
@@ -71,8 +72,8 @@ impl Proposal {
     }
 }
 
-/// Previews each project's proposal and ask, on the controlling terminal, since standard input may be a pipe. Gives the
-/// drafts to carry out.
+/// Previews each project's proposal and asks, on the controlling terminal, since standard input may be a pipe. Gives
+/// the drafts to carry out.
 pub fn ask<'a>(
     args: &Args,
     requests: &[RestoreRequest],

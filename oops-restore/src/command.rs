@@ -158,7 +158,8 @@ fn carry_out_as_shown(
     }
 }
 
-/// Plans under the write locks, does the work, and says how it went. See [`restore::carry_out`] and [`report::restore`].
+/// Plans under the write locks, does the work, and says how it went. See [`restore::carry_out`] and
+/// [`report::restore`].
 fn carry_out(
     args: &Args,
     requests: &[RestoreRequest],

@@ -110,7 +110,8 @@ pub struct Answers {
 }
 
 impl Answers {
-    /// What to suggest for the drafts of one row: git where that is safe, and modified data only if there is nothing else.
+    /// What to suggest for the drafts of one row: git where that is safe, and modified data only if there is nothing
+    /// else.
     pub fn suggested_for(drafts: &[&Draft]) -> Answers {
         let any = |test: fn(&Draft) -> bool| drafts.iter().any(|draft| test(draft));
         let has_data = any(|draft| draft.plan.keeps_data());

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use oops_common::{Error, Result, name::Name};
 use oops_store::{
     database,
-    effect::{Effects, History, Kind},
+    effect::{Effects, FileChange, History},
     key,
     log::{self, Purpose, Restore, TakenBack},
     state::Reader,
@@ -242,7 +242,7 @@ impl Drafter<'_> {
         taken.scope.data = !draft.plan.leaves_data;
         taken.scope.except.extend(work.partial_changes.iter().map(|partial| partial.segment.path.clone()));
         let only: key::Set = scope.only.iter().collect();
-        let changed = work.effects.net(&[Kind::File, Kind::Data, Kind::Loss]);
+        let changed = work.effects.net(FileChange::KINDS);
         if work.partial_changes.is_empty() && (only.is_empty() || changed.iter().all(|delta| only.covers(&delta.path)))
         {
             draft.restore.reverted = open.iter().map(id).collect();

@@ -54,7 +54,8 @@ pub fn write(args: &Args, request: &RestoreRequest, dir: &Path) -> Result<(Plan,
     Ok((plan, Outcome { applied: true, errors, ..Outcome::default() }))
 }
 
-/// Git state is copied only with `--git` or by name, since a `.git` file would tie the copy to the project's repository.
+/// Git state is copied only with `--git` or by name, since a `.git` file would tie the copy to the project's
+/// repository.
 fn wants_git_at(scope: &Scope, path: &[u8]) -> bool {
     scope.git
         || scope.only.iter().any(|given| {

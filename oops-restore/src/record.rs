@@ -88,7 +88,8 @@ fn edit_git_dirs(edits: &mut BTreeMap<Name, Node>, store: &Store, dirs: Vec<Name
     Ok(())
 }
 
-/// The message of the snapshot before a restore. It does not repeat the row's own, which a search for that would find first.
+/// The message of the snapshot before a restore. It does not repeat the row's own, which a search for that would find
+/// first.
 fn label(request: &RestoreRequest, draft: &Draft) -> String {
     let verb = match draft.restore.purpose {
         Purpose::Redo => "redo: took back",

@@ -136,8 +136,8 @@ impl Summary {
     }
 }
 
-/// Prints a plan and how it ended, and gives the exit status. There is an outcome for each share, or none if nothing was
-/// done.
+/// Prints a plan and how it ended, and gives the exit status. There is an outcome for each share, or none if nothing
+/// was done.
 pub fn restore(args: &Args, shares: &[Share], outcomes: &[Outcome], previewed: Previewed) -> Result<Exit> {
     let summary = Summary::of(shares, outcomes);
     if args.text() {

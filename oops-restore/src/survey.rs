@@ -66,7 +66,7 @@ pub fn context(history: &History, draft: &Draft, parts: &[usize], effects: &Effe
 fn subject(history: &History, row: usize) -> Subject {
     let entry = history.log.entries[row].clone();
     let quote = match history.subject_of(row) {
-        Some(about) if history.noun(row) == "restore" => format!("back to {}", history.describe(about)),
+        Some(about) if history.goes_back(row) => format!("back to {}", history.describe(about)),
         Some(about) => format!("of {}", history.describe(about)),
         None => term::one_line(&entry.message),
     };

@@ -76,7 +76,8 @@ impl<'a> Refill<'a> {
         Ok(())
     }
 
-    /// Whether a lost part would be any good. The git directory of a linked worktree that is gone would only be in the way.
+    /// Whether a lost part would be any good. The git directory of a linked worktree that is gone would only be in the
+    /// way.
     pub fn is_of_use(&self, path: &Name, node: &Node) -> bool {
         let is_worktrees = key::split(path).is_some_and(|(dir, _)| key::base(dir) == b"worktrees");
         let has_work_tree = |pointer: Vec<u8>| {

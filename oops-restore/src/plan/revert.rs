@@ -59,7 +59,7 @@ pub fn plan(
         all_effects: effects,
         files: path_effects.chains(&[Kind::File]),
         data: path_effects.chains(Kind::DATA),
-        losses: path_effects.chains(&[Kind::Loss, Kind::Regenerable]),
+        losses: path_effects.chains(Kind::UNSAVED),
         path_effects,
     };
 
@@ -87,7 +87,8 @@ pub fn plan(
     Ok(plan)
 }
 
-/// The kind of each path's change to local data. One call that damaged it outweighs others during which it only changed.
+/// The kind of each path's change to local data. One call that damaged it outweighs others during which it only
+/// changed.
 fn kinds_of_data(effects: &Effects) -> HashMap<&Name, Kind> {
     let mut kinds = HashMap::default();
     for effect in effects.iter().filter(|effect| Kind::DATA.contains(&effect.kind)) {

@@ -72,7 +72,8 @@ impl Planner<'_> {
         Ok(outermost)
     }
 
-    /// Whether a directory holds local data that is new or modified since the snapshot `then`, and that the plan leaves.
+    /// Whether a directory holds local data that is new or modified since the snapshot `then`, and that the plan
+    /// leaves.
     fn is_written_since(&self, dir: &[u8], now: &Node, then: &Top) -> Result<bool> {
         let mut deltas = Vec::new();
         self.reader.diff_below(dir, &self.reader.lookup(then, dir)?, now, &mut deltas)?;

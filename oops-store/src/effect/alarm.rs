@@ -1,9 +1,9 @@
-//! What a turn has destroyed, as against moved or left to git.
+//! What a turn has really destroyed. A file that was only moved, or that git removed and still has, does not count.
 
 use foldhash::HashSet;
 use oops_common::Result;
 
-use super::{Effect, GitEffect, History, Kind};
+use super::{effects::Effect, git::GitEffect, history::History, kind::Kind};
 use crate::{Class, Id, git, git::Item, key};
 
 /// What is worth a warning at a turn's end.
@@ -24,7 +24,7 @@ impl History<'_> {
         let effects = self.effects(spans)?;
         let in_git = self.git_effects(spans)?;
         let mut alarm =
-            Alarm { replaced_git: in_git.iter().any(|effect| self.was_replaced_by(effect)), ..Alarm::default() };
+            Alarm { replaced_git: in_git.iter().any(|effect| self.replaces_repository(effect)), ..Alarm::default() };
         let net = effects.net(&[Kind::File]);
         let mut gone: HashSet<_> =
             net.iter().filter(|delta| delta.after.is_absent()).map(|delta| &delta.path).collect();
@@ -34,7 +34,8 @@ impl History<'_> {
             // A `.git` that is a file only points to a repository.
             let is_pointer = before.is(Class::Git) && !before.is_dir();
             let was_moved = before.blob().is_some_and(|id| written.contains(&id));
-            if gone.remove(&effect.segment.path) && !is_pointer && !was_moved && !self.is_left_to_git(effect)? {
+            let is_first_deletion = gone.remove(&effect.segment.path);
+            if is_first_deletion && !is_pointer && !was_moved && !self.is_left_to_git(effect)? {
                 alarm.deleted += 1;
                 alarm.lost_git |= before.is(Class::Git) && !self.has_moved_git(effect)?;
             }
@@ -42,7 +43,7 @@ impl History<'_> {
         Ok(alarm)
     }
 
-    fn was_replaced_by(&self, effect: &GitEffect) -> bool {
+    fn replaces_repository(&self, effect: &GitEffect) -> bool {
         let was_removed = effect.transitions.iter().any(|transition| {
             let call = &self.log.entries[transition.from];
             !transition.after.exists() || call.risky && call.named.contains(&effect.dirs.own)
@@ -68,8 +69,8 @@ impl History<'_> {
         };
         let is_linked = dirs.own != dirs.common;
         let has_switched = before.items.get(&Item::Head) != after.items.get(&Item::Head);
-        let has_caught_up = before.commit != after.commit && !self.log.entries[effect.span].risky;
-        let was_git = if after.exists() { has_switched || has_caught_up } else { is_linked };
+        let has_new_commit = before.commit != after.commit && !self.log.entries[effect.span].risky;
+        let was_git = if after.exists() { has_switched || has_new_commit } else { is_linked };
         let Some(blob) = segment.before.blob() else { return Ok(false) };
         let path = &segment.path[dirs.work_tree.len()..];
         let path = path.strip_prefix(b"/").unwrap_or(path);

@@ -3,7 +3,7 @@
 
 use oops_common::{Result, name::Name};
 
-use super::{Effect, History, Kind, paths::is_gutted};
+use super::{effects::Effect, history::History, kind::Kind, local_data::is_gutted};
 use crate::{
     Body, Node, database,
     timeline::{self, Role, Segment},
@@ -12,60 +12,66 @@ use crate::{
 impl History<'_> {
     /// What may have happened to such files during a span.
     pub(super) fn effects_on_busy_files(&self, at: usize) -> Result<Vec<Effect>> {
-        let span = &self.timeline.spans[at];
         let mut effects = Vec::new();
-        if !matches!(span.role, Role::Call | Role::BlindTurn | Role::Commit) {
-            return Ok(effects);
+        if matches!(self.timeline.spans[at].role, Role::Call | Role::BlindTurn | Role::Commit) {
+            for path in self.log.details(at).busy {
+                effects.extend(self.effects_on_busy_file(at, &path)?);
+            }
         }
-        for path in self.log.details(at).busy {
-            let node_at = |position: usize, path: &Name| self.reader.lookup(&*self.top(position)?, path);
-            let at_end = node_at(span.end, &path)?;
-            // That is a loss, and is found as one.
-            if at_end.is_absent() {
-                continue;
-            }
-            let is_named = self.timeline.named(at).covers(&path);
-            let mut add = |kind, from, to, path: &Name| {
-                let segment = Segment {
-                    path: path.clone(),
-                    before: node_at(from, path)?,
-                    after: node_at(to, path)?,
-                    from,
-                    to,
-                    exact: false,
-                };
-                if !segment.before.matches(&segment.after) {
-                    effects.push(Effect { kind, span: at, segment });
-                }
-                Ok::<_, oops_common::Error>(())
-            };
-            let Some(from) = self.last_saved(&path, at)? else {
-                if is_named {
-                    add(Kind::Loss, at, span.end, &path)?;
-                }
-                continue;
-            };
-            let mut to = span.end;
-            for later in [span.end].into_iter().chain(timeline::after(&self.log.entries, span.end)) {
-                if node_at(later, &path)?.reason().is_none() {
-                    to = later;
-                    break;
-                }
-            }
-            let is_damaged = is_named || self.is_cut_down(&node_at(from, &path)?, &at_end)?;
-            let kind = if is_damaged { Kind::Data } else { Kind::Live };
-            for member in [path.clone()].into_iter().chain(database::logs(&path)) {
-                if member == path || self.timeline.database_of(&member, from, to).is_some() {
-                    add(kind, from, to, &member)?;
-                }
+        effects.retain(|effect| !effect.segment.before.matches(&effect.segment.after));
+        Ok(effects)
+    }
+
+    /// Compares the last sound copy of a file before a span with the first one after it, and so for a database's logs.
+    fn effects_on_busy_file(&self, at: usize, path: &Name) -> Result<Vec<Effect>> {
+        let end = self.timeline.spans[at].end;
+        let at_end = self.node_at(end, path)?;
+        // That is a loss, and is found as one.
+        if at_end.is_absent() {
+            return Ok(Vec::new());
+        }
+        let effect = |kind, path: &Name, from, to| -> Result<Effect> {
+            let before = self.node_at(from, path)?;
+            let after = self.node_at(to, path)?;
+            Ok(Effect {
+                kind,
+                span: at,
+                segment: Segment { path: path.clone(), before, after, from, to, exact: false },
+            })
+        };
+        let is_named = self.timeline.named(at).covers(path);
+        let Some(from) = self.last_saved(path, at)? else {
+            return Ok(if is_named { vec![effect(Kind::Loss, path, at, end)?] } else { Vec::new() });
+        };
+        let to = self.next_to_know(end, path)?.unwrap_or(end);
+        let is_damaged = is_named || self.is_cut_down(&self.node_at(from, path)?, &at_end)?;
+        let kind = if is_damaged { Kind::Data } else { Kind::Live };
+        let mut effects = vec![effect(kind, path, from, to)?];
+        for log in database::logs(path) {
+            if self.timeline.database_of(&log, from, to).is_some() {
+                effects.push(effect(kind, &log, from, to)?);
             }
         }
         Ok(effects)
     }
 
+    /// The first position from `at` on that has not skipped a path.
+    fn next_to_know(&self, at: usize, path: &Name) -> Result<Option<usize>> {
+        for later in [at].into_iter().chain(timeline::after(&self.log.entries, at)) {
+            if self.node_at(later, path)?.reason().is_none() {
+                return Ok(Some(later));
+            }
+        }
+        Ok(None)
+    }
+
+    fn node_at(&self, at: usize, path: &Name) -> Result<Node> {
+        self.reader.lookup(&*self.top(at)?, path)
+    }
+
     /// Whether a change is that of a file which was still being written when its call had returned.
     pub(super) fn is_others_writing(&self, at: usize, segment: &Segment) -> Result<bool> {
-        let then = self.reader.lookup(&*self.top(segment.to)?, &segment.path)?;
+        let then = self.node_at(segment.to, &segment.path)?;
         Ok(then.reason() == Some(crate::Reason::Unstable)
             && !self.timeline.named(at).covers(&segment.path)
             && !self.is_cut_down(&segment.before, &segment.after)?)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use oops_common::{Result, name::Name};
 
-use super::{History, Kind};
+use super::{history::History, kind::Kind};
 use crate::{
     Body, Node,
     gate::Blobs,
@@ -31,11 +31,12 @@ pub struct FileChange {
 
 impl FileChange {
     /// The kinds of effect that are shown as a row's own.
-    pub const KINDS: &[Kind] = &[Kind::File, Kind::Data, Kind::Loss];
+    pub const KINDS: &[Kind] = Kind::SHOWN;
 
-    /// One for changes to a path with no other between them.
+    /// Joins changes to a path that have nobody else's change between them.
     fn of_run(run: &[Segment]) -> FileChange {
-        let [first, last] = [&run[0], &run[run.len() - 1]];
+        let first = &run[0];
+        let last = &run[run.len() - 1];
         let delta = Delta { path: first.path.clone(), before: first.before, after: last.after };
         FileChange { from: first.from, to: last.to, ..delta.into() }
     }
@@ -60,8 +61,8 @@ pub enum Author {
 }
 
 impl History<'_> {
-    /// What some spans did to files and to local data, sorted by path. A path has several changes, oldest first, if
-    /// what others did to it between the spans cannot be told apart from theirs in one.
+    /// What some spans did to files and to local data, sorted by path. A path usually has one change. It has several,
+    /// oldest first, if others changed it between the spans and their edits cannot be merged out.
     pub fn file_changes(&self, spans: &[usize]) -> Result<Vec<FileChange>> {
         let effects = self.effects(spans)?;
         let chains = effects.chains(FileChange::KINDS);
@@ -84,13 +85,13 @@ impl History<'_> {
 
     /// What differs between two positions, as changes to files.
     pub fn changes_between(&self, from: usize, to: usize) -> Result<Vec<FileChange>> {
-        // An import stands for itself here.
+        // Unlike in `top`, the position of an import means its own files here.
         let state = |at: usize| self.log.entries.get(at).map_or_else(|| (self.look)(&[]), |entry| Ok(entry.state()));
         let mut deltas = self.reader.diff(state(from)?, state(to)?)?;
-        // Much is saved only around the calls that name it.
-        let is_chance =
+        // Many paths are saved only around the calls that name them. That one side lacks such a path is no change.
+        let is_left_out =
             |node: &Node| node.reason().is_some_and(|reason| !change::is_mishap(reason)) && !node.is_pruned();
-        deltas.retain(|Delta { before, after, .. }| !is_chance(before) && !is_chance(after));
+        deltas.retain(|Delta { before, after, .. }| !is_left_out(before) && !is_left_out(after));
         deltas.retain(|delta| !delta.before.matches(&delta.after) && !change::is_within_git(delta));
         deltas.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(change::without_implied_dirs(deltas)
@@ -120,11 +121,10 @@ impl History<'_> {
     /// Who made a change between a snapshot and the next.
     pub fn author(&self, interval: usize, delta: &Delta) -> Author {
         let owner = self.timeline.owners(interval, delta).next();
-        match owner {
-            _ if self.log.entries[owner.unwrap_or(interval)].dropped => Author::Unknown,
-            Some(span) => Author::Span(span),
-            None => Author::User,
+        if self.log.entries[owner.unwrap_or(interval)].dropped {
+            return Author::Unknown;
         }
+        owner.map_or(Author::User, Author::Span)
     }
 
     /// The position of the prompt that led to a span, if one did.

@@ -1,4 +1,4 @@
-//! What spans did to repositories, which is no change to any file.
+//! What spans did to repositories: to refs, the index and the other parts of a git directory.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -7,7 +7,7 @@ use std::{
 
 use oops_common::{Result, name::Name};
 
-use super::History;
+use super::history::History;
 use crate::{
     Class, Node,
     git::{self, Item, Staged, Value, View},
@@ -24,13 +24,6 @@ const NESTED: &[&str] = &["modules", "worktrees"];
 
 /// A few indexes are remembered. That of a large repository takes megabytes.
 const MOST_INDEXES: usize = 6;
-
-/// The repositories and the indexes that have been read.
-#[derive(Default)]
-pub(super) struct Views {
-    by_dirs: foldhash::HashMap<[Option<crate::Folder>; 2], Rc<View>>,
-    indexes: Vec<(Node, Rc<Staged>)>,
-}
 
 /// A repository on both sides of a stretch of a span.
 #[derive(Clone, Debug)]
@@ -95,7 +88,7 @@ fn changed_items(before: &View, after: &View) -> BTreeSet<Item> {
     let config = Item::Setting("config".into());
     let is_effect = |item: &&Item| match item {
         _ if before.items.get(item) == after.items.get(item) => false,
-        // A fetch keeps these up to date, so only their going with their remote counts.
+        // Any fetch moves a remote branch, so it counts only if it is deleted along with its remote.
         _ if item.is_remote() => {
             !after.items.contains_key(item) && before.items.get(&config) != after.items.get(&config)
         }
@@ -108,7 +101,7 @@ fn changed_items(before: &View, after: &View) -> BTreeSet<Item> {
     before.items.keys().chain(after.items.keys()).filter(is_effect).cloned().collect()
 }
 
-/// Whether an item is a working tree's alone.
+/// Whether an item belongs to one working tree alone: HEAD, its branch, or an operation such as a rebase.
 fn is_own(item: &Item, view: &View) -> bool {
     match item {
         Item::Ref(name) => view.branch() == Some(name),
@@ -130,7 +123,9 @@ impl History<'_> {
             return Ok(Some(Rc::clone(known)));
         }
         let view = View::read(self.reader, own, common)?.map(Rc::new);
-        self.views.borrow_mut().by_dirs.extend(view.clone().map(|view| (folders, view)));
+        if let Some(view) = &view {
+            self.views.borrow_mut().by_dirs.insert(folders, Rc::clone(view));
+        }
         Ok(view)
     }
 

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use oops_common::{Result, name::Name};
 
-use super::History;
+use super::history::History;
 
 /// A file or a directory that was not saved, and has been given another path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,12 +26,16 @@ impl History<'_> {
             let gone = deltas.iter().filter(|delta| delta.after.is_absent());
             let gone: HashMap<u64, &Name> =
                 gone.filter_map(|delta| Some((delta.before.fingerprint()?, &delta.path))).collect();
-            let earlier: HashMap<Name, usize> = moves.iter().map(|moved| moved.to.clone()).zip(0..).collect();
+            let earlier: HashMap<Name, usize> =
+                moves.iter().enumerate().map(|(index, moved)| (moved.to.clone(), index)).collect();
             for came in deltas.iter().filter(|delta| delta.before.is_absent()) {
-                let Some(&from) = came.after.fingerprint().and_then(|print| gone.get(&print)) else { continue };
+                let Some(&from) = came.after.fingerprint().and_then(|fingerprint| gone.get(&fingerprint)) else {
+                    continue;
+                };
                 if !(at..self.timeline.spans[at].end).any(|interval| self.timeline.owns(at, interval, came)) {
                     continue;
                 }
+                // A second move of the same thing lengthens the first.
                 match earlier.get(from) {
                     Some(first) => moves[*first].to = came.path.clone(),
                     None => moves.push(Moved { from: from.clone(), to: came.path.clone(), at }),

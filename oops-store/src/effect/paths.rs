@@ -2,29 +2,20 @@
 
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use oops_common::{Result, name::Name};
 
-use super::{Effect, Effects, History, Kind};
+use super::{
+    effects::{Effect, Effects},
+    history::History,
+    kind::Kind,
+    local_data::is_inside_and_local,
+};
 use crate::{
     Class, Node, Reason, database, key,
     state::Delta,
-    timeline::{NEIGHBOURS, Role, Segment, change},
+    timeline::{Role, Segment, change},
 };
-
-/// The local data that changes around a span while no call runs.
-#[derive(Default)]
-struct Liveness {
-    /// What is modified. A database stands for its logs.
-    modified: HashSet<Name>,
-    /// The directories from which files go missing.
-    shrinking: HashSet<Name>,
-}
-
-fn is_inside_and_local(delta: &Delta) -> bool {
-    let is_local = delta.before.is(Class::Local) || delta.after.is(Class::Local);
-    is_local && !change::is_source(delta) && !key::is_outside(&delta.path)
-}
 
 /// Whether a difference is local data that was modified or made, or a new file that could not be saved.
 fn is_data(delta: &Delta) -> bool {
@@ -35,37 +26,14 @@ fn is_data(delta: &Delta) -> bool {
     is_inside_and_local(delta) && change::differs(delta) && !delta.after.is_absent()
 }
 
-/// Whether something that was not saved is gone, a file that was too large has been cut down, or a pruned version replaced.
+/// Whether something that was not saved is gone, a file that was too large has been cut down, or a pruned version
+/// replaced.
 fn is_loss(delta: &Delta) -> bool {
     match delta.before.reason() {
         None | Some(Reason::NotLooked) => false,
         Some(Reason::TooLarge) => delta.after.reason().is_none(),
         Some(_) if delta.before.is_pruned() => delta.after.is_pruned() || delta.after.reason().is_none(),
         Some(_) => delta.after.is_absent(),
-    }
-}
-
-/// Whether so much has gone that no running program's routine writing explains it.
-pub(super) fn is_gutted(bytes_before: u64, bytes_after: u64) -> bool {
-    bytes_after.saturating_mul(2) < bytes_before
-}
-
-/// The kind of a change that [`is_data`]. `database` is the one that its path is a log of.
-fn kind_of_data(segment: &Segment, database: Option<&[u8]>, liveness: &Liveness) -> Kind {
-    let Segment { path, before, after, .. } = segment;
-    let is_log = database.is_some();
-    // Reading a database makes these.
-    let is_scratch = is_log && after.is_saved() && (after.size == 0 || database::is_index(path));
-    // The client notes there what the user has just allowed it to do.
-    let is_the_clients = key::parts(path).any(|part| part == b".claude");
-    if !is_log && before.is_absent() {
-        Kind::New
-    } else if !is_log && after.is_saved() && is_gutted(before.size, after.size) {
-        Kind::Data
-    } else if is_scratch || is_the_clients || liveness.modified.contains(database.unwrap_or(path)) {
-        Kind::Live
-    } else {
-        Kind::Data
     }
 }
 
@@ -76,11 +44,12 @@ impl History<'_> {
         for &at in spans {
             all.extend_from_slice(&self.of_span(at)?);
         }
-        // Whatever else becomes of data that these spans have made, it is still only new.
+        // Data that one of these spans has made counts as new, also where a later one modifies or deletes it.
         let mut first_kinds: HashMap<Name, Kind> = HashMap::default();
         all.sort_by_key(|effect| effect.segment.from);
         for effect in all.iter_mut().filter(|effect| !effect.segment.exact) {
-            if *first_kinds.entry(effect.segment.path.clone()).or_insert(effect.kind) == Kind::New {
+            let first_kind = *first_kinds.entry(effect.segment.path.clone()).or_insert(effect.kind);
+            if first_kind == Kind::New {
                 effect.kind = Kind::New;
             }
         }
@@ -95,8 +64,8 @@ impl History<'_> {
         let segments = self.timeline.segments(&[at])?;
         let mut effects: Vec<Effect> = segments.into_iter().map(|segment| effect(Kind::File, segment)).collect();
         if self.timeline.spans[at].role != Role::Restore {
-            effects.extend(self.data(at)?.into_iter().map(|segment| effect(Kind::Data, segment)));
-            self.sort_out_local_data(at, &mut effects)?;
+            effects.extend(self.data_changes(at)?.into_iter().map(|segment| effect(Kind::Data, segment)));
+            self.classify_local_data(at, &mut effects)?;
             for effect in effects.iter_mut().filter(|effect| !effect.segment.after.is_absent()) {
                 if self.is_others_writing(at, &effect.segment)? {
                     effect.kind = Kind::Live;
@@ -113,7 +82,8 @@ impl History<'_> {
         Ok(effects)
     }
 
-    fn data(&self, at: usize) -> Result<Vec<Segment>> {
+    /// The local data that a span modified or made, and that its call did not name.
+    fn data_changes(&self, at: usize) -> Result<Vec<Segment>> {
         let timeline = &self.timeline;
         let mut data = Vec::new();
         for interval in at..timeline.spans[at].end {
@@ -134,12 +104,13 @@ impl History<'_> {
         if !has_gone || database::is_index(&delta.path) || !delta.before.is_saved() {
             return false;
         }
-        let Some(own) = self.timeline.database_of(&delta.path, interval, interval + 1) else { return false };
+        let Some(db) = self.timeline.database_of(&delta.path, interval, interval + 1) else { return false };
         let has_lost = || -> Result<bool> {
-            let [before, after] = [self.top(interval)?, self.top(interval + 1)?];
-            let file = self.reader.lookup(&before, own)?;
-            let is_untouched = file.is_saved() && file.matches(&self.reader.lookup(&after, own)?);
-            Ok(is_untouched && !self.reader.is_same_database(own, [&before, &after])?)
+            let before = self.top(interval)?;
+            let after = self.top(interval + 1)?;
+            let file = self.reader.lookup(&before, db)?;
+            let is_untouched = file.is_saved() && file.matches(&self.reader.lookup(&after, db)?);
+            Ok(is_untouched && !self.reader.is_same_database(db, [&before, &after])?)
         };
         has_lost().unwrap_or(false)
     }
@@ -149,7 +120,8 @@ impl History<'_> {
         before.reason() == Some(Reason::Pruned) && self.log.details(at).held.contains(path)
     }
 
-    /// What a call names outside the project is looked at only at its own two ends, so those are compared.
+    /// What a span destroyed that had not been saved. This compares the span's two ends and not each interval, since a
+    /// path outside the project is looked at only there.
     fn losses(&self, at: usize) -> Result<Vec<Segment>> {
         let timeline = &self.timeline;
         let end = timeline.spans[at].end;
@@ -166,106 +138,9 @@ impl History<'_> {
             is_lost && (at..end).any(|interval| timeline.owns(at, interval, delta))
         };
         let mut losses = timeline.collect(at, end, false, is_its_own)?;
-        losses.iter_mut().for_each(|loss| loss.exact = false);
+        for loss in &mut losses {
+            loss.exact = false;
+        }
         Ok(losses)
-    }
-
-    /// Tells the local data that a span's call has damaged from what comes and goes anyway.
-    fn sort_out_local_data(&self, at: usize, effects: &mut [Effect]) -> Result<()> {
-        let is_missing_data = |effect: &Effect| {
-            effect.kind == Kind::File && !effect.segment.exact && effect.segment.before.is(Class::Local)
-        };
-        if !effects.iter().any(|effect| effect.kind == Kind::Data || is_missing_data(effect)) {
-            return Ok(());
-        }
-        let liveness = self.liveness(at)?;
-        for effect in effects.iter_mut() {
-            let Segment { path, from, to, .. } = &effect.segment;
-            if effect.kind == Kind::Data {
-                let database = self.timeline.database_of(path, *from, *to);
-                effect.kind = kind_of_data(&effect.segment, database, &liveness);
-            } else if is_missing_data(effect)
-                && key::split(path).is_some_and(|(dir, _)| liveness.shrinking.contains(dir))
-            {
-                effect.kind = Kind::Live;
-            }
-        }
-
-        let after = self.top(self.timeline.spans[at].end)?;
-        let mut emptied = std::collections::BTreeSet::new();
-        for effect in effects.iter().filter(|effect| is_missing_data(effect)) {
-            for dir in key::ancestors(&effect.segment.path) {
-                let node = self.reader.lookup(&after, dir)?;
-                if !node.is_absent() {
-                    emptied.extend(node.is(Class::Local).then(|| Name::from(dir)));
-                    break;
-                }
-            }
-        }
-        let mut replaced = Vec::new();
-        if !emptied.is_empty() {
-            let changed: HashSet<&Name> = effects.iter().map(|effect| &effect.segment.path).collect();
-            for dir in emptied {
-                if self.was_replaced(at, &dir, &changed)? {
-                    replaced.push(dir);
-                }
-            }
-        }
-        let replaced: key::Set = replaced.iter().collect();
-        for effect in effects.iter_mut().filter(|effect| effect.kind == Kind::Data || is_missing_data(effect)) {
-            if replaced.covers(&effect.segment.path) {
-                effect.kind = Kind::Replaced;
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether a span left none of a directory's files as it was, and put about as much that is new in their place.
-    fn was_replaced(&self, at: usize, dir: &Name, changed: &HashSet<&Name>) -> Result<bool> {
-        let files_at = |position: usize| -> Result<HashMap<Name, Node>> {
-            let mut files = HashMap::default();
-            self.reader.walk(dir, &self.reader.lookup(&*self.top(position)?, dir)?, &mut |path, node| {
-                if node.is(Class::Local) && !node.is_dir() {
-                    files.insert(path.clone(), *node);
-                }
-                true
-            })?;
-            Ok(files)
-        };
-        let before = files_at(at)?;
-        let after = files_at(self.timeline.spans[at].end)?;
-        let bytes = |files: &HashMap<Name, Node>| files.values().map(|node| node.size).sum();
-        Ok(before.keys().all(|path| changed.contains(path))
-            && after.keys().any(|path| !before.contains_key(path))
-            && !is_gutted(bytes(&before), bytes(&after)))
-    }
-
-    fn liveness(&self, at: usize) -> Result<Liveness> {
-        let timeline = &self.timeline;
-        let end = timeline.spans[at].end;
-        let mut liveness = Liveness::default();
-        for interval in (at.saturating_sub(NEIGHBOURS)..at).chain((end..self.present()).take(NEIGHBOURS)) {
-            if timeline.is_all_owned(interval) {
-                continue;
-            }
-            for delta in timeline.diff(interval, interval + 1)?.iter() {
-                if !is_inside_and_local(delta)
-                    || !change::differs(delta)
-                    || timeline.owners(interval, delta).next().is_some()
-                {
-                    continue;
-                }
-                let database = timeline.database_of(&delta.path, interval, interval + 1);
-                if database.is_some() || delta.before.is_saved() && !delta.after.is_absent() {
-                    liveness.modified.insert(database.unwrap_or(&delta.path).into());
-                } else if delta.after.is_absent()
-                    && let Some((dir, _)) = key::split(&delta.path)
-                    && self.reader.lookup(&*self.top(interval + 1)?, dir)?.is(Class::Local)
-                {
-                    liveness.shrinking.insert(dir.into());
-                }
-            }
-        }
-        Ok(liveness)
     }
 }

@@ -7,7 +7,10 @@ use std::{
 
 use oops_common::{Result, name::Name};
 
-use super::{GitEffect, History, Transition};
+use super::{
+    git::{GitEffect, Transition},
+    history::History,
+};
 use crate::{
     Node,
     git::{Files, Item, Staged, Value, View},
@@ -99,25 +102,35 @@ fn differ_in_format(saved: &[u8], live: &[u8]) -> bool {
     !live.trim_ascii().is_empty() && lines(saved).symmetric_difference(&lines(live)).any(sets_format)
 }
 
-/// What an item becomes, or `None` if it has changed again since.
-fn unwind<'a>(item: &Item, transitions: &'a [Transition], now: &'a View) -> Option<Option<&'a Value>> {
+/// What reversing does to an item.
+#[derive(Clone, Copy, PartialEq)]
+enum Unwound<'a> {
+    /// It gets this value, or with `None` is deleted.
+    To(Option<&'a Value>),
+    /// It has changed again since.
+    Conflict,
+}
+
+/// Takes an item's changes out of its value `now`, newest first.
+fn unwind<'a>(item: &Item, transitions: &'a [Transition], now: &'a View) -> Unwound<'a> {
     let mut value = now.items.get(item);
-    let mut changes = transitions.iter().filter(|transition| transition.items.contains(item));
-    if changes.clone().next().is_some_and(|first| first.ends(item).0 == value) {
-        return Some(value);
+    let changes = || transitions.iter().filter(|transition| transition.items.contains(item));
+    if changes().next().is_some_and(|first| first.before.items.get(item) == value) {
+        return Unwound::To(value);
     }
-    while let Some(transition) = changes.next_back() {
+    for transition in changes().rev() {
         let (before, after) = transition.ends(item);
-        // What a new repository has in the place of a deleted one is nobody's work, unless it is a commit of its own.
+        // If the repository was deleted and cloned or made again, its values are nobody's work and may be replaced.
+        // The exception is a branch or a tag at a commit that no remote branch is at.
         let is_pushed = |value: &Value| now.items.iter().any(|(item, other)| item.is_remote() && other == value);
         let gives_way = !transition.after.exists() && (!item.is_branch_or_tag() || value.is_none_or(is_pushed));
         if value == after || gives_way {
             value = before;
         } else if value != before {
-            return None;
+            return Unwound::Conflict;
         }
     }
-    Some(value)
+    Unwound::To(value)
 }
 
 impl History<'_> {
@@ -140,7 +153,7 @@ impl History<'_> {
         }
         self.reverse_items(&mut reversal);
         self.reverse_index(&mut reversal);
-        hold_to_the_checkout(&mut reversal);
+        check_checkout(&mut reversal);
         let present = self.top(self.present())?;
         for (path, node) in reversal.effect.transitions.iter().flat_map(|transition| &transition.lost) {
             if self.reader.lookup(&present, path)?.is_absent() {
@@ -151,54 +164,56 @@ impl History<'_> {
     }
 
     fn reverse_items(&self, reversal: &mut Reversal) {
-        let Reversal { effect, now, .. } = &*reversal;
+        let Reversal { effect, now, moves, conflicts, kept, .. } = reversal;
         let touched: BTreeSet<&Item> = effect.transitions.iter().flat_map(|transition| &transition.items).collect();
-        let config = |view: &View| (self.reader, view.common).read(b"config").unwrap_or_default();
-        let mut moves = Vec::new();
-        let mut conflicts = Vec::new();
-        let mut kept = Vec::new();
         for item in touched {
             let from = now.items.get(item);
-            let original = effect.before().items.get(item);
-            let mut to = if effect.forced { Some(original) } else { unwind(item, &effect.transitions, now) };
-            if *item == Item::Setting("config".into()) && from != original {
-                let [saved, live] = [effect.before(), now].map(config);
-                if differ_in_format(&saved, &live) {
-                    to = None;
-                } else if effect.forced || to.is_none() {
-                    to = has_only_lost_lines(&saved, &live).then_some(original);
-                }
-            } else if effect.forced && from.is_some() && !item.is_operation() {
-                // Going back overwrites no hook, and deletes no ref that has been used since.
-                let is_newer = original.is_none() && from != effect.after().items.get(item);
-                if is_newer || matches!(item, Item::Setting(_)) {
-                    to = Some(from);
-                }
-            }
-            match (to, item) {
-                (Some(to), _) if to == from => {}
-                (Some(_), Item::Ref(name)) if from.is_some() && now.checked_out_elsewhere.contains(name) => {
-                    conflicts.push(item.clone());
-                }
-                (Some(to), _) => moves.push(Move { item: item.clone(), from: from.cloned(), to: to.cloned() }),
-                (None, Item::Setting(_)) => kept.push(item.clone()),
-                (None, _) if item.is_remote() => {}
-                (None, _) => conflicts.push(item.clone()),
+            let is_in_use_elsewhere = matches!(item, Item::Ref(name) if now.checked_out_elsewhere.contains(name));
+            match self.reverse_item(item, effect, now) {
+                Unwound::To(to) if to == from => {}
+                Unwound::To(_) if from.is_some() && is_in_use_elsewhere => conflicts.push(item.clone()),
+                Unwound::To(to) => moves.push(Move { item: item.clone(), from: from.cloned(), to: to.cloned() }),
+                Unwound::Conflict if matches!(item, Item::Setting(_)) => kept.push(item.clone()),
+                Unwound::Conflict if item.is_remote() => {}
+                Unwound::Conflict => conflicts.push(item.clone()),
             }
         }
-        (reversal.moves, reversal.conflicts, reversal.kept) = (moves, conflicts, kept);
+    }
+
+    fn reverse_item<'a>(&self, item: &Item, effect: &'a GitEffect, now: &'a View) -> Unwound<'a> {
+        let from = now.items.get(item);
+        let original = effect.before().items.get(item);
+        let unwound = if effect.forced { Unwound::To(original) } else { unwind(item, &effect.transitions, now) };
+        if *item == Item::Setting("config".into()) && from != original {
+            let config = |view: &View| (self.reader, view.common).read(b"config").unwrap_or_default();
+            let saved = config(effect.before());
+            let live = config(now);
+            if differ_in_format(&saved, &live) {
+                return Unwound::Conflict;
+            }
+            if effect.forced || unwound == Unwound::Conflict {
+                return if has_only_lost_lines(&saved, &live) { Unwound::To(original) } else { Unwound::Conflict };
+            }
+        } else if effect.forced && from.is_some() && !item.is_operation() {
+            // Going back overwrites no hook, and deletes no ref that has been used since.
+            let is_newer = original.is_none() && from != effect.after().items.get(item);
+            if is_newer || matches!(item, Item::Setting(_)) {
+                return Unwound::To(from);
+            }
+        }
+        unwound
     }
 
     fn reverse_index(&self, reversal: &mut Reversal) {
         let Reversal { effect, now, .. } = &*reversal;
-        let mut rewrites = effect.transitions.iter().filter(|transition| transition.rewrote_index);
-        if rewrites.clone().next().is_none_or(|first| self.stage_alike(&first.before, now)) {
+        let rewrites = || effect.transitions.iter().filter(|transition| transition.rewrote_index);
+        if rewrites().next().is_none_or(|first| self.stage_alike(&first.before, now)) {
             return;
         }
         let from = self.staged(now);
         let mut to = Rc::clone(&from);
         let mut saved_in = None;
-        while let Some(Transition { before, after, .. }) = rewrites.next_back() {
+        for Transition { before, after, .. } in rewrites().rev() {
             if effect.forced || !after.exists() || to == self.staged(after) {
                 to = self.staged(before);
                 saved_in = Some(Rc::clone(before));
@@ -217,16 +232,17 @@ impl History<'_> {
     }
 }
 
-/// HEAD, the index and an operation in progress make sense only together, and on the commit that the spans left.
-fn hold_to_the_checkout(reversal: &mut Reversal) {
+/// HEAD, the index and an operation in progress make sense only together, and on the commit that the spans left. If the
+/// checkout has moved on since, this leaves the index alone, and makes a move of HEAD a conflict.
+fn check_checkout(reversal: &mut Reversal) {
     let Reversal { effect, now, .. } = &*reversal;
     if effect.forced || !effect.after().exists() {
         return;
     }
     let moves_head = reversal.moves.iter().any(|one| one.item == Item::Head);
     let moves_operation = reversal.moves.iter().any(|one| one.item.is_operation());
-    let moves_branch =
-        reversal.moves.iter().any(|one| matches!(&one.item, Item::Ref(name) if now.branch() == Some(name)));
+    let is_of_current_branch = |one: &Move| matches!(&one.item, Item::Ref(name) if now.branch() == Some(name));
+    let moves_branch = reversal.moves.iter().any(is_of_current_branch);
     let seen: Vec<_> =
         effect.transitions.iter().flat_map(|transition| [&transition.before, &transition.after]).collect();
     let has_moved_on = seen.iter().all(|view| view.commit != now.commit);
@@ -234,10 +250,7 @@ fn hold_to_the_checkout(reversal: &mut Reversal) {
     // Git would be left on a branch that is no more.
     let loses_branch = !moves_head
         && effect.before().commit.is_some()
-        && reversal
-            .moves
-            .iter()
-            .any(|one| one.to.is_none() && matches!(&one.item, Item::Ref(name) if now.branch() == Some(name)));
+        && reversal.moves.iter().any(|one| one.to.is_none() && is_of_current_branch(one));
 
     if has_moved_on {
         // What was staged has been committed or dropped since.

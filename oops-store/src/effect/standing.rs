@@ -4,7 +4,12 @@ use std::collections::HashMap;
 
 use oops_common::{Result, name::Name};
 
-use super::{Effect, Effects, History, Kind, Reversal};
+use super::{
+    effects::{Effect, Effects},
+    history::History,
+    kind::Kind,
+    reversal::Reversal,
+};
 use crate::{
     Class, Folder, Node, Reason, database, key,
     log::{Scope, TakenBack},
@@ -37,7 +42,7 @@ impl History<'_> {
     pub(super) fn taken_back_by(&self, at: usize) -> Option<TakenBack> {
         let post = self.timeline.spans[at].post?;
         self.log.details(post).taken_back.or_else(|| {
-            // Format 1 says only this much.
+            // A log of format 1 has only the IDs of the spans, and whether refs were moved.
             let spans = self.log.entries[post].restore.as_ref()?.reverted.clone();
             let git = !self.log.entries[at].restore.as_ref()?.moves.is_empty();
             (!spans.is_empty()).then(|| TakenBack { spans, scope: Scope { git, ..Scope::default() } })
@@ -50,6 +55,7 @@ impl History<'_> {
         (at + 1..self.present()).filter(stands)
     }
 
+    /// The scopes of the reverts that have taken a span back, and have not been redone.
     fn marks_on(&self, span: usize) -> &[Scope] {
         let marks = self.marks.get_or_init(|| {
             let mut marks: foldhash::HashMap<String, Vec<Scope>> = Default::default();
@@ -116,7 +122,7 @@ impl History<'_> {
                 Some(reason) if reason == Reason::NotLooked || was_saved && reason.yields_to_a_restore() => {
                     unseen.push(delta.path);
                 }
-                _ if self.shows(&chains[&delta.path], now)? => return Ok(Some(delta.path)),
+                _ if self.still_shows(&chains[&delta.path], now)? => return Ok(Some(delta.path)),
                 _ if self.has_been_checkpointed(&chains[&delta.path])? => return Ok(Some(delta.path)),
                 _ => {}
             }
@@ -124,26 +130,29 @@ impl History<'_> {
         if unseen.is_empty() {
             return Ok(None);
         }
+        // The usual look at the present skips these, so look again with them named.
         let closer = self.reader.top((self.look)(&unseen)?)?;
         for path in unseen {
-            if self.shows(&chains[&path], self.reader.lookup(&closer, &path)?)? {
+            if self.still_shows(&chains[&path], self.reader.lookup(&closer, &path)?)? {
                 return Ok(Some(path));
             }
         }
         Ok(None)
     }
 
-    /// Whether changes to a database's log, which no longer shows them, have gone into the database.
+    /// Whether changes to a database's log, which does not hold them any more, have gone into the database.
     fn has_been_checkpointed(&self, chain: &[Segment]) -> Result<bool> {
         let Segment { path, from, .. } = &chain[0];
         let last = &chain[chain.len() - 1];
-        let own = self.timeline.database_of(path, *from, last.to);
-        let Some(own) = own.filter(|_| !database::is_index(path) && last.after.size > 0) else { return Ok(false) };
-        Ok(!self.reader.is_same_database(own, [&*self.top(*from)?, &*self.top(self.present())?])?)
+        let Some(db) = self.timeline.database_of(path, *from, last.to) else { return Ok(false) };
+        if database::is_index(path) || last.after.size == 0 {
+            return Ok(false);
+        }
+        Ok(!self.reader.is_same_database(db, [&*self.top(*from)?, &*self.top(self.present())?])?)
     }
 
     /// Whether taking a path's changes out of what is there `now` would make a difference, or meet a conflict.
-    fn shows(&self, chain: &[Segment], now: Node) -> Result<bool> {
+    fn still_shows(&self, chain: &[Segment], now: Node) -> Result<bool> {
         let before = chain[0].before;
         let after = chain[chain.len() - 1].after;
         if before.reason().is_some() {

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use oops_common::{Result, name::Name, record::trigger};
 
-use super::{Effects, History, Kind};
+use super::{effects::Effects, history::History, kind::Kind};
 use crate::{
     Class, database, key,
     log::{Purpose, Scope},
@@ -14,7 +14,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Passed {
-    /// All that stands of it is of this kind, as at this path.
+    /// Only effects of this kind are left of it. The path is an example.
     Only(Kind, Name),
     /// All that it changed is as it was again.
     AlreadyBack,
@@ -28,14 +28,24 @@ pub enum Passed {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ruling {
-    /// It is about this one, unless it is about a newer one.
+    /// This is the row to take back, unless a newer one is.
     Target,
     /// It goes on to the row before, and has to say so.
     Passed(Passed),
-    /// It goes on, and there is nothing to say.
+    /// It goes on to the row before, and there is nothing to say.
     Nothing,
     /// It goes no further back.
     Stop,
+}
+
+/// What no revert has taken back of a row.
+struct Rest {
+    /// The spans that have not been undone.
+    open: Vec<usize>,
+    effects: Effects,
+    /// The spans whose effects in git count.
+    in_git: Vec<usize>,
+    has_new_repository: bool,
 }
 
 impl History<'_> {
@@ -43,8 +53,10 @@ impl History<'_> {
     pub fn is_undoable_kind(&self, at: usize) -> bool {
         let entry = &self.log.entries[at];
         let span = &self.timeline.spans[at];
+        if entry.dropped {
+            return false;
+        }
         match span.role {
-            _ if entry.dropped => false,
             Role::Turn | Role::BlindTurn => true,
             Role::Call | Role::Edit => span.turn.is_none(),
             Role::Restore => entry.restore.as_ref().is_some_and(|restore| restore.purpose == Purpose::Restore),
@@ -69,45 +81,44 @@ impl History<'_> {
         if !open.is_empty() && self.attempts_on(at).next().is_some() {
             return Ok(Ruling::Target);
         }
-        // Of a step that has been undone, only what that undo has left counts, and only when it is asked for.
+        // Of a step that has been undone, only the local data that the undo has left counts, and only with `--ignored`.
         let effects = self
             .unreverted(&parts)?
             .keeping(|effect| !self.timeline.is_reverted(effect.span) || scope.data && effect.is_to_data());
         let in_git = self.unreverted_in_git(if scope.git { &parts } else { &open });
-        if self.first_standing(&effects, &[Kind::File])?.is_some()
-            || self.first_standing(&effects, &[Kind::Data])?.is_some()
-        {
-            return Ok(Ruling::Target);
+        for &kind in Kind::UNDONE {
+            if self.first_standing(&effects, &[kind])?.is_some() {
+                return Ok(Ruling::Target);
+            }
         }
         let reversals = self.standing_in_git(&in_git)?;
         if reversals.iter().any(|reversal| !reversal.created) || self.has_broken_git(&in_git)? {
             return Ok(Ruling::Target);
         }
+        self.rule_on_rest(at, scope, &Rest { open, effects, in_git, has_new_repository: !reversals.is_empty() })
+    }
 
-        // No undo takes the rest back unasked, so the user must be able to get past it.
+    /// What undo makes of a row of which a plain undo can take nothing back. It may stop there once, to say so. After
+    /// the user has undone an older row, it passes over this one.
+    fn rule_on_rest(&self, at: usize, scope: &Scope, rest: &Rest) -> Result<Ruling> {
+        let Rest { open, effects, in_git, has_new_repository } = rest;
         let has_gone_past = self.has_gone_past(at);
-        if let Some(path) = self.first_standing(&effects, &[Kind::Loss])? {
+        if let Some(path) = self.first_standing(effects, &[Kind::Loss])? {
             return Ok(if has_gone_past { Ruling::Passed(Passed::Only(Kind::Loss, path)) } else { Ruling::Target });
         }
         if !has_gone_past
-            && self.first_standing(&effects, &[Kind::Regenerable])?.is_some()
-            && !self.moves(&open)?.is_empty()
+            && self.first_standing(effects, &[Kind::Regenerable])?.is_some()
+            && !self.moves(open)?.is_empty()
         {
             return Ok(Ruling::Target);
         }
-        if !reversals.is_empty() && !open.is_empty() {
+        if *has_new_repository && !open.is_empty() {
             return Ok(if has_gone_past { Ruling::Passed(Passed::NewRepository) } else { Ruling::Target });
         }
         let mut passed = None;
-        for kind in [Kind::Live, Kind::Replaced, Kind::New, Kind::Regenerable] {
-            let Some(path) = self.first_standing(&effects, &[kind])? else { continue };
-            let is_asked_for = match kind {
-                Kind::Regenerable => false,
-                // Whoever asks for data alone means it, live or not.
-                Kind::Live => scope.data && (!scope.git || open.is_empty()),
-                _ => scope.data,
-            };
-            if is_asked_for && !has_gone_past {
+        for &kind in Kind::PASSED_OVER {
+            let Some(path) = self.first_standing(effects, &[kind])? else { continue };
+            if kind.is_asked_for(scope, open) && !has_gone_past {
                 return Ok(Ruling::Target);
             }
             passed = passed.or(Some(Passed::Only(kind, path)));
@@ -115,9 +126,9 @@ impl History<'_> {
         if open.is_empty() {
             return Ok(Ruling::Nothing);
         }
-        if !effects.net(&[Kind::File, Kind::Data, Kind::Loss]).is_empty() || self.changes_git(&in_git)? {
+        if !effects.net(Kind::SHOWN).is_empty() || self.changes_git(in_git)? {
             // On another branch its changes only seem to be gone.
-            if self.branch_if_left(&open)?.is_some() && !has_gone_past {
+            if self.branch_if_left(open)?.is_some() && !has_gone_past {
                 return Ok(Ruling::Target);
             }
             passed = passed.or(Some(Passed::AlreadyBack));
@@ -132,7 +143,7 @@ impl History<'_> {
         if effects.iter().next().is_none() {
             return Ok(Ruling::Nothing);
         }
-        for kinds in [&[Kind::File], Kind::DATA, &[Kind::Loss, Kind::Regenerable]] {
+        for kinds in [&[Kind::File], Kind::DATA, Kind::UNSAVED] {
             if self.first_standing(&effects, kinds)?.is_some() {
                 return Ok(Ruling::Target);
             }
@@ -140,8 +151,8 @@ impl History<'_> {
         if self.was_cut_short(at) || self.branch_if_left(&parts)?.is_some() && !effects.net(&[Kind::File]).is_empty() {
             return Ok(Ruling::Target);
         }
-        let is_news = !effects.net(&[Kind::File, Kind::Data]).is_empty();
-        Ok(if is_news { Ruling::Passed(Passed::AlreadyBack) } else { Ruling::Nothing })
+        let has_changed_them = !effects.net(Kind::UNDONE).is_empty();
+        Ok(if has_changed_them { Ruling::Passed(Passed::AlreadyBack) } else { Ruling::Nothing })
     }
 
     /// What a redo of some scope makes of a row.

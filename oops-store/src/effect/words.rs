@@ -1,8 +1,8 @@
 //! How every tool speaks of a row, and of the rows that undo passes over.
 
-use oops_common::{name::Name, term};
+use oops_common::term;
 
-use super::{History, Kind, Passed};
+use super::{history::History, undo::Passed};
 use crate::{log::Purpose, timeline::Role};
 
 /// A prompt or a command is quoted up to so many columns.
@@ -19,6 +19,12 @@ impl History<'_> {
         }
     }
 
+    /// Whether a row is a restore that went back to a snapshot, and not an undo or a redo.
+    pub fn goes_back(&self, at: usize) -> bool {
+        let purpose = self.log.entries[at].restore.as_ref().map(|restore| restore.purpose);
+        self.timeline.spans[at].role == Role::Restore && !matches!(purpose, Some(Purpose::Revert | Purpose::Redo))
+    }
+
     /// A row in the middle of a sentence, such as `the turn "tidy up"`.
     pub fn describe(&self, at: usize) -> String {
         let entry = &self.log.entries[at];
@@ -32,7 +38,7 @@ impl History<'_> {
     pub fn summary(&self, at: usize) -> String {
         let Some(subject) = self.subject_of(at) else { return term::one_line(&self.log.entries[at].message) };
         let about = self.subject_of(subject).unwrap_or(subject);
-        let verb = if self.noun(at) == "restore" { "back to " } else { "" };
+        let verb = if self.goes_back(at) { "back to " } else { "" };
         let entry = &self.log.entries[about];
         if entry.message.is_empty() || entry.restore.is_some() {
             return format!("{verb}{}", self.describe(about));
@@ -83,15 +89,8 @@ impl History<'_> {
 }
 
 fn reason(why: &Passed, id: &str) -> String {
-    let data = |path: &Name, what: &str| format!("{path} {what} (`oops revert {id} --ignored`)");
     match why {
-        Passed::Only(Kind::Live, path) => data(path, "changed, but something else writes it too"),
-        Passed::Only(Kind::Replaced, path) => data(path, "only gave way to new results"),
-        Passed::Only(Kind::New, path) => data(path, "is new, and nothing else changed"),
-        Passed::Only(Kind::Regenerable, path) => {
-            format!("it removed {path}, which oops does not save; build or install it again")
-        }
-        Passed::Only(_, path) => format!("{path} is lost, and there is nothing else to take back"),
+        Passed::Only(kind, path) => kind.why_passed(path, id),
         Passed::AlreadyBack => "what it changed is already as it was".into(),
         Passed::NewRepository => "it only made a repository".into(),
         Passed::OtherSession => format!("it is newer, but another session's (`oops revert {id}`)"),

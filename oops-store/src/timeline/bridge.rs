@@ -10,18 +10,19 @@ use crate::{
 };
 
 /// Whether a snapshot leaves a path out for this reason only because of the moment at which it was taken.
-pub(super) fn is_passing(reason: Reason) -> bool {
+pub(super) fn is_temporary(reason: Reason) -> bool {
     matches!(reason, Reason::Deadline | Reason::Unstable | Reason::LowDisk | Reason::Unreadable)
 }
 
-/// Replaces each of the `deltas` that ends in such a gap by what the first of the `later` states to know says.
+/// Replaces each of the `deltas` whose second side was skipped for a temporary reason, or pruned. The first of the
+/// `later` states that has the path stands in for that side.
 pub(super) fn fill_gaps(
     reader: &Reader,
     deltas: Vec<Delta>,
     later: impl Iterator<Item = Result<State>>,
 ) -> Result<Vec<Delta>> {
     let is_gap = |Delta { before, after, .. }: &Delta| {
-        before.reason().is_none() && (after.reason().is_some_and(is_passing) || after.is_pruned())
+        before.reason().is_none() && (after.reason().is_some_and(is_temporary) || after.is_pruned())
     };
     let (mut gaps, mut known): (Vec<Delta>, Vec<Delta>) = deltas.into_iter().partition(is_gap);
     if gaps.is_empty() {

@@ -40,7 +40,8 @@ pub fn is_source(delta: &Delta) -> bool {
     delta.before.is(Class::Source) || delta.after.is(Class::Source)
 }
 
-/// Whether a path was saved, and then could not be. Only one that has changed is read again, so it has.
+/// Whether a path was saved, and then could not be. That means it has changed, since an unchanged file is not read
+/// again.
 pub(crate) fn became_unsaved(delta: &Delta) -> bool {
     let is_unsaved = delta.after.reason().is_some_and(is_mishap) || delta.after.is_pruned();
     delta.before.is_saved() && !delta.before.is(Class::Git) && is_unsaved
@@ -48,7 +49,7 @@ pub(crate) fn became_unsaved(delta: &Delta) -> bool {
 
 /// Whether a path is left out for a reason that is nobody's choice.
 pub(crate) fn is_mishap(reason: Reason) -> bool {
-    reason == Reason::TooLarge || bridge::is_passing(reason)
+    reason == Reason::TooLarge || bridge::is_temporary(reason)
 }
 
 /// Whether a user would see a difference, though perhaps not which.
@@ -68,7 +69,8 @@ pub fn is_generated(segment: &Segment) -> bool {
     is_local && !key::is_outside(&segment.path) && classes::looks_generated(&segment.path)
 }
 
-/// Whether a chain only made a log or a build product, which has been written again since. That is no longer its doing.
+/// Whether a chain only made a log or a build product, and something else has written to that since. The file then does
+/// not count as the chain's work.
 pub fn is_outgrown(chain: &[Segment], now: Node) -> bool {
     let (Some(first), Some(last)) = (chain.first(), chain.last()) else { return false };
     first.before.is_absent() && is_generated(first) && now.is_saved() && !now.matches(&last.after)
@@ -83,7 +85,9 @@ pub fn chains(mut segments: Vec<Segment>) -> BTreeMap<Name, Vec<Segment>> {
         match chain.last_mut() {
             Some(last) if segment.to <= last.to => last.exact |= segment.exact,
             Some(last) if segment.from < last.to || last.after.matches(&segment.before) => {
-                (last.after, last.to, last.exact) = (segment.after, segment.to, last.exact || segment.exact);
+                last.after = segment.after;
+                last.to = segment.to;
+                last.exact |= segment.exact;
             }
             _ => chain.push(segment),
         }
@@ -102,22 +106,23 @@ pub fn net(segments: Vec<Segment>) -> Vec<Delta> {
 }
 
 /// Drops each directory that came or went with something in it.
-pub fn without_implied_dirs(mut changes: Vec<Delta>) -> Vec<Delta> {
+pub fn without_implied_dirs(changes: Vec<Delta>) -> Vec<Delta> {
     let parents: HashSet<&[u8]> =
         changes.iter().filter_map(|change| key::split(&change.path)).map(|(dir, _)| dir).collect();
     let implied =
         |change: &Delta| (change.before.is_absent() || change.after.is_absent()) && parents.contains(&change.path[..]);
-    let mut implied = changes.iter().map(implied).collect::<Vec<_>>().into_iter();
-    changes.retain(|_| implied.next() == Some(false));
-    changes
+    let are_implied: Vec<bool> = changes.iter().map(implied).collect();
+    changes.into_iter().zip(are_implied).filter(|(_, is_implied)| !is_implied).map(|(change, _)| change).collect()
 }
 
 /// A change's letter: `A`, `M` or `D`.
 pub fn status(change: &Delta) -> char {
-    match (change.before.is_absent(), change.after.is_absent()) {
-        (true, _) => 'A',
-        (_, true) => 'D',
-        _ => 'M',
+    if change.before.is_absent() {
+        'A'
+    } else if change.after.is_absent() {
+        'D'
+    } else {
+        'M'
     }
 }
 

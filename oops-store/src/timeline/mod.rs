@@ -5,6 +5,7 @@
 
 mod bridge;
 pub mod change;
+mod position;
 mod spans;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,8 @@ use std::{
 pub use change::Segment;
 use foldhash::HashMap;
 use oops_common::Result;
+pub(crate) use position::after;
+pub use position::{NEIGHBOURS, last_saved, state_at};
 pub use spans::{Span, spans};
 
 pub use crate::trigger::Role;
@@ -26,9 +29,6 @@ use crate::{
     state::{Delta, Reader, State},
     trigger::Listed,
 };
-
-/// How many snapshots before or after a span are asked about what it could not see itself.
-pub const NEIGHBOURS: usize = 64;
 
 /// How sure we are that a span made a change. The first is the surest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,8 +46,11 @@ pub enum Claim {
 }
 
 type Deltas = Rc<[Delta]>;
+
+/// Gives what differs between two positions.
 type Compare<'a> = Box<dyn Fn(usize, usize) -> Result<Vec<Delta>> + 'a>;
 
+/// Tells whether a path that is named like a database's log is one, at either of two positions.
 type IsLog<'a> = Box<dyn Fn(&[u8], usize, usize) -> bool + 'a>;
 
 /// A log, or its newest part, with its meaning worked out. Numbers are positions in it.
@@ -68,37 +71,15 @@ pub struct Timeline<'a> {
     compared: RefCell<HashMap<(usize, usize), Deltas>>,
 }
 
-/// The files at a position, or `None` for the present. An import stands outside the order of events.
-pub fn state_at(entries: &[Entry], at: usize) -> Option<State> {
-    let own = entries.get(..=at)?.iter().rfind(|entry| !entry.is_import());
-    Some(own.unwrap_or(&entries[at]).state())
-}
-
-/// The newest snapshot before `at` that has saved a path, unless the path was not there in between.
-pub fn last_saved(reader: &Reader, entries: &[Entry], path: &[u8], at: usize) -> Result<Option<usize>> {
-    for earlier in (0..at).rev() {
-        let Some(state) = state_at(entries, earlier) else { continue };
-        let node = reader.lookup(&*reader.top(state)?, path)?;
-        if node.reason().is_none() && !node.folder().is_some_and(|folder| folder.partial) {
-            return Ok(node.is_saved().then_some(earlier));
-        }
-    }
-    Ok(None)
-}
-
-/// The positions that can tell what became of something after `at`: its next neighbours, and the present.
-pub(crate) fn after(entries: &[Entry], at: usize) -> impl Iterator<Item = usize> + use<> {
-    let present = entries.len();
-    (at + 1..present).take(NEIGHBOURS).chain((at < present).then_some(present))
-}
-
 impl<'a> Timeline<'a> {
     /// `compare` gives what differs between two positions, of which the length of the log is the present.
     pub fn new(entries: &'a [Entry], compare: impl Fn(usize, usize) -> Result<Vec<Delta>> + 'a) -> Timeline<'a> {
         let spans = spans(entries);
         let mut covering = vec![Vec::new(); entries.len()];
         for (at, span) in spans.iter().enumerate().filter(|(_, span)| span.role != Role::Gap) {
-            covering[at..span.end].iter_mut().for_each(|spans| spans.push(at));
+            for of_interval in &mut covering[at..span.end] {
+                of_interval.push(at);
+            }
         }
         let reverted = spans::reverted(entries, &spans);
         let wide_until =
@@ -139,7 +120,8 @@ impl<'a> Timeline<'a> {
 
     /// The database that a path is a log of, at either of two positions.
     pub fn database_of<'p>(&self, path: &'p [u8], from: usize, to: usize) -> Option<&'p [u8]> {
-        database::of_log(path).filter(|_| (self.is_log)(path, from, to))
+        let database = database::of_log(path)?;
+        (self.is_log)(path, from, to).then_some(database)
     }
 
     /// Whether a difference in an interval is a change, named or not. A database removes its logs whenever it likes.
@@ -175,22 +157,25 @@ impl<'a> Timeline<'a> {
         named.covers(&delta.path) || holds_named && named.has_below(&delta.path)
     }
 
-    /// Whether a difference is to an extra that was saved for a snapshot's call.
+    /// Whether a difference is to an extra: a path that is not source, and was saved because a snapshot's call names
+    /// it, or because it is a secret and the call had all secrets saved.
     pub(crate) fn is_named_extra(&self, at: usize, delta: &Delta) -> bool {
-        let swept = self.entries[at].sweep && delta.before.is(Class::Secret);
-        change::differs(delta) && !change::is_source(delta) && (swept || self.names(at, delta))
+        let is_saved_secret = self.entries[at].sweep && delta.before.is(Class::Secret);
+        change::differs(delta) && !change::is_source(delta) && (is_saved_secret || self.names(at, delta))
     }
 
     fn claim(&self, at: usize, interval: usize, delta: &Delta) -> Option<Claim> {
         let span = &self.spans[at];
-        let running = span.post.is_some_and(|post| interval < post);
-        match (span.role, running, self.names(at, delta)) {
-            (Role::Restore, ..) => Some(Claim::Restoring),
-            (_, true, true) => Some(Claim::RunningAndNamed),
-            (_, false, true) => Some(Claim::Named),
-            (_, _, false) if interval >= self.wide_until[at] => None,
-            (_, true, false) => Some(Claim::Running),
-            (_, false, false) => Some(Claim::Possible),
+        if span.role == Role::Restore {
+            return Some(Claim::Restoring);
+        }
+        let is_running = span.post.is_some_and(|post| interval < post);
+        if self.names(at, delta) {
+            Some(if is_running { Claim::RunningAndNamed } else { Claim::Named })
+        } else if interval < self.wide_until[at] {
+            Some(if is_running { Claim::Running } else { Claim::Possible })
+        } else {
+            None
         }
     }
 
@@ -221,7 +206,7 @@ impl<'a> Timeline<'a> {
         running
     }
 
-    /// Whether a change in one of a span's intervals is its own. A gap's are all.
+    /// Whether the span `at` owns a change in one of its intervals. A gap owns every change.
     pub(crate) fn owns(&self, at: usize, interval: usize, delta: &Delta) -> bool {
         self.spans[at].role == Role::Gap || self.owners(interval, delta).any(|owner| owner == at)
     }
@@ -246,8 +231,10 @@ impl<'a> Timeline<'a> {
         let entry = &self.entries[at];
         let span = &self.spans[at];
         let running = span.post.is_none() && span.end == self.entries.len();
+        if entry.first {
+            return Ok(true);
+        }
         Ok(match entry.meaning().listed {
-            _ if entry.first => true,
             Listed::WithEffects if span.role.is_turn() => has_effects()?,
             Listed::WithEffects if entry.risky && running => true,
             Listed::WithEffects => (steps || entry.risky || span.turn.is_none()) && has_effects()?,
@@ -269,29 +256,31 @@ impl<'a> Timeline<'a> {
         }
     }
 
+    /// A segment for each difference between two positions that passes a test. Those of source and of secrets are
+    /// [`Segment::exact`], and with `all_exact` the others too.
     pub(crate) fn collect(
         &self,
         from: usize,
         to: usize,
-        exact: bool,
+        all_exact: bool,
         keep: impl Fn(&Delta) -> bool,
     ) -> Result<Vec<Segment>> {
+        if from == to {
+            return Ok(Vec::new());
+        }
         let segment = |delta: &Delta| {
-            let exact = exact || change::is_source(delta) || delta.before.is(Class::Secret);
+            let exact = all_exact || change::is_source(delta) || delta.before.is(Class::Secret);
             Segment { path: delta.path.clone(), before: delta.before, after: delta.after, from, to, exact }
         };
-        Ok(if from == to {
-            Vec::new()
-        } else {
-            self.diff(from, to)?.iter().filter(|delta| keep(delta)).map(segment).collect()
-        })
+        Ok(self.diff(from, to)?.iter().filter(|delta| keep(delta)).map(segment).collect())
     }
 
     /// The changes that some spans own.
     pub fn segments(&self, spans: &[usize]) -> Result<Vec<Segment>> {
         let mut segments = Vec::new();
         for &at in spans {
-            let (entry, span) = (&self.entries[at], &self.spans[at]);
+            let entry = &self.entries[at];
+            let span = &self.spans[at];
             if let (Role::Restore, Some(post)) = (span.role, span.post) {
                 let brought_back = |delta: &Delta| delta.before.is_absent() && delta.after.is_saved();
                 segments.extend(self.collect(at, post, true, |delta| change::is_real(delta) || brought_back(delta))?);
@@ -303,7 +292,7 @@ impl<'a> Timeline<'a> {
                 };
                 segments.extend(self.collect(interval, interval + 1, false, keep)?);
             }
-            // Only a call's own ends have saved what it names.
+            // Extras are saved only at a call's own start and end, so the snapshots in between are skipped.
             if entry.sweep || !entry.named.is_empty() {
                 let returned = span.post.unwrap_or(span.end);
                 for (from, to) in [(at, returned), (returned, span.end)] {
@@ -330,14 +319,17 @@ impl<'a> Timeline<'a> {
         Ok(changes)
     }
 
-    /// The changes between a snapshot and the next that no agent, restore or commit owns. The watcher's snapshots
-    /// count as the next only for each other.
+    /// The changes between a snapshot and the next that no agent, restore or commit owns. Imports do not count as the
+    /// next, and nor do the watcher's snapshots, unless this is one of them.
     pub fn unowned(&self, at: usize) -> Result<Vec<Delta>> {
         let mut segments = Vec::new();
         let start = &self.entries[at];
+        if start.is_import() {
+            return Ok(Vec::new());
+        }
         let is_passed = |entry: &Entry| entry.is_import() || entry.is_interim() && !start.is_interim();
         let intervals = (at..self.entries.len()).take_while(|next| *next == at || is_passed(&self.entries[*next]));
-        for interval in intervals.filter(|_| !start.is_import()) {
+        for interval in intervals {
             let keep = |delta: &Delta| self.is_change(interval, delta) && self.owners(interval, delta).next().is_none();
             segments.extend(self.collect(interval, interval + 1, false, keep)?);
         }

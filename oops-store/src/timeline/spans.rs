@@ -52,10 +52,14 @@ fn link(entries: &[Entry]) -> Vec<Span> {
         let call = (&entry.session, &entry.call);
         let turn = (&entry.session, &entry.turn);
         match role {
-            Role::Turn => drop(turns.insert(turn, at)),
+            Role::Turn => {
+                turns.insert(turn, at);
+            }
             Role::Gap if entry.meaning().ends == Ends::Call => span.pre = running.remove(&call),
             Role::Gap | Role::Import => {}
-            _ => drop(running.insert(call, at)),
+            _ => {
+                running.insert(call, at);
+            }
         }
         if let Some(pre) = span.pre {
             spans[pre].post = Some(at);
@@ -97,7 +101,7 @@ fn end(entries: &[Entry], at: usize, span: &Span) -> usize {
         _ if is_in_background(entries, at, span) && start.named.is_empty() => {
             first_after(entries, returned, |entry| closes_turn(entry) || too_late(entry))
         }
-        // It may outlive its turn, and what it named is still its own then.
+        // A background call may outlive its turn. It owns the paths that it named until the next prompt.
         _ if is_in_background(entries, at, span) => first_after(entries, returned, |entry| {
             same_session(entry) && entry.meaning().role == Role::Turn || too_late(entry)
         }),

@@ -11,8 +11,11 @@ use crate::{Body, Class, Id, Node, log::Restore};
 type Files = BTreeMap<String, u8>;
 
 fn play(script: &str) -> (Vec<Entry>, Vec<Files>) {
-    let (mut entries, mut states, mut files) = (Vec::<Entry>::new(), Vec::new(), Files::new());
-    let (mut turns, mut time) = (BTreeMap::new(), Timestamp::UNIX_EPOCH);
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut states = Vec::new();
+    let mut files = Files::new();
+    let mut turns = BTreeMap::new();
+    let mut time = Timestamp::UNIX_EPOCH;
     for line in script.split("; ") {
         if let Some((path, version)) = line.split_once('=') {
             files.insert(path.into(), version.parse().unwrap());

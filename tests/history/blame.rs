@@ -47,6 +47,55 @@ fn a_line_that_git_took_away_and_brought_back_keeps_its_author() {
     assert_eq!(authors(&world, "c"), ["add one"]);
 }
 
+/// Takes a snapshot, and gives the ID of its top tree.
+fn snap_tree(world: &World) -> String {
+    let commit = world.records("oops-snap")[0]["commit"].as_str().unwrap().to_owned();
+    world.sh(&format!("git --git-dir '{}' rev-parse '{commit}^{{tree}}'", world.store().display())).trim().into()
+}
+
+/// Removes one object from the store. Git first unpacks them all, so that each is a file of its own.
+fn remove_object(world: &World, id: &str) {
+    let objects = world.store().join("objects");
+    world.sh(&format!(
+        "cd '{}'; mv pack ~/packs; mkdir pack
+        for pack in ~/packs/*.pack; do git --git-dir .. unpack-objects -q < \"$pack\"; done",
+        objects.display()
+    ));
+    fs::remove_file(objects.join(&id[..2]).join(&id[2..])).unwrap();
+}
+
+#[test]
+fn a_damaged_snapshot_stops_only_a_blame_that_needs_it() {
+    let world = World::project("");
+    let agent = world.agent("s");
+    agent.turn("early", &["echo one >> b"]);
+    let tree = snap_tree(&world);
+    agent.turn("middle", &["echo two >> b"]);
+    agent.turn("late", &["echo late >> a; echo new > c"]);
+    remove_object(&world, &tree);
+    assert_eq!(authors(&world, "c"), ["late"]);
+    assert_eq!(authors(&world, "a -L 2,2"), ["late"]);
+    assert_has(&world.exits(1, "oops blame a").stderr, &[&tree]);
+
+    // A search needs every snapshot: it gives what it has found, and says that this may not be all.
+    let searched = world.exits(4, "oops find late");
+    assert_has(&searched.stdout, &["+ a:2"]);
+    assert_has(&searched.stderr, &[&tree]);
+}
+
+#[test]
+fn a_damaged_snapshot_is_reported_if_git_may_have_brought_its_lines_back() {
+    let world = World::project("");
+    let agent = world.agent("s");
+    agent.turn("write", &["echo new > c"]);
+    let tree = snap_tree(&world);
+    agent.turn("put aside", &["git stash -qu", "echo more >> b"]);
+    agent.turn("bring back", &["git stash pop -q"]);
+    assert_eq!(authors(&world, "c"), ["write"]);
+    remove_object(&world, &tree);
+    assert_has(&world.exits(1, "oops blame c").stderr, &[&tree]);
+}
+
 /// A file that changes at random. No two lines with text are alike, so one alignment is the right one.
 struct Editor {
     seed: u64,

@@ -99,8 +99,7 @@ fn blame(project: &Project, path: &Name, range: Range<usize>) -> Result<Vec<Line
     let reader = Reader::new(&project.objects);
     let mut versions = Versions::new(project);
     let (history, gate) = rayon::in_place_scope(|scope| {
-        // The tracer meets any error again.
-        scope.spawn(|_| drop(versions.node(path, 0)));
+        scope.spawn(|_| versions.load(path));
         (project.history(&reader), Gate::for_log(&reader, &project.log.entries))
     });
     let node = reader.lookup(&*history.top(project.now())?, path)?;

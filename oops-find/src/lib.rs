@@ -1,48 +1,36 @@
 //! `oops-find`: which rows touched a text or a line.
 //!
-//! `sweep` goes through every change of the timeline, for `text` and for `deleted`. `blame` follows one file back, with
-//! `versions` to find its changes and `lines` to compare them. `origin` says whom a change is owed to.
+//! `changes` collects every change of a `project`'s timeline. `text` searches them for a `pattern`, and `deleted` for
+//! files that are gone. `found` makes rows of the hits, and `report` prints those. `blame` follows one file back, with
+//! `versions` to find its changes and `lines` to compare them. `origin` says who made a change.
 
 mod blame;
+mod changes;
 mod deleted;
 mod found;
+mod interface;
 mod lines;
 mod origin;
+mod pattern;
 mod project;
-mod sweep;
+mod report;
 mod text;
 mod versions;
 
 use std::{ffi::OsString, process::ExitCode};
 
 use found::Found;
-use oops_common::{
-    Error, Exit, Result,
-    cli::{Args, Tool, flag},
-    home,
-    name::Name,
-    term,
-};
-use oops_store::{linked, root};
+pub use interface::TOOL;
+use oops_common::{Error, Exit, Result, cli::Args, home, name::Name, term};
+use oops_store::{key, linked, root};
+use pattern::Pattern;
 use project::Project;
 
-/// The command's interface.
-pub const TOOL: Tool = Tool {
-    name: "oops-find",
-    about: "find the rows that added or removed a text, or who wrote each line",
-    usage: &["TEXT [OPTION]... [-- PATH...]", "--deleted [-- PATH...]", "--blame PATH [-L A,B]"],
-    flags: &[
-        flag(&["-e", "--pattern"], "TEXT", "the text to find, even if it starts with a dash"),
-        flag(&["-i", "--ignore-case"], "", "take upper and lower case for the same"),
-        flag(&["-E", "--regex"], "", "TEXT is a regular expression"),
-        flag(&["--deleted"], "", "list the files that are gone"),
-        flag(&["--blame"], "", "say for each line of a file who wrote it"),
-        flag(&["-L"], "A,B", "with --blame, only the lines from A to B"),
-    ],
-    notes: "It searches source and local data, and never a secret. To get a file back as it
-was before the text went:  oops-find TEXT | oops-restore
-See oops-find(1).",
-};
+/// What the changes are searched for.
+enum Sought {
+    Text(Pattern),
+    DeletedFiles,
+}
 
 /// Runs the command.
 pub fn main() -> ExitCode {
@@ -56,13 +44,19 @@ fn run(args: &Args) -> Result<Exit> {
     }
     if mode == Some("--blame") {
         return blame::run(args);
-    } else if args.has("-L") {
+    }
+    if args.has("-L") {
         return Err(Error::usage("-L goes with --blame"));
     }
-    let pattern = if mode.is_none() { Some(text::Pattern::of(args)?) } else { None };
-    let paths: Vec<&OsString> =
-        if mode.is_none() { args.rest.iter().collect() } else { args.operands.iter().chain(&args.rest).collect() };
+    if mode == Some("--deleted") {
+        search(args, &Sought::DeletedFiles, &[&args.operands[..], &args.rest[..]].concat())
+    } else {
+        search(args, &Sought::Text(Pattern::of(args)?), &args.rest)
+    }
+}
 
+/// Searches the project's own timeline, and those of the projects that it lies in.
+fn search(args: &Args, sought: &Sought, paths: &[OsString]) -> Result<Exit> {
     let dir = args.dir()?;
     let state_dir = home::state_dir()?;
     let here = root::for_user(&state_dir, &dir)?;
@@ -70,21 +64,23 @@ fn run(args: &Args) -> Result<Exit> {
     for store in linked::holders(&state_dir, &here)? {
         let mut keys: Vec<Name> = paths.iter().map(|path| root::key_of(path, &dir, &store.root)).collect();
         if keys.is_empty() && store.root != here {
-            keys.push(oops_store::key::of(&here, &store.root));
+            keys.push(key::of(&here, &store.root));
         }
         let project = Project::open(store)?;
-        found.add(match &pattern {
-            Some(pattern) => text::search(&project, pattern, &keys)?,
-            None => deleted::search(&project, &keys)?,
+        found.add(match sought {
+            Sought::Text(pattern) => text::search(&project, pattern, &keys)?,
+            Sought::DeletedFiles => deleted::search(&project, &keys)?,
         });
     }
     if found.projects == 0 {
         term::say(root::explain_empty(&state_dir, &here));
         return Ok(Exit::Done);
     }
-    let if_empty = match pattern {
-        Some(_) => "No row has added or removed that text. If it is in a file now, it is older than the timeline.",
-        None => "No file that the timeline has seen is gone.",
+    let if_empty = match sought {
+        Sought::Text(_) => {
+            "No row has added or removed that text. If it is in a file now, it is older than the timeline."
+        }
+        Sought::DeletedFiles => "No file that the timeline has seen is gone.",
     };
-    found.print(args, if_empty)
+    report::print(&found, args, if_empty)
 }

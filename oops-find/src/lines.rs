@@ -7,10 +7,14 @@ use gix::{
     bstr::ByteSlice,
     diff::blob::{Algorithm, Diff, InternedInput},
 };
-use oops_common::jsonl;
+use oops_common::{Result, jsonl, name::Name};
+use oops_store::{Node, gate::Gate, patch};
 
-/// So many lines around a change are compared with it. They decide where an ambiguous one is put.
+/// So many lines around a change are compared with it. They decide where a change is put that fits in several places.
 const CONTEXT: usize = 24;
+
+/// For each line of a version, its number from 0 in an older version, or `None` if the line is new.
+pub type Sources = Vec<Option<usize>>;
 
 /// One version of a file.
 #[derive(Debug, Default)]
@@ -42,20 +46,42 @@ fn count_lines(bytes: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', bytes).count() + usize::from(has_open_end)
 }
 
-/// How many bytes at the start of two texts, and how many at their end, are equal lines that are far from any change.
-fn far_from_changes(old: &[u8], new: &[u8]) -> (usize, usize) {
-    const BLOCK: usize = 64;
-    let is_equal = |(old, new): &(&[u8], &[u8])| old == new;
-    let head = old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK)).take_while(is_equal).count() * BLOCK;
-    let tail =
-        old[head..].rchunks_exact(BLOCK).zip(new[head..].rchunks_exact(BLOCK)).take_while(is_equal).count() * BLOCK;
-    // A copy of the lines beside it may be put on either side of them.
-    let changed = [old, new].map(|text| count_lines(&text[head..text.len() - tail]));
-    let margin = CONTEXT + changed[0].max(changed[1]);
-    let far_head = memchr::memrchr_iter(b'\n', &old[..head]).nth(margin).map_or(0, |newline| newline + 1);
-    let far_tail =
-        memchr::memchr_iter(b'\n', &old[old.len() - tail..]).nth(margin).map_or(0, |newline| tail - newline - 1);
-    (far_head, far_tail)
+/// How many bytes two texts have in common at their start, and at their end. The two parts do not overlap.
+#[derive(Clone, Copy)]
+struct CommonEnds {
+    head: usize,
+    tail: usize,
+}
+
+impl CommonEnds {
+    /// It compares whole blocks, which is quick, and may miss the last few equal bytes at each end.
+    fn roughly(old: &[u8], new: &[u8]) -> CommonEnds {
+        const BLOCK: usize = 64;
+        let is_equal = |(old, new): &(&[u8], &[u8])| old == new;
+        let head = old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK)).take_while(is_equal).count() * BLOCK;
+        let from_the_end = old[head..].rchunks_exact(BLOCK).zip(new[head..].rchunks_exact(BLOCK));
+        CommonEnds { head, tail: from_the_end.take_while(is_equal).count() * BLOCK }
+    }
+
+    /// Only the whole lines that are far from any change. A diff can leave those out, and still give the same result.
+    fn far_from_changes(old: &[u8], new: &[u8]) -> CommonEnds {
+        let equal = CommonEnds::roughly(old, new);
+        // If the change repeats the lines beside it, a diff may put it on either side of them. So the margin is longer
+        // than the change.
+        let changed_lines = count_lines(equal.middle_of(old)).max(count_lines(equal.middle_of(new)));
+        let margin = CONTEXT + changed_lines;
+        let end_of_head = memchr::memrchr_iter(b'\n', &old[..equal.head]).nth(margin);
+        let start_of_tail = memchr::memchr_iter(b'\n', &old[old.len() - equal.tail..]).nth(margin);
+        CommonEnds {
+            head: end_of_head.map_or(0, |newline| newline + 1),
+            tail: start_of_tail.map_or(0, |newline| equal.tail - newline - 1),
+        }
+    }
+
+    /// What lies between the two ends, in either of the texts.
+    fn middle_of(self, text: &[u8]) -> &[u8] {
+        &text[self.head..text.len() - self.tail]
+    }
 }
 
 /// A line, which equals any other with the same `bare` part. Its indent still decides between equally good alignments.
@@ -87,10 +113,15 @@ impl Text {
     /// A binary file has no lines.
     pub fn new(bytes: &[u8]) -> Option<Text> {
         let bytes = jsonl::decode(bytes).into_owned();
-        if oops_store::patch::is_binary(&bytes) {
+        if patch::is_binary(&bytes) {
             return None;
         }
         Some(Text { bytes })
+    }
+
+    /// A file from the store. One that is binary, or may not be shown, counts as empty.
+    pub fn read(gate: &Gate, path: &Name, node: &Node) -> Result<Text> {
+        Ok(gate.read(path, node)?.bytes().and_then(Text::new).unwrap_or_default())
     }
 
     /// Its lines, without their ends.
@@ -98,10 +129,11 @@ impl Text {
         self.bytes.lines()
     }
 
-    /// For each of its lines, the line of an older version that it is.
-    pub fn sources_in(&self, old: &Text) -> Vec<Option<usize>> {
-        let (head, tail) = far_from_changes(&old.bytes, &self.bytes);
-        let [before, after] = [old, self].map(|text| Stretch::of(&text.bytes[head..text.bytes.len() - tail]));
+    /// Where each of its lines is in an older version.
+    pub fn sources_in(&self, old: &Text) -> Sources {
+        let common = CommonEnds::far_from_changes(&old.bytes, &self.bytes);
+        let before = Stretch::of(common.middle_of(&old.bytes));
+        let after = Stretch::of(common.middle_of(&self.bytes));
         let mut input = InternedInput::default();
         input.reserve(count_lines(before.bytes) as u32, count_lines(after.bytes) as u32);
         input.update_before(before.tokens());
@@ -109,18 +141,23 @@ impl Text {
         let mut diff = Diff::compute(Algorithm::Myers, &input);
         diff.postprocess_lines(&input);
 
-        let start = count_lines(&old.bytes[..head]);
+        let start = count_lines(&old.bytes[..common.head]);
         let end = start + input.before.len();
-        let mut sources: Vec<Option<usize>> = (0..start).map(Some).collect();
+        let mut sources: Sources = (0..start).map(Some).collect();
         let mut kept = (start..end).filter(|line| !diff.is_removed((line - start) as u32));
-        sources.extend((0..input.after.len()).map(|line| if diff.is_added(line as u32) { None } else { kept.next() }));
-        sources.extend((end..end + count_lines(&old.bytes[old.bytes.len() - tail..])).map(Some));
+        sources.reserve(input.after.len());
+        for line in 0..input.after.len() {
+            sources.push(if diff.is_added(line as u32) { None } else { kept.next() });
+        }
+        let lines_in_tail = count_lines(&old.bytes[old.bytes.len() - common.tail..]);
+        sources.extend((end..end + lines_in_tail).map(Some));
         sources
     }
 
     /// How much of the longer of two texts is in lines that both have, from 0 to 100.
     pub fn likeness(&self, other: &Text) -> usize {
-        let [own, other] = [self, other].map(|text| Stretch::of(&text.bytes));
+        let own = Stretch::of(&self.bytes);
+        let other = Stretch::of(&other.bytes);
         let mut unpaired: HashMap<Line, usize> = HashMap::default();
         for line in other.tokens() {
             *unpaired.entry(line).or_default() += 1;

@@ -1,7 +1,10 @@
-//! Whom a change is owed to, in words.
+//! Who made a change, in words.
 
 use oops_common::term;
 use oops_store::effect::{Author, History};
+
+/// The `what` of a record whose changes no agent made.
+pub const USER: &str = "you";
 
 /// The row that made a change.
 #[derive(Clone, Debug, Default)]
@@ -25,7 +28,7 @@ impl Origin {
                 span: Some(at),
                 prompt: history.prompt_of(at),
             },
-            Author::User => Origin { what: "you", ..Origin::default() },
+            Author::User => Origin { what: USER, ..Origin::default() },
             _ => Origin { what: "pruned", summary: "in rows that have been pruned".into(), ..Origin::default() },
         }
     }

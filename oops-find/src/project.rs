@@ -18,14 +18,15 @@ pub struct Project {
     pub log: Log,
     pub objects: Objects,
     present: Result<State>,
+    /// It keeps a prune from removing objects.
     _reading: Option<Lock>,
 }
 
 impl Project {
-    /// Reads the log, and meanwhile has the files looked at.
+    /// Reads the log, while `oops-snap` scans the project.
     pub fn open(store: Store) -> Result<Project> {
         let _reading = store.lock_reading();
-        // The look at the present meets any error again.
+        // If this fails, so does the look at the present, which reports it.
         let _ = held::settle(&store, false);
         let present = Present::of(&store);
         present.start();
@@ -33,7 +34,7 @@ impl Project {
         Ok(Project { objects: store.objects().for_searching(), log, present: present.state(&[]), store, _reading })
     }
 
-    /// For a question about one file. The project is looked at only if that is not as the last snapshot has it.
+    /// For a question about one file. The project is scanned only if that file differs from the last snapshot's.
     pub fn open_for(store: Store, path: &Name) -> Result<Project> {
         let _reading = store.lock_reading();
         let _ = held::settle(&store, false);
@@ -61,14 +62,17 @@ impl Project {
         if let Some(state) = timeline::state_at(&self.log.entries, at) {
             return Ok(state);
         }
-        self.present.clone().or_else(|error| self.log.last().map(Entry::state).ok_or(error))
+        match (&self.present, self.log.last()) {
+            (Err(_), Some(last)) => Ok(last.state()),
+            (present, _) => present.clone(),
+        }
     }
 
     pub fn history<'a>(&'a self, reader: &'a Reader<'a>) -> History<'a> {
         History::new(&self.log, reader, |_: &[Name]| self.state(self.now()))
     }
 
-    /// What may have kept an answer from being whole.
+    /// Why an answer may not be whole: the log is damaged, or the project could not be scanned.
     pub fn troubles(&self) -> Vec<Error> {
         self.log.damage().into_iter().chain(self.present.clone().err()).collect()
     }

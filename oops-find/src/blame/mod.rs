@@ -1,66 +1,22 @@
 //! `--blame`: for each line of a file, who wrote it.
 
-mod compare;
+mod ahead;
+mod record;
+mod table;
 mod trace;
 
-use std::{
-    io::{self, IsTerminal},
-    ops::Range,
-};
+use std::ops::Range;
 
-use jiff::Timestamp;
-use oops_common::{
-    Error, Exit, Result,
-    cli::Args,
-    jsonl,
-    name::Name,
-    record::{is_default, millis},
-    term::{self, Color, Paint, Style},
-};
+use oops_common::{Error, Exit, Result, cli::Args, jsonl, name::Name, term};
 use oops_store::{
-    effect::History,
     gate::{Content, Gate},
     linked, root,
     state::Reader,
 };
-use serde::Serialize;
-use trace::{Tracer, Writing};
+use record::Line;
+use trace::Tracer;
 
-use crate::{TOOL, lines::Text, origin::Origin, project::Project, versions::Versions};
-
-/// A prompt gets at most so many columns, and on a terminal a third of its width.
-const WIDEST_PROMPT: usize = 60;
-
-/// A `line` record.
-#[derive(Debug, Default, Serialize)]
-#[serde(tag = "type", rename = "line")]
-struct Line {
-    line: usize,
-    text: String,
-    #[serde(skip)]
-    escaped: String,
-    /// What wrote it, such as `command` or `you`, or `older`.
-    what: &'static str,
-    #[serde(flatten)]
-    written: Option<Written>,
-}
-
-/// What is known of a line that is not older than the timeline.
-#[derive(Debug, Serialize)]
-struct Written {
-    /// The row: a turn, where there was one.
-    id: String,
-    #[serde(serialize_with = "millis")]
-    time: Timestamp,
-    agent: Option<String>,
-    prompt: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    step: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    summary: String,
-    /// The path that the file had then.
-    path: String,
-}
+use crate::{interface::TOOL, lines::Text, project::Project, versions::Versions};
 
 /// The lines that `-L` means, counted from 0: `A,B`, `A,+COUNT`, `A,`, `,B` or `A`.
 fn parse_range(text: &str) -> Option<Range<usize>> {
@@ -87,7 +43,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let troubles = project.troubles();
     project.close();
     if args.text() {
-        term::page(render(&lines, args.paint()).as_bytes())?;
+        term::page(table::render(&lines, args.paint()).as_bytes())?;
     } else {
         term::print(lines.iter().map(jsonl::line).collect::<String>())?;
     }
@@ -98,6 +54,7 @@ pub fn run(args: &Args) -> Result<Exit> {
 fn blame(project: &Project, path: &Name, range: Range<usize>) -> Result<Vec<Line>> {
     let reader = Reader::new(&project.objects);
     let mut versions = Versions::new(project);
+    // Other threads look the file up in the snapshots, while this one works out the rows.
     let (history, gate) = rayon::in_place_scope(|scope| {
         scope.spawn(|_| versions.load(path));
         (project.history(&reader), Gate::for_log(&reader, &project.log.entries))
@@ -116,57 +73,12 @@ fn blame(project: &Project, path: &Name, range: Range<usize>) -> Result<Vec<Line
         return Err(refuse(&format!("it has only {}", term::count(count, "line"))));
     }
     let range = range.start..range.end.min(count);
-    let mut tracer = Tracer { history: &history, gate: &gate, versions, lines: count };
-    let writings = tracer.trace(path, range.clone())?;
+    let writings = Tracer::new(&history, &gate, versions, count).trace(path, range.clone())?;
     let mut lines = Vec::new();
-    for ((number, bytes), writing) in text.lines().enumerate().skip(range.start).zip(writings) {
-        let text = String::from_utf8_lossy(bytes).into_owned();
-        let mut line = Line { line: number + 1, text, escaped: term::escape_line(bytes), what: "older", written: None };
-        if let Some(writing) = writing {
-            let origin = Origin::of(&history, writing.author);
-            line.what = origin.what;
-            line.written = Some(written(&history, &writing, origin));
-        }
-        lines.push(line);
+    for ((at, bytes), writing) in text.lines().enumerate().skip(range.start).zip(writings) {
+        lines.push(Line::new(&history, at + 1, bytes, writing));
     }
     Ok(lines)
-}
-
-fn written(history: &History, writing: &Writing, origin: Origin) -> Written {
-    let entries = &history.log.entries;
-    let row = origin.prompt.or(origin.span).unwrap_or(writing.from);
-    Written {
-        id: entries[row].id.clone(),
-        time: entries[origin.span.unwrap_or(writing.from)].time,
-        agent: origin.span.and_then(|span| entries[span].agent.clone()),
-        prompt: origin.prompt_text(history),
-        step: origin.span.filter(|span| *span != row).map(|span| entries[span].id.clone()),
-        summary: origin.summary,
-        path: writing.path.lossy(),
-    }
-}
-
-/// The ID, who it was, and what they were asked.
-fn cells(line: &Line, widest: usize) -> [String; 3] {
-    let Some(written) = &line.written else { return [String::new(), line.what.into(), String::new()] };
-    let who = written.agent.as_deref().map_or(line.what.into(), term::one_line);
-    [written.id.clone(), term::cut(&who, 9), term::cut(written.prompt.as_ref().unwrap_or(&written.summary), widest)]
-}
-
-fn render(lines: &[Line], paint: Paint) -> String {
-    let widest = if io::stdout().is_terminal() { WIDEST_PROMPT.min(term::width() / 3) } else { WIDEST_PROMPT };
-    let cells: Vec<[String; 3]> = lines.iter().map(|line| cells(line, widest)).collect();
-    let widths = [0, 1, 2].map(|column| cells.iter().map(|row| term::columns(&row[column])).max().unwrap_or(0));
-    let digits = lines.last().map_or(0, |last| last.line.to_string().len());
-    let mut text = String::new();
-    for (line, cells) in lines.iter().zip(&cells) {
-        let styles = [Color::Cyan.normal(), Style::new().dimmed(), Style::new().bold()];
-        for ((cell, width), style) in cells.iter().zip(widths).zip(styles).filter(|((_, width), _)| *width > 0) {
-            text += &(paint.with(style, cell) + &" ".repeat(width + 1 - term::columns(cell)));
-        }
-        text += &format!("{:digits$}) {}\n", line.line, line.escaped);
-    }
-    text
 }
 
 #[cfg(test)]

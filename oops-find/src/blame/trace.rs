@@ -1,6 +1,6 @@
 //! Following each line of a file back to the change that wrote it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, mem};
 
 use oops_common::{Result, name::Name};
 use oops_store::{
@@ -11,9 +11,9 @@ use oops_store::{
     timeline::{Role, Segment},
 };
 
-use super::compare::{self, Ahead};
+use super::ahead::Ahead;
 use crate::{
-    lines::Text,
+    lines::{Sources, Text},
     versions::{Birth, Versions},
 };
 
@@ -46,61 +46,59 @@ struct Place {
 /// A line that is being followed.
 #[derive(Clone, Copy, Debug)]
 struct Followed {
-    /// Which of the lines asked about it is.
+    /// Its place in the answer.
     slot: usize,
-    /// Where it is in the version at hand.
+    /// Its number, from 0, in the version that it has been followed to.
     line: usize,
 }
 
-pub struct Tracer<'a> {
-    pub history: &'a History<'a>,
-    pub gate: &'a Gate<'a>,
-    pub versions: Versions<'a>,
-    /// How many lines the file has now.
-    pub lines: usize,
+/// Takes the lines that an older version has out of `followed`, and gives them with their numbers in that version.
+fn take_inherited(followed: &mut Vec<Followed>, sources: &Sources) -> Vec<Followed> {
+    let mut inherited = Vec::new();
+    for Followed { slot, line } in mem::take(followed) {
+        match sources.get(line).copied().flatten() {
+            Some(older_line) => inherited.push(Followed { slot, line: older_line }),
+            None => followed.push(Followed { slot, line }),
+        }
+    }
+    inherited
 }
 
-impl Tracer<'_> {
-    /// The writing of some lines of the file as it is now. One that is older than the timeline has none.
+pub struct Tracer<'a> {
+    history: &'a History<'a>,
+    gate: &'a Gate<'a>,
+    versions: Versions<'a>,
+    ahead: Ahead,
+    /// How many versions are compared at a time.
+    versions_ahead: usize,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(history: &'a History<'a>, gate: &'a Gate<'a>, versions: Versions<'a>, line_count: usize) -> Tracer<'a> {
+        // Two versions are the fewest that can be compared.
+        let versions_ahead = LINES_AHEAD / line_count.max(1) + 2;
+        Tracer { history, gate, versions, ahead: Ahead::default(), versions_ahead }
+    }
+
+    /// The writing of some lines of the file as it is now. A line that is older than the timeline has none.
     pub fn trace(&mut self, path: &Name, lines: impl Iterator<Item = usize>) -> Result<Vec<Option<Writing>>> {
         let followed: Vec<Followed> = lines.enumerate().map(|(slot, line)| Followed { slot, line }).collect();
         let mut writings = vec![None; followed.len()];
         let mut pending = BTreeMap::from([(Place { at: self.history.present(), path: path.clone() }, followed)]);
-        let mut ahead = Ahead::default();
         while let Some((place, mut followed)) = pending.pop_last() {
             let Some(birth) = self.versions.birth(&place.path, place.at)? else { continue };
+            // Other lines may have reached the same version of the file at another snapshot.
             let is_same_version = |other: &Place, _: &mut _| other.path == place.path && other.at > birth.from;
             followed.extend(pending.extract_if(.., is_same_version).flat_map(|(_, more)| more));
             let author = self.history.author(birth.from, &birth.delta);
-            let Delta { before, after, .. } = &birth.delta;
             for parent in self.parents(&birth, author)? {
-                let mut sources = None;
-                if parent.path == place.path && parent.at == birth.from {
-                    sources = ahead.get(after, before);
-                    if sources.is_none() {
-                        let versions =
-                            self.versions.up_to(&place.path, place.at, LINES_AHEAD / self.lines.max(1) + 2)?;
-                        ahead = Ahead::of(self.gate, &place.path, &versions);
-                        sources = ahead.get(after, before);
-                    }
-                }
-                let sources = match sources {
-                    Some(sources) => sources,
-                    None => self.text(&place.path, after)?.sources_in(&self.text(&parent.path, &self.node(&parent)?)?),
-                };
-                let mut unexplained = Vec::new();
-                let mut inherited = Vec::new();
-                for Followed { slot, line } in followed {
-                    match sources.get(line).copied().flatten() {
-                        Some(line) => inherited.push(Followed { slot, line }),
-                        None => unexplained.push(Followed { slot, line }),
-                    }
-                }
-                followed = unexplained;
+                let sources = self.sources(&place, &birth, &parent)?;
+                let inherited = take_inherited(&mut followed, &sources);
                 if !inherited.is_empty() {
                     pending.entry(parent).or_default().extend(inherited);
                 }
             }
+            // What no parent has, this change wrote.
             for line in followed {
                 writings[line.slot] = Some(Writing { author, from: birth.from, path: place.path.clone() });
             }
@@ -108,12 +106,33 @@ impl Tracer<'_> {
         Ok(writings)
     }
 
+    /// Where each line of the version at `place`, which `birth` made, is in one of its parents.
+    fn sources(&mut self, place: &Place, birth: &Birth, parent: &Place) -> Result<Sources> {
+        let is_previous_version = parent.path == place.path && parent.at == birth.from;
+        if is_previous_version && let Some(sources) = self.look_ahead(place, &birth.delta)? {
+            return Ok(sources);
+        }
+        let newer = self.text(&place.path, &birth.delta.after)?;
+        let older = self.text(&parent.path, &self.node(parent)?)?;
+        Ok(newer.sources_in(&older))
+    }
+
+    /// The comparison of a version with the one before. If that is not ready, it is made together with the next many.
+    fn look_ahead(&mut self, place: &Place, delta: &Delta) -> Result<Option<Sources>> {
+        if let Some(sources) = self.ahead.get(&delta.after, &delta.before) {
+            return Ok(Some(sources));
+        }
+        let versions = self.versions.up_to(&place.path, place.at, self.versions_ahead)?;
+        self.ahead = Ahead::of(self.gate, &place.path, &versions);
+        Ok(self.ahead.get(&delta.after, &delta.before))
+    }
+
     fn node(&self, place: &Place) -> Result<Node> {
         self.history.reader.lookup(&*self.history.top(place.at)?, &place.path)
     }
 
     fn text(&self, path: &Name, node: &Node) -> Result<Text> {
-        compare::text(self.gate, path, node)
+        Text::read(self.gate, path, node)
     }
 
     /// The versions that a new one may have its lines from, the likeliest first.
@@ -136,7 +155,8 @@ impl Tracer<'_> {
                 parents.extend(starts.filter(|at| *at <= birth.from).map(|at| Place { at, path: path.clone() }));
             }
         }
-        // Nor does git, when `stash pop` or `checkout` brings back a version that was there before.
+        // Git writes no line either, when `stash pop` or `checkout` brings back a version that was there before.
+        // If that version may have been in a damaged snapshot, reading this parent fails the blame.
         let first = self.versions.first_like(path, birth.from + 1)?;
         let span = if let Author::Span(span) = author { span } else { birth.from };
         if first < birth.from && self.history.changes_git(&[span])? {
@@ -145,7 +165,8 @@ impl Tracer<'_> {
         Ok(parents)
     }
 
-    /// The file that a new one was before. An agent often writes the one and removes the other in two calls.
+    /// The file that was renamed to a new one. An agent often writes the new file and removes the old in two calls, so
+    /// every file that went in the same turn is a candidate.
     fn renamed_from(&self, birth: &Birth, author: Author) -> Result<Option<Place>> {
         let timeline = &self.history.timeline;
         let mut candidates: Vec<Place> = Vec::new();
@@ -165,7 +186,8 @@ impl Tracer<'_> {
             let node = self.node(&place)?;
             if node.blob() == birth.delta.after.blob() {
                 return Ok(Some(place));
-            } else if node.blob().is_some() {
+            }
+            if node.blob().is_some() {
                 files.push((place, node));
             }
         }

@@ -1,4 +1,4 @@
-//! Going through every change of a timeline, on all processors.
+//! Collecting every change of a timeline, on all processors.
 
 use std::{num::NonZero, ops::Range, thread};
 
@@ -13,8 +13,8 @@ use rayon::prelude::*;
 
 use crate::project::Project;
 
-/// Each thread works the structure of the timeline out for itself, which fewer snapshots than this do not pay for.
-const FEWEST: usize = 256;
+/// A thread gets at least so many snapshots. Each builds a `History` of its own, which is not worth it for fewer.
+const SMALLEST_SHARE: usize = 256;
 
 /// What differs between the snapshot at a position and the next.
 #[derive(Debug)]
@@ -24,22 +24,22 @@ pub struct Interval {
 }
 
 /// Every change that there is, oldest first.
-pub struct Sweep<'a> {
+pub struct Changes<'a> {
     pub intervals: Vec<Interval>,
     /// It knows every secret that was seen on the way, at any path.
     pub gate: Gate<'a>,
-    /// One damaged snapshot must not hide the others.
+    /// The last error on the way. It is reported beside the answer: one damaged snapshot must not hide the others.
     pub trouble: Option<Error>,
 }
 
 /// Cuts a range into a piece for each processor.
 fn shares(range: Range<usize>) -> Vec<Range<usize>> {
     let threads = thread::available_parallelism().map_or(1, NonZero::get);
-    let length = range.len().div_ceil(threads).max(FEWEST);
+    let length = range.len().div_ceil(threads).max(SMALLEST_SHARE);
     range.clone().step_by(length).map(|start| start..range.end.min(start + length)).collect()
 }
 
-pub fn sweep(project: &Project) -> Sweep<'_> {
+pub fn all(project: &Project) -> Changes<'_> {
     let one_share = |share: Range<usize>| -> Vec<Result<Interval>> {
         let reader = Reader::new(&project.objects);
         let history = project.history(&reader);
@@ -47,19 +47,19 @@ pub fn sweep(project: &Project) -> Sweep<'_> {
     };
     let results: Vec<Vec<Result<Interval>>> = shares(0..project.now()).into_par_iter().map(one_share).collect();
     let gate = Gate::for_log(&Reader::new(&project.objects), &project.log.entries);
-    let mut sweep = Sweep { intervals: Vec::new(), gate, trouble: None };
+    let mut changes = Changes { intervals: Vec::new(), gate, trouble: None };
     for result in results.into_iter().flatten() {
         match result {
             Ok(interval) if interval.deltas.is_empty() => {}
-            Ok(interval) => sweep.intervals.push(interval),
-            Err(error) => sweep.trouble = Some(error),
+            Ok(interval) => changes.intervals.push(interval),
+            Err(error) => changes.trouble = Some(error),
         }
     }
-    for delta in sweep.intervals.iter().flat_map(|interval| &interval.deltas) {
-        sweep.gate.learn(&delta.path, &delta.before);
-        sweep.gate.learn(&delta.path, &delta.after);
+    for delta in changes.intervals.iter().flat_map(|interval| &interval.deltas) {
+        changes.gate.learn(&delta.path, &delta.before);
+        changes.gate.learn(&delta.path, &delta.after);
     }
-    sweep
+    changes
 }
 
 /// Whether a change is at one of the keys, if there are any, and not in git's own state.

@@ -9,13 +9,14 @@ use oops_common::{
 use oops_store::{
     Node, Store,
     effect::{History, Kind},
+    key,
     objects::Objects,
     patch,
     state::Delta,
     timeline::change,
 };
 
-use crate::select::{Query, Selected};
+use crate::{query::Query, select::Selected};
 
 /// A prompt of at most so many words and columns, such as "yes", says nothing about what was done.
 const FEW_WORDS: usize = 3;
@@ -25,25 +26,26 @@ const FEW_COLUMNS: usize = 15;
 #[derive(Debug, Default)]
 pub struct Shown {
     pub record: Row,
-    /// What it is, in a word.
-    pub word: String,
-    /// Its message for people, on one line.
-    pub text: String,
     /// Its changes are no agent's.
     pub is_the_users: bool,
-    /// The ID of the turn that it is a step of.
-    pub turn: Option<String>,
-    /// Its files are back, and something else that it did is not.
+    /// Its files are back, but what it did in git or to local data still stands.
     pub is_partly_undone: bool,
     /// The keys of its changes.
     pub changed: Vec<Name>,
     /// When its span ended, if it has.
     pub end: Option<jiff::Timestamp>,
-    /// The paths of its other effects, each with what happened to it.
-    pub other_paths: Vec<(Name, &'static str)>,
+    pub other_effects: Vec<OtherEffect>,
 }
 
-pub fn show(store: &Store, history: &History, query: &Query, row: &Selected, with_files: bool) -> Result<Shown> {
+/// Something that a row did to a path, and that does not count among its changes.
+#[derive(Debug)]
+pub struct OtherEffect {
+    pub path: Name,
+    /// `local data` or `lost`.
+    pub label: &'static str,
+}
+
+pub fn show(store: &Store, history: &History, query: &Query, row: &Selected) -> Result<Shown> {
     let entry = &history.log.entries[row.at];
 
     let mut shown = Shown { is_the_users: row.is_the_users, ..Shown::default() };
@@ -53,34 +55,44 @@ pub fn show(store: &Store, history: &History, query: &Query, row: &Selected, wit
     shown.record.undoable = query.view.walks();
     shown.record.snapshot = Snapshot {
         changes: change::counts(&row.changes),
-        files: with_files.then(|| row.changes.iter().map(|change| file(history.reader.objects, change)).collect()),
+        files: query
+            .with_files
+            .then(|| row.changes.iter().map(|change| file(history.reader.objects, change)).collect()),
         ..entry.record(store)
     };
     shown.record.snapshot.set_paths(&row.paths);
     if row.trouble.is_none() && !row.is_the_users && !entry.is_automatic() {
         add_effects(&mut shown, history, row)?;
     }
-    let is_own_trigger = entry.meaning().name != entry.trigger;
-    shown.word = if row.is_the_users {
-        "you".into()
-    } else if is_own_trigger {
-        term::cut(&term::one_line(&entry.trigger), 13)
-    } else {
-        history.noun(row.at).into()
-    };
-    shown.text = text(history, row, &shown);
-    if !row.others.is_empty() {
-        let also = if row.changes.is_empty() { "" } else { "also " };
-        let names = row.others.iter().map(|root| Name::from(oops_store::key::base(root)));
-        shown.text = format!("[{also}in {}] {}", term::some_of(names, 2), shown.text);
-    }
-    shown.turn = history.timeline.spans[row.at].turn.map(|turn| history.log.entries[turn].id.clone());
-    shown.record.what.clone_from(&shown.word);
-    shown.record.summary.clone_from(&shown.text);
-    shown.record.step_of.clone_from(&shown.turn);
+    shown.record.what = what(history, row);
+    shown.record.summary = other_projects(row) + &summary(history, row, &shown);
+    shown.record.step_of = history.timeline.spans[row.at].turn.map(|turn| history.log.entries[turn].id.clone());
     Ok(shown)
 }
 
+/// What the row is, in a word. A trigger that oops does not know, such as a script's own, is shown as it is.
+fn what(history: &History, row: &Selected) -> String {
+    let entry = &history.log.entries[row.at];
+    if row.is_the_users {
+        "you".into()
+    } else if entry.meaning().name != entry.trigger {
+        term::cut(&term::one_line(&entry.trigger), 13)
+    } else {
+        history.noun(row.at).into()
+    }
+}
+
+/// Such as `[also in api, web] `, for a turn that reached other projects.
+fn other_projects(row: &Selected) -> String {
+    if row.others.is_empty() {
+        return String::new();
+    }
+    let also = if row.changes.is_empty() { "" } else { "also " };
+    let names = row.others.iter().map(|root| Name::from(key::base(root)));
+    format!("[{also}in {}] ", term::some_of(names, 2))
+}
+
+/// Adds what the row did beside its changes, and whether it has been taken back.
 fn add_effects(shown: &mut Shown, history: &History, row: &Selected) -> Result<()> {
     let timeline = &history.timeline;
     let parts = timeline.parts(row.at);
@@ -91,8 +103,8 @@ fn add_effects(shown: &mut Shown, history: &History, row: &Selected) -> Result<(
     record.effects.data = data.len();
     record.effects.lost = lost.len();
     record.effects.git = history.changes_git(&parts)?;
-    shown.other_paths.extend(data.into_iter().map(|delta| (delta.path, "local data")));
-    shown.other_paths.extend(lost.into_iter().map(|delta| (delta.path, "lost")));
+    shown.other_effects.extend(data.into_iter().map(|delta| OtherEffect { path: delta.path, label: "local data" }));
+    shown.other_effects.extend(lost.into_iter().map(|delta| OtherEffect { path: delta.path, label: "lost" }));
 
     let standing = timeline.standing(row.at);
     if row.changes.is_empty() {
@@ -109,9 +121,10 @@ fn add_effects(shown: &mut Shown, history: &History, row: &Selected) -> Result<(
     Ok(())
 }
 
-fn text(history: &History, row: &Selected, shown: &Shown) -> String {
+/// The row's message for people, on one line.
+fn summary(history: &History, row: &Selected, shown: &Shown) -> String {
     let changed = row.changes.iter().map(|change| &change.path);
-    let files = term::some_of(changed.chain(shown.other_paths.iter().map(|(path, _)| path)), 2);
+    let files = term::some_of(changed.chain(shown.other_effects.iter().map(|effect| &effect.path)), 2);
     if row.is_the_users {
         return files;
     }
@@ -126,10 +139,13 @@ fn text(history: &History, row: &Selected, shown: &Shown) -> String {
 fn file(objects: &Objects, change: &Delta) -> File {
     let content = |node: &Node| match node.blob() {
         Some(id) => objects.read_at_most(id, patch::MAX_TEXT).ok()?,
-        None => node.is_absent().then(Vec::new),
+        None if node.is_absent() => Some(Vec::new()),
+        None => None,
     };
-    let texts = content(&change.before).zip(content(&change.after));
-    let (added, removed) = texts.and_then(|(old, new)| patch::count_lines(&old, &new)).unzip();
+    let (added, removed) = match (content(&change.before), content(&change.after)) {
+        (Some(old), Some(new)) => patch::count_lines(&old, &new).unzip(),
+        _ => (None, None),
+    };
     File {
         path: change.path.lossy(),
         path_hex: change.path.hex_if_lossy(),

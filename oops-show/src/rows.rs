@@ -1,5 +1,7 @@
 //! What each row did, whatever came later.
 
+use std::collections::HashMap;
+
 use oops_common::{
     Result,
     name::Name,
@@ -19,21 +21,15 @@ use oops_store::{
 };
 
 use crate::{
-    Form,
-    file::{self, ShownFile, Since},
+    file::{self, Aftermath, ShownFile},
+    form::Form,
+    wanted::Wanted,
 };
 
-/// About how much of the log a row takes, and how much lies in view before the oldest.
+/// About how much of the log a row takes.
 const BYTES_OF_A_ROW: u64 = 4 << 10;
+/// How much more is read at first, since a row depends on the snapshots before it.
 const BYTES_BEFORE: u64 = 64 << 10;
-
-/// A row that is asked for. Its `id` may be any word that names a snapshot.
-#[derive(Debug)]
-pub struct Wanted {
-    pub row: Row,
-    /// Its place in the output.
-    pub order: usize,
-}
 
 /// All that is shown of a row.
 #[derive(Debug, Default)]
@@ -49,7 +45,7 @@ pub struct Shown {
 /// Each of the rows, or why it cannot be shown. No more of the log is read than they need.
 pub fn show(store: &Store, wanted: &[Wanted], form: Form) -> Result<Vec<Result<Shown>>> {
     let _reading = store.lock_reading();
-    // A look at the present meets any error again.
+    // If this fails, so does a look at the present, which reports it.
     let _ = held::settle(store, false);
     let objects = store.objects();
     let reader = Reader::new(&objects);
@@ -59,22 +55,26 @@ pub fn show(store: &Store, wanted: &[Wanted], form: Form) -> Result<Vec<Result<S
         let log = Log::tail(store, bytes)?;
         let history = History::new(&log, &reader, |keys: &[Name]| present.state(keys));
         let kept = log.entries.iter().enumerate().filter(|(_, entry)| !entry.dropped);
-        let by_id: std::collections::HashMap<&str, usize> = kept.map(|(at, entry)| (&*entry.id, at)).collect();
+        let by_id: HashMap<&str, usize> = kept.map(|(at, entry)| (&*entry.id, at)).collect();
         let position = |wanted: &Wanted| by_id.get(&*wanted.row.snapshot.id).copied();
         if log.cut && !wanted.iter().all(|row| position(row).is_some_and(|at| is_whole(&history, at))) {
             bytes = bytes.saturating_mul(8);
             continue;
         }
         let mut gate = Gate::for_log(&reader, &log.entries);
-        let one = |wanted: &Wanted| {
-            let at = position(wanted).map_or_else(|| log::find(&log.entries, &wanted.row.snapshot.id), Ok)?;
-            show_one(store, &history, &mut gate, at, &wanted.row, form)
-        };
-        return Ok(wanted.iter().map(one).collect());
+        let mut shown = Vec::new();
+        for one in wanted {
+            let found = match position(one) {
+                Some(at) => Ok(at),
+                None => log::find(&log.entries, &one.row.snapshot.id),
+            };
+            shown.push(found.and_then(|at| show_one(store, &history, &mut gate, at, &one.row, form)));
+        }
+        return Ok(shown);
     }
 }
 
-/// Whether all has been read that there is to say of a row.
+/// Whether enough of the log has been read to show a row. A restore needs the row that it was about.
 fn is_whole(history: &History, at: usize) -> bool {
     history.is_in_view(at) && (history.log.details(at).rows.len() != 1 || history.subject_of(at).is_some())
 }
@@ -82,7 +82,7 @@ fn is_whole(history: &History, at: usize) -> bool {
 fn show_one(store: &Store, history: &History, gate: &mut Gate, at: usize, given: &Row, form: Form) -> Result<Shown> {
     let timeline = &history.timeline;
     let entry = &history.log.entries[at];
-    let is_the_users = given.what == "you" || entry.is_automatic() && !entry.is_interim();
+    let is_the_users = given.what == "you" || (entry.is_automatic() && !entry.is_interim());
     let mut shown = Shown { row: given.clone(), ..Shown::default() };
     shown.row.snapshot = Snapshot {
         paths: given.snapshot.paths.clone(),
@@ -96,18 +96,19 @@ fn show_one(store: &Store, history: &History, gate: &mut Gate, at: usize, given:
         shown.row.what = if is_the_users { "you" } else { history.noun(at) }.into();
         shown.row.summary = history.summary(at);
     }
+    // A record calls the root `.`, and its key is empty.
     let paths = given.snapshot.paths();
     let paths: Vec<Name> = paths.into_iter().map(|path| if *path == *b"." { Name::default() } else { path }).collect();
 
     if is_the_users && timeline.spans[at].role != Role::Gap {
         let changes = timeline.unowned(at)?.into_iter().map(FileChange::from).collect();
-        shown.files = file::show_all(gate, changes, &paths, &Since::on_disk(&store.root), form)?;
+        shown.files = file::show_all(gate, changes, &paths, &Aftermath::on_disk(&store.root), form)?;
     } else if timeline.spans[at].role != Role::Import {
         let parts = timeline.parts(at);
-        let mut since = Since::on_disk(&store.root);
-        since.hunks_taken_back = history.hunks_taken_back(at);
+        let mut aftermath = Aftermath::on_disk(&store.root);
+        aftermath.hunks_taken_back = history.hunks_taken_back(at);
         shown.row.snapshot.reverted |= !parts.is_empty() && timeline.standing(at).is_empty();
-        shown.files = file::show_all(gate, history.file_changes(&parts)?, &paths, &since, form)?;
+        shown.files = file::show_all(gate, history.file_changes(&parts)?, &paths, &aftermath, form)?;
         add_git(&mut shown, history, &parts, store, store)?;
         if timeline.spans[at].role == Role::Turn {
             shown.row.steps = parts.iter().map(|step| step_at(history, *step)).collect::<Result<_>>()?;
@@ -130,7 +131,7 @@ fn step_at(history: &History, at: usize) -> Result<Step> {
     Ok(step)
 }
 
-/// Adds what some spans of the project in `its_store` did in git.
+/// Adds what some spans of the project in `its_store` did in git. Repositories are named as `store` sees them.
 fn add_git(shown: &mut Shown, history: &History, spans: &[usize], its_store: &Store, store: &Store) -> Result<()> {
     if !history.changes_git(spans)? {
         return Ok(());
@@ -151,6 +152,7 @@ fn add_git(shown: &mut Shown, history: &History, spans: &[usize], its_store: &St
     Ok(())
 }
 
+/// Adds the files and commits that a turn changed in other projects.
 fn add_other_projects(
     shown: &mut Shown,
     store: &Store,
@@ -169,8 +171,8 @@ fn add_other_projects(
             }
             changes.retain(|change| shown.files.iter().all(|file| file.record.file.path() != change.delta.path));
             let mut gate = Gate::for_log(there.reader, &there.log.entries);
-            let since = Since { has_hunk_ids: false, ..Since::on_disk(&store.root) };
-            shown.files.extend(file::show_all(&mut gate, changes, paths, &since, form)?);
+            let aftermath = Aftermath { has_hunk_ids: false, ..Aftermath::on_disk(&store.root) };
+            shown.files.extend(file::show_all(&mut gate, changes, paths, &aftermath, form)?);
             add_git(shown, there, &spans, &part.store, store)
         })?;
     }

@@ -7,7 +7,7 @@ use oops_common::{
 };
 use oops_store::{key, patch};
 
-use crate::{Form, file::ShownFile, rows::Shown};
+use crate::{file::ShownFile, form::Form, rows::Shown};
 
 /// All that is not a patch is indented, so `git apply` passes over it whatever it says.
 const INDENT: &str = "    ";
@@ -27,11 +27,7 @@ pub fn row(shown: &Shown, form: Form) -> Vec<u8> {
         remarks.extend(shown.files.iter().filter_map(|file| remark(file, form)));
     }
     let paragraphs = [
-        if message.is_empty() {
-            String::new()
-        } else {
-            paint.with(Style::new().bold(), wrapped(&message).trim_end()) + "\n"
-        },
+        bold_paragraph(&message, paint),
         steps_and_commits(shown, paint),
         if form.stat { stat(&shown.files, paint) } else { String::new() },
         remarks.iter().map(|remark| wrapped(remark)).collect(),
@@ -46,6 +42,13 @@ pub fn row(shown: &Shown, form: Form) -> Vec<u8> {
         text += "\n";
     }
     [text.into_bytes(), patch].concat()
+}
+
+fn bold_paragraph(text: &str, paint: Paint) -> String {
+    if text.is_empty() {
+        return String::new();
+    }
+    paint.with(Style::new().bold(), wrapped(text).trim_end()) + "\n"
 }
 
 fn wrapped(text: &str) -> String {
@@ -87,7 +90,7 @@ fn steps_and_commits(shown: &Shown, paint: Paint) -> String {
     text
 }
 
-/// Whether a file is left out of a patch. `git apply` takes no path outside the project, so only a reader sees those.
+/// Whether a file is left out of a patch. `git apply` takes no path outside the project, so only a terminal gets those.
 fn is_left_out(record: &Patch, form: Form) -> bool {
     !form.on_terminal && key::is_outside(&record.file.path())
 }

@@ -5,20 +5,20 @@ use oops_common::record::Row;
 
 use crate::{
     level::{Item, Kind, Level},
-    query::{Answer, Known, Query},
+    query::{Answer, Answers, Query},
     target::Target,
 };
 
 /// More rows are fetched when the cursor comes this near to the last.
 const AHEAD: usize = 30;
-/// And then this many times as many.
+/// Each fetch asks for so many times as many rows as the one before.
 const GROWTH: usize = 4;
 
 /// What follows from a key.
 #[derive(Debug, PartialEq)]
 pub enum Outcome {
     Stay,
-    /// Press it again when this has been answered.
+    /// The key needs the answer to a query, and is to be pressed again when that has come.
     Wait(Query),
     Quit,
     Choose(Vec<Target>),
@@ -34,11 +34,13 @@ pub struct Browser {
     pub limit: Option<usize>,
     /// The pane shows what undoing would do, and not what was done.
     pub shows_undo: bool,
+    /// The page of keys is open.
     pub shows_keys: bool,
+    /// Keys go to the filter.
     pub is_typing: bool,
-    /// How many of the pane's lines lie above it.
+    /// How many of the pane's lines have been scrolled out of sight.
     pub scroll: usize,
-    /// How many lines it has room for.
+    /// How many lines the pane scrolls by for a page.
     pub page: usize,
     /// What to say until the next key.
     pub notice: Option<String>,
@@ -62,10 +64,10 @@ impl Browser {
 
     /// The marks, or else the item under the cursor.
     pub fn choice(&self) -> Vec<Target> {
-        if self.marks.is_empty() {
-            return self.level.current().map(|item| item.target.clone()).into_iter().collect();
+        match self.level.current() {
+            Some(item) if self.marks.is_empty() => vec![item.target.clone()],
+            _ => self.marks.clone(),
         }
-        self.marks.clone()
     }
 
     /// What the pane shows.
@@ -74,7 +76,7 @@ impl Browser {
         if self.shows_undo && target.obstacle().is_none() {
             return Some(Query::Undo(target.clone()));
         }
-        Some(Query::Did(target.row.clone()))
+        Some(Query::Show(target.row.clone()))
     }
 
     /// The next batch of rows, if the end of the list is near.
@@ -89,27 +91,28 @@ impl Browser {
     /// Takes the answer to [`Query::Rows`]. The rows that are listed already stay where they are.
     pub fn add_rows(&mut self, asked: usize, rows: Vec<Row>) {
         self.limit = (rows.len() >= asked).then_some(asked);
+        // The rows are the top level, wherever the person is by now.
         let items = &mut self.above.first_mut().unwrap_or(&mut self.level).items;
         let Some(last) = items.last().map(|item| item.target.row.clone()) else { return };
         let is_last = |row: &Row| row.snapshot.id == last.snapshot.id && row.what == last.what;
         items.extend(rows.into_iter().skip_while(|row| !is_last(row)).skip(1).map(Item::of_row));
     }
 
-    pub fn press(&mut self, key: KeyEvent, known: &Known) -> Outcome {
+    pub fn press(&mut self, key: KeyEvent, answers: &Answers) -> Outcome {
         self.notice = None;
         if self.shows_keys {
             self.shows_keys = false;
             return Outcome::Stay;
         }
         let pane = self.pane_query();
-        let outcome = if self.is_typing { self.type_in(key) } else { self.obey(key, known) };
+        let outcome = if self.is_typing { self.edit_filter(key) } else { self.run_key(key, answers) };
         if self.pane_query() != pane {
             self.scroll = 0;
         }
         outcome
     }
 
-    fn type_in(&mut self, key: KeyEvent) -> Outcome {
+    fn edit_filter(&mut self, key: KeyEvent) -> Outcome {
         let filter = self.level.filter.clone();
         match key.code {
             KeyCode::Enter => self.is_typing = false,
@@ -117,7 +120,10 @@ impl Browser {
                 self.level.filter.clear();
                 self.is_typing = false;
             }
-            KeyCode::Backspace => self.is_typing = self.level.filter.pop().is_some(),
+            KeyCode::Backspace if self.level.filter.is_empty() => self.is_typing = false,
+            KeyCode::Backspace => {
+                self.level.filter.pop();
+            }
             KeyCode::Up => self.level.move_by(-1),
             KeyCode::Down => self.level.move_by(1),
             KeyCode::Char('u') if key.modifiers == KeyModifiers::CONTROL => self.level.filter.clear(),
@@ -130,7 +136,7 @@ impl Browser {
         Outcome::Stay
     }
 
-    fn obey(&mut self, key: KeyEvent, known: &Known) -> Outcome {
+    fn run_key(&mut self, key: KeyEvent, answers: &Answers) -> Outcome {
         if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) {
             match key.code {
                 KeyCode::Char('d' | 'f') => self.scroll += self.page,
@@ -149,7 +155,7 @@ impl Browser {
             KeyCode::PageUp => self.scroll = scroll.saturating_sub(self.page),
             KeyCode::Char('J') => self.scroll = scroll + 1,
             KeyCode::Char('K') => self.scroll = scroll.saturating_sub(1),
-            KeyCode::Enter | KeyCode::Right | KeyCode::Char('l') => return self.open(known),
+            KeyCode::Enter | KeyCode::Right | KeyCode::Char('l') => return self.open(answers),
             KeyCode::Esc if !self.level.filter.is_empty() => self.clear_filter(),
             KeyCode::Esc if self.above.is_empty() => return Outcome::Quit,
             KeyCode::Esc | KeyCode::Left | KeyCode::Backspace | KeyCode::Char('h') => self.go_back(),
@@ -167,7 +173,15 @@ impl Browser {
 
     fn go_to_end(&mut self) -> Outcome {
         self.level.move_by(isize::MAX);
-        self.rows_query().map_or(Outcome::Stay, Outcome::Wait)
+        self.wait_for_rows()
+    }
+
+    /// What a key is meant for may be among the rows that have not been fetched yet.
+    fn wait_for_rows(&self) -> Outcome {
+        match self.rows_query() {
+            Some(query) => Outcome::Wait(query),
+            None => Outcome::Stay,
+        }
     }
 
     /// The cursor stays on its item.
@@ -183,14 +197,14 @@ impl Browser {
         }
     }
 
-    fn open(&mut self, known: &Known) -> Outcome {
-        let Some(item) = self.level.current() else { return self.rows_query().map_or(Outcome::Stay, Outcome::Wait) };
+    fn open(&mut self, answers: &Answers) -> Outcome {
+        let Some(item) = self.level.current() else { return self.wait_for_rows() };
         if self.level.kind == Kind::Hunks {
             return self.refuse("Space marks it, and u takes it back.");
         }
-        let query = Query::Did(item.target.row.clone());
-        let shown = match known.get(&query) {
-            Some(Answer::Did(shown)) => shown,
+        let query = Query::Show(item.target.row.clone());
+        let shown = match answers.get(&query) {
+            Some(Answer::Show(shown)) => shown,
             Some(_) => return Outcome::Stay,
             None => return Outcome::Wait(query),
         };
@@ -228,10 +242,10 @@ impl Browser {
 
     fn choose(&mut self) -> Outcome {
         let choice = self.choice();
-        match choice.first().map(Target::obstacle) {
-            Some(None) => Outcome::Choose(choice),
-            Some(Some(why)) => self.refuse(why),
-            None => self.rows_query().map_or(Outcome::Stay, Outcome::Wait),
+        let Some(first) = choice.first() else { return self.wait_for_rows() };
+        match first.obstacle() {
+            Some(why) => self.refuse(why),
+            None => Outcome::Choose(choice),
         }
     }
 }

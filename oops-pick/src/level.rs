@@ -30,12 +30,12 @@ pub struct Item {
 }
 
 impl Item {
-    fn new(target: Target, label: String, is_undone: bool) -> Item {
+    fn new(target: Target, label: String) -> Item {
         let mut searched = label.clone();
         if target.path.is_none() {
             searched = format!("{searched} {} {}", target.row.snapshot.id, target.row.snapshot.message);
         }
-        Item { target, label, searched: searched.to_lowercase(), is_undone }
+        Item { target, label, searched: searched.to_lowercase(), is_undone: false }
     }
 
     pub fn of_row(row: Row) -> Item {
@@ -45,14 +45,15 @@ impl Item {
         let age = age.trim_end_matches(" ago");
         let label = format!("{:.7} {age:>3}  {:8} {} {}", snapshot.id, row.what, tally(&row), term::one_line(summary));
         let is_undone = snapshot.reverted;
-        Item::new(Target::whole(Arc::new(row)), term::escape(label.as_bytes()), is_undone)
+        Item { is_undone, ..Item::new(Target::whole(Arc::new(row)), term::escape(label.as_bytes())) }
     }
 
     fn of_file(row: &Arc<Row>, patch: &Patch) -> Item {
         let path = patch.file.path();
         let lines = patch.file.added.zip(patch.file.removed).map(|(added, removed)| format!("  +{added} -{removed}"));
         let label = format!("{} {path}{}", patch.file.status, lines.unwrap_or_default());
-        Item::new(Target { row: row.clone(), path: Some(path), hunk: None }, label, patch.reverted)
+        let target = Target { row: row.clone(), path: Some(path), hunk: None };
+        Item { is_undone: patch.reverted, ..Item::new(target, label) }
     }
 
     fn of_hunk(row: &Arc<Row>, patch: &Patch, hunk: &Hunk) -> Item {
@@ -66,7 +67,7 @@ impl Item {
             }
             None => format!("{path}  {}", hunk.header),
         };
-        Item::new(Target { row: row.clone(), path: Some(path), hunk: hunk.id.clone() }, label, false)
+        Item::new(Target { row: row.clone(), path: Some(path), hunk: hunk.id.clone() }, label)
     }
 }
 
@@ -120,7 +121,8 @@ impl Level {
 
     fn of_commands(turn: &Arc<Row>, shown: &Row) -> Level {
         let label = format!("{:.7}  {} all of this turn", turn.snapshot.id, tally(turn));
-        let mut items = vec![Item::new(Target::whole(turn.clone()), label, shown.snapshot.reverted)];
+        let is_undone = shown.snapshot.reverted;
+        let mut items = vec![Item { is_undone, ..Item::new(Target::whole(turn.clone()), label) }];
         for step in &shown.steps {
             let mut row = Row::default();
             row.snapshot = turn.snapshot.clone();
@@ -130,7 +132,7 @@ impl Level {
             row.snapshot.changes = step.changes;
             let sign = if step.trigger == trigger::PRE_BASH { "$ " } else { "" };
             let label = format!("{:.7}  {} {sign}{}", step.id, tally(&row), term::one_line(&step.message));
-            items.push(Item::new(Target::whole(Arc::new(row)), label, shown.snapshot.reverted));
+            items.push(Item { is_undone, ..Item::new(Target::whole(Arc::new(row)), label) });
         }
         Level::new(Kind::Commands, format!("commands of {:.7}", turn.snapshot.id), items)
     }
@@ -157,7 +159,7 @@ impl Level {
     }
 }
 
-/// A file that was made or deleted, or is no text, is one piece.
+/// The hunks of a file that have not been taken back. A file that was made or deleted, or is no text, is one item.
 fn standing_hunks(row: &Arc<Row>, patch: &Patch) -> Vec<Item> {
     if patch.reverted {
         return Vec::new();

@@ -1,15 +1,16 @@
 //! `oops-pick`: a person chooses among rows, files and hunks. It never opens a store, and asks the other tools.
 //!
 //! `browser` holds a stack of `level`s, whose items each have a `target`. `view` draws it, with the `pane`, on the
-//! `screen`. `session` feeds it keys, and the answers to each `query`.
+//! `screen`. `event_loop` feeds it keys, and the answer to each `query`, which `tools` gets from the other tools.
 
 mod browser;
+mod event_loop;
 mod level;
 mod pane;
 mod query;
 mod screen;
-mod session;
 mod target;
+mod tools;
 mod view;
 
 use std::{
@@ -20,6 +21,7 @@ use std::{
 };
 
 use browser::Browser;
+use event_loop::EventLoop;
 use level::Level;
 use oops_common::{
     Context, Error, Exit, Result,
@@ -28,9 +30,9 @@ use oops_common::{
     record::Row,
     sibling, term,
 };
-use query::{Answer, Courier, Known, Place, Query};
-use session::Session;
+use query::{Answer, Answers, Query};
 use target::Target;
+use tools::{Fetcher, Tools};
 use view::View;
 
 /// The command's interface.
@@ -65,10 +67,10 @@ fn run(args: &Args) -> Result<ExitCode> {
     let starts_at_hunks = id.is_some() || args.has("--undo");
     let dir = args.dir()?;
     let cwd = home::working_dir().map_or_else(|_| dir.clone(), |cwd| home::resolve(&cwd));
-    let place = Place { cwd, dir, paths };
+    let tools = Tools { cwd, dir, paths };
 
-    let mut known = Known::default();
-    let browser = if starts_at_hunks { hunks_of(id, &place, &mut known)? } else { timeline(&place)? };
+    let mut answers = Answers::default();
+    let browser = if starts_at_hunks { hunks_of(id, &tools, &mut answers)? } else { timeline(&tools)? };
     let Some(browser) = browser else {
         term::say(if starts_at_hunks {
             "There is no hunk to take back. `oops undo -n` says what else there is."
@@ -80,19 +82,19 @@ fn run(args: &Args) -> Result<ExitCode> {
     // `oops undo -p | tee log` still means an undo.
     let is_asked_to_undo = starts_at_hunks && args.has("--text");
     let prints = args.has("--json") || !(io::stdout().is_terminal() || is_asked_to_undo);
-    let view = View { has_colour: has_colour(args), prints, cwd: &place.cwd };
-    let session = Session { browser, known, courier: Courier::new(place.clone()) };
-    match session.run(&view).context(|| "cannot use the terminal")? {
+    let view = View { has_colour: has_colour(args), prints, cwd: &tools.cwd };
+    let event_loop = EventLoop { browser, answers, fetcher: Fetcher::new(tools.clone()) };
+    match event_loop.run(&view).context(|| "cannot use the terminal")? {
         None => Ok(Exit::Done.into()),
         Some(targets) if prints => {
             term::print(target::records(&targets).iter().map(jsonl::line).collect::<String>())?;
             Ok(Exit::Done.into())
         }
-        Some(targets) => take_back(args, &targets, &place),
+        Some(targets) => take_back(args, &targets, &tools),
     }
 }
 
-/// The screen is a terminal even when standard output is not.
+/// Unlike `Args::paint`, it does not ask about standard output: the screen is a terminal even when that is a pipe.
 fn has_colour(args: &Args) -> bool {
     match args.string("--color").as_deref() {
         Some("always") => true,
@@ -102,43 +104,42 @@ fn has_colour(args: &Args) -> bool {
 }
 
 /// The rows on standard input, or else the newest.
-fn timeline(place: &Place) -> Result<Option<Browser>> {
-    let mut limit = None;
-    let rows = if io::stdin().is_terminal() {
-        let rows = place.newest(FIRST_ROWS)?;
-        limit = (rows.len() >= FIRST_ROWS).then_some(FIRST_ROWS);
-        rows
-    } else if place.paths.is_empty() {
-        Row::read_stdin()?
-    } else {
+fn timeline(tools: &Tools) -> Result<Option<Browser>> {
+    let is_piped = !io::stdin().is_terminal();
+    if is_piped && !tools.paths.is_empty() {
         return Err(Error::usage("give the paths to the tool that prints the records, as in `oops-list -- PATH`"));
-    };
-    Ok((!rows.is_empty()).then(|| Browser::new(Level::of_rows(rows), limit)))
+    }
+    let rows = if is_piped { Row::read_stdin()? } else { tools.newest(FIRST_ROWS)? };
+    if rows.is_empty() {
+        return Ok(None);
+    }
+    let may_have_more = !is_piped && rows.len() >= FIRST_ROWS;
+    Ok(Some(Browser::new(Level::of_rows(rows), may_have_more.then_some(FIRST_ROWS))))
 }
 
 /// The hunks of a row, or of the one that undo would take back.
-fn hunks_of(id: Option<OsString>, place: &Place, known: &mut Known) -> Result<Option<Browser>> {
+fn hunks_of(id: Option<OsString>, tools: &Tools, answers: &mut Answers) -> Result<Option<Browser>> {
     let id = match id {
         Some(id) => id,
-        None => match place.rows("oops-list", &["--undoable".into(), "-n".into(), "1".into()])?.pop() {
+        None => match tools.rows("oops-list", &["--undoable".into(), "-n".into(), "1".into()])?.pop() {
             Some(row) => row.snapshot.id.into(),
             None => return Ok(None),
         },
     };
-    let Some(shown) = place.rows("oops-show", &[id])?.pop() else { return Ok(None) };
+    let Some(shown) = tools.rows("oops-show", &[id])?.pop() else { return Ok(None) };
     let mut row = shown.clone();
     row.patches.clear();
     let row = Arc::new(row);
     let level = Level::of_all_hunks(&row, &shown);
-    known.add(Query::Did(row), Answer::Did(Box::new(shown)));
-    Ok((!level.items.is_empty()).then(|| Browser::new(level, None)))
+    answers.add(Query::Show(row), Answer::Show(Box::new(shown)));
+    Ok(if level.items.is_empty() { None } else { Some(Browser::new(level, None)) })
 }
 
-fn take_back(args: &Args, targets: &[Target], place: &Place) -> Result<ExitCode> {
-    term::say(format!("$ {}", target::command_line(targets, &place.cwd)));
+fn take_back(args: &Args, targets: &[Target], tools: &Tools) -> Result<ExitCode> {
+    term::say(format!("$ {}", target::command_line(targets, &tools.cwd)));
     let mut command = sibling::command("oops-restore");
     command.args(["--revert", "--text", "--color", &args.string("--color").unwrap_or("auto".into())]);
-    command.args(target::revert_words(targets, &place.cwd)).stdin(Stdio::null());
+    command.args(target::revert_words(targets, &tools.cwd)).stdin(Stdio::null());
     let status = command.status().context(|| sibling::cannot_run(&command))?;
     Ok(ExitCode::from(status.code().map_or(Exit::Failed as u8, |code| code as u8)))
 }

@@ -1,5 +1,7 @@
 //! The text beside the list: what the item did, or what undoing it would do.
 
+use std::borrow::Cow;
+
 use oops_common::{
     record::{Patch, Row, trigger},
     term,
@@ -15,6 +17,7 @@ use crate::{
 pub enum Tone {
     Plain,
     Heading,
+    /// The header of a hunk, or something done in git.
     Place,
     Added,
     Removed,
@@ -25,10 +28,10 @@ pub enum Tone {
 #[derive(Debug, PartialEq)]
 pub struct Line<'a> {
     pub tone: Tone,
-    text: std::borrow::Cow<'a, str>,
+    text: Cow<'a, str>,
 }
 
-fn line<'a>(tone: Tone, text: impl Into<std::borrow::Cow<'a, str>>) -> Line<'a> {
+fn line<'a>(tone: Tone, text: impl Into<Cow<'a, str>>) -> Line<'a> {
     Line { tone, text: text.into() }
 }
 
@@ -55,7 +58,7 @@ impl Line<'_> {
 
 pub fn lines<'a>(target: &Target, answer: &'a Answer) -> Vec<Line<'a>> {
     match answer {
-        Answer::Did(shown) => what_it_did(target, shown),
+        Answer::Show(shown) => what_it_did(target, shown),
         Answer::Undo(preview) => what_undo_would_do(preview),
         Answer::Failed(why) => vec![line(Tone::Warning, why)],
         Answer::Rows(_) => Vec::new(),
@@ -120,7 +123,11 @@ fn what_undo_would_do(preview: &Preview) -> Vec<Line<'_>> {
     lines.extend(preview.remarks.lines().map(|remark| line(Tone::Warning, remark)));
     let mut is_in_hunk = false;
     for text in preview.patch.split_terminator('\n') {
-        is_in_hunk = text.starts_with("@@") || is_in_hunk && !text.starts_with("diff ");
+        if text.starts_with("@@") {
+            is_in_hunk = true;
+        } else if text.starts_with("diff ") {
+            is_in_hunk = false;
+        }
         if is_in_hunk {
             lines.push(line(tone_in_hunk(text), text));
         } else if !["index ", "--- ", "+++ "].iter().any(|start| text.starts_with(start)) {

@@ -7,7 +7,7 @@ use std::{
     io::{self, BufWriter},
     sync::{
         Arc,
-        atomic::{AtomicUsize, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
 };
 
@@ -35,8 +35,8 @@ pub struct Screen {
     pub terminal: Terminal<CrosstermBackend<BufWriter<File>>>,
     /// The fatal signal that has come, or 0.
     signal: Arc<AtomicUsize>,
-    /// A signal has its usual effect again.
-    is_closed: Arc<std::sync::atomic::AtomicBool>,
+    /// Once this is set, a signal has its usual effect again.
+    is_closed: Arc<AtomicBool>,
 }
 
 impl Screen {
@@ -52,7 +52,7 @@ impl Screen {
             give_back();
             report(panic);
         }));
-        Ok(Screen { terminal: take().inspect_err(|_| give_back())?, signal, is_closed })
+        Ok(Screen { terminal: take_over().inspect_err(|_| give_back())?, signal, is_closed })
     }
 
     /// If a fatal signal has come, gives the terminal back and dies of it.
@@ -71,7 +71,7 @@ impl Screen {
         give_back();
         #[cfg(unix)]
         rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
-        self.terminal = take()?;
+        self.terminal = take_over()?;
         Ok(())
     }
 }
@@ -83,7 +83,8 @@ impl Drop for Screen {
     }
 }
 
-fn take() -> io::Result<Terminal<CrosstermBackend<BufWriter<File>>>> {
+/// Puts the terminal in raw mode, on its alternate screen.
+fn take_over() -> io::Result<Terminal<CrosstermBackend<BufWriter<File>>>> {
     let mut device = BufWriter::new(device()?);
     terminal::enable_raw_mode()?;
     execute!(device, terminal::EnterAlternateScreen, terminal::Clear(terminal::ClearType::All))?;

@@ -22,7 +22,8 @@ impl Target {
         Target { row, path: None, hunk: None }
     }
 
-    /// Why no revert can name it. The user's changes beside a call share the call's ID.
+    /// Why it cannot be taken back. A row for what the user changed beside a call has the call's ID, so a revert of
+    /// that ID would take back the call.
     pub fn obstacle(&self) -> Option<&'static str> {
         let of_a_call = [trigger::PROMPT, trigger::PRE_BASH, trigger::PRE_EDIT, trigger::PRE_TOOL];
         if self.row.what == "you" && of_a_call.contains(&&*self.row.snapshot.trigger) {
@@ -35,8 +36,9 @@ impl Target {
     pub fn goes_with(&self, other: &Target) -> bool {
         match (&self.path, &other.path) {
             (None, None) => {
-                let [one, other] = [&self.row.snapshot, &other.row.snapshot];
-                one.root() == other.root() && one.paths() == other.paths()
+                let ours = &self.row.snapshot;
+                let theirs = &other.row.snapshot;
+                ours.root() == theirs.root() && ours.paths() == theirs.paths()
             }
             (Some(_), Some(_)) => self.row == other.row,
             _ => false,

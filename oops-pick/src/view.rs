@@ -14,7 +14,7 @@ use ratatui::{
 use crate::{
     browser::Browser,
     pane::{self, Tone},
-    query::{Known, Query},
+    query::{Answers, Query},
     target,
 };
 
@@ -47,7 +47,7 @@ pub struct View<'a> {
 }
 
 impl View<'_> {
-    pub fn draw(&self, frame: &mut Frame, browser: &mut Browser, known: &Known) {
+    pub fn draw(&self, frame: &mut Frame, browser: &mut Browser, answers: &Answers) {
         let rows = [Constraint::Length(1), Constraint::Fill(1), Constraint::Length(2)];
         let [title, body, hints] = Layout::vertical(rows).areas(frame.area());
         frame.render_widget(Line::styled(title_of(browser), Style::new().bold()), title);
@@ -63,11 +63,11 @@ impl View<'_> {
                 .areas(body)
         };
         draw_list(frame, list, browser);
-        self.draw_pane(frame, pane, browser, known);
+        self.draw_pane(frame, pane, browser, answers);
         self.draw_hints(frame, hints, browser);
     }
 
-    fn draw_pane(&self, frame: &mut Frame, area: Rect, browser: &mut Browser, known: &Known) {
+    fn draw_pane(&self, frame: &mut Frame, area: Rect, browser: &mut Browser, answers: &Answers) {
         let query = browser.pane_query();
         let title = match query {
             Some(Query::Undo(_)) => "─ What undoing it would do now ",
@@ -76,7 +76,7 @@ impl View<'_> {
         let mut block = Block::new().borders(Borders::TOP).title(title);
         let inner = block.inner(area);
         let height = usize::from(inner.height);
-        let answer = query.and_then(|query| known.get(&query));
+        let answer = query.and_then(|query| answers.get(&query));
         let lines = match browser.level.current().zip(answer) {
             Some((item, answer)) => pane::lines(&item.target, answer),
             None => Vec::new(),

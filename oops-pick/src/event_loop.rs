@@ -3,64 +3,75 @@
 use std::{collections::VecDeque, io, time::Duration};
 
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use oops_common::term;
 
 use crate::{
     browser::{Browser, Outcome},
-    query::{Answer, Courier, Known, Query},
+    query::{Answer, Answers, Query},
     screen::Screen,
     target::Target,
+    tools::Fetcher,
     view::View,
 };
 
-/// How long to wait for a key before looking for an answer, and before looking for a signal.
+/// How long to wait for a key before looking whether an answer has come.
 const WHILE_BUSY: Duration = Duration::from_millis(1);
+/// With no answer to wait for, how long to wait for a key before looking whether a signal has come.
 const WHILE_IDLE: Duration = Duration::from_millis(100);
 
-pub struct Session {
+pub struct EventLoop {
     pub browser: Browser,
-    pub known: Known,
-    pub courier: Courier,
+    pub answers: Answers,
+    pub fetcher: Fetcher,
 }
 
-impl Session {
+impl EventLoop {
     /// Runs until the person has chosen something, or left.
     pub fn run(mut self, view: &View) -> io::Result<Option<Vec<Target>>> {
         let mut screen = Screen::open()?;
-        // Keys wait their turn, so fast typing does the same as slow typing.
+        // A key that needs an answer holds up those behind it, so fast typing does the same as slow typing.
         let mut keys = VecDeque::new();
         loop {
             while let Some(&key) = keys.front() {
                 match self.press(key) {
-                    Outcome::Stay => drop(keys.pop_front()),
+                    Outcome::Stay => {
+                        keys.pop_front();
+                    }
                     Outcome::Wait(query) => {
-                        self.courier.send(query);
+                        self.fetcher.send(query);
                         break;
                     }
                     Outcome::Quit => return Ok(None),
                     Outcome::Choose(targets) => return Ok(Some(targets)),
                 }
             }
-            for query in [self.browser.pane_query(), self.browser.rows_query()].into_iter().flatten() {
-                if self.known.get(&query).is_none() {
-                    self.courier.send(query);
-                }
-            }
-            screen.terminal.draw(|frame| view.draw(frame, &mut self.browser, &self.known))?;
+            self.fetch_what_is_missing();
+            screen.terminal.draw(|frame| view.draw(frame, &mut self.browser, &self.answers))?;
             match self.next_key(&screen)? {
                 Some(key) if is_control(key, 'c') => return Ok(None),
                 Some(key) if is_control(key, 'z') => {
                     screen.suspend()?;
-                    self.known.forget_previews();
+                    self.answers.forget_previews();
                 }
-                key => keys.extend(key),
+                Some(key) => keys.push_back(key),
+                None => {}
+            }
+        }
+    }
+
+    /// Asks for what the pane is to show, and for more rows if the end of the list is near.
+    fn fetch_what_is_missing(&mut self) {
+        for query in [self.browser.pane_query(), self.browser.rows_query()].into_iter().flatten() {
+            if self.answers.get(&query).is_none() {
+                self.fetcher.send(query);
             }
         }
     }
 
     fn press(&mut self, key: KeyEvent) -> Outcome {
-        let outcome = self.browser.press(key, &self.known);
+        let outcome = self.browser.press(key, &self.answers);
         if !self.browser.shows_undo {
-            self.known.forget_previews();
+            self.answers.forget_previews();
         }
         outcome
     }
@@ -68,7 +79,8 @@ impl Session {
     /// Waits for a key, or for another reason to draw.
     fn next_key(&mut self, screen: &Screen) -> io::Result<Option<KeyEvent>> {
         loop {
-            let has_event = event::poll(if self.courier.is_busy() { WHILE_BUSY } else { WHILE_IDLE });
+            let has_event = event::poll(if self.fetcher.is_busy() { WHILE_BUSY } else { WHILE_IDLE });
+            // A hang-up can make the poll fail too, so the signal is looked at before the error.
             screen.heed_signals()?;
             if has_event? {
                 return Ok(match event::read()? {
@@ -76,13 +88,13 @@ impl Session {
                     _ => None,
                 });
             }
-            match self.courier.receive() {
+            match self.fetcher.receive() {
                 Some((Query::Rows(asked), Answer::Rows(rows))) => self.browser.add_rows(asked, rows),
                 Some((Query::Rows(_), Answer::Failed(why))) => {
                     self.browser.limit = None;
-                    self.browser.notice = Some(oops_common::term::one_line(&why));
+                    self.browser.notice = Some(term::one_line(&why));
                 }
-                Some((query, answer)) => self.known.add(query, answer),
+                Some((query, answer)) => self.answers.add(query, answer),
                 None => continue,
             }
             return Ok(None);

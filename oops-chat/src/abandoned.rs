@@ -24,14 +24,14 @@ use oops_store::{
 
 use crate::transcript::{Line, Lines};
 
-/// How much of a transcript's end is read, if the one before was not enough.
+/// How many bytes of a transcript's end are read. Each size is tried if the one before was not enough.
 const TAILS: [u64; 3] = [256 << 10, 2 << 20, 16 << 20];
 
-/// How many live turns to look back over. The client writes late, so a rewind may show only a turn after.
+/// How many turns that still count to look back over. The client writes late, so a rewind may show up a turn later.
 const TURNS: usize = 3;
 
 pub fn run(args: &Args, transcript: &Path) -> Result<Exit> {
-    let turns = read_tail(transcript)?;
+    let turns = abandoned_turns(transcript)?;
     if turns.is_empty() {
         return Ok(Exit::Done);
     }
@@ -67,13 +67,15 @@ fn still_standing(store: &Store, turns: &BTreeSet<String>) -> Result<Vec<Entry>>
     Ok(rows)
 }
 
-fn read_tail(path: &Path) -> Result<BTreeSet<String>> {
+/// The IDs of the turns that were abandoned near the end of a transcript.
+fn abandoned_turns(path: &Path) -> Result<BTreeSet<String>> {
     let size = fs_err::metadata(path)?.len();
     let mut turns = BTreeSet::new();
     for tail in TAILS {
         let mut reader = Lines::open(path)?;
         if size > tail {
             reader.go_to(size - tail)?;
+            // That is the middle of a line.
             reader.read()?;
         }
         let mut lines = Vec::new();
@@ -98,7 +100,8 @@ struct Chain {
     is_enough: bool,
 }
 
-/// A turn counts only if the chain is seen to go on above it. So a missing parent or a compaction proves nothing.
+/// Follows the parents up from the last line. A turn is abandoned only if the chain is seen to go on above it, so a
+/// missing parent or a compaction proves nothing.
 fn follow(lines: &[Line]) -> Chain {
     let Some(mut at) = lines.len().checked_sub(1) else { return Chain::default() };
     let positions: HashMap<&String, usize> =

@@ -55,18 +55,24 @@ pub fn run(args: &Args, word: &str) -> Result<Exit> {
     let prompt = find_prompt(&original, turn, &entry.message)?;
     let mut chat = Chat { prompt: prompt.text, original: session.clone(), ..Chat::default() };
     if !args.has("--dry-run") {
+        // Before the first prompt there is nothing to copy, and a new conversation does the same.
         chat.command = Some("/clear".into());
-        let new = uuid::Uuid::new_v4().to_string();
-        let title = format!("oops-{}", &new[..6]);
+        let new_session = uuid::Uuid::new_v4().to_string();
+        let title = format!("oops-{}", &new_session[..6]);
         if let Some(last) = &prompt.parent
-            && let Some(path) = copy(&original, last, &new, &title)?
+            && let Some(path) = copy(&original, last, &new_session, &title)?
         {
             chat.command = Some(format!("/resume {title}"));
-            chat.session = Some(new);
+            chat.session = Some(new_session);
             chat.path = Some(path.as_path().into());
         }
     }
-    if args.text() { term::print(describe(&chat)) } else { jsonl::print(&chat) }.map(|()| Exit::Done)
+    if args.text() {
+        term::print(describe(&chat))?;
+    } else {
+        jsonl::print(&chat)?;
+    }
+    Ok(Exit::Done)
 }
 
 /// The prompt that a row belongs to, or for a row between turns the next one.
@@ -91,7 +97,7 @@ fn locate(told: Option<Name>, session: &str) -> Result<PathBuf> {
         return Ok(path);
     }
     let dir = transcript::client_dir()?;
-    match transcript::all(&dir).into_iter().find(|one| one.session == session && !one.is_subagents) {
+    match transcript::all(&dir).into_iter().find(|one| one.session == session && !one.is_of_subagent) {
         Some(found) => Ok(found.path),
         None => Err(Error::new(format!(
             "that conversation's transcript is not in {}; Claude Code deletes one after 30 days",
@@ -100,7 +106,8 @@ fn locate(told: Option<Name>, session: &str) -> Result<PathBuf> {
     }
 }
 
-/// The first line of a turn. A fork gives its own turn to every older line, so one that says `message` wins.
+/// The first line of a turn. When a conversation is forked, all its older lines get the ID of the fork's turn, so a
+/// later line whose text is the row's `message` wins.
 fn find_prompt(path: &Path, turn: &str, message: &str) -> Result<Prompt> {
     let mut lines = Lines::open(path)?;
     let mut found = None;
@@ -127,7 +134,7 @@ fn typed_text(line: &[u8]) -> Option<String> {
         Value::Array(blocks) => blocks.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n"),
         _ => return None,
     };
-    (!text.is_empty() && !text.starts_with("<command-")).then_some(text)
+    if text.is_empty() || text.starts_with("<command-") { None } else { Some(text) }
 }
 
 /// Writes the lines of the tree through `last` beside the original. The client cannot resume a copy in which nobody
@@ -138,7 +145,7 @@ fn copy(original: &Path, last: &str, session: &str, title: &str) -> Result<Optio
     let mut temp = tempfile::NamedTempFile::new_in(original.with_file_name(".")).context(cannot_write)?;
     let mut out = BufWriter::new(temp.as_file_mut());
     let mut lines = Lines::open(original)?;
-    let mut has_talk = false;
+    let mut has_message = false;
     loop {
         let Some(bytes) = lines.read()? else {
             let original = Name::from(original);
@@ -148,12 +155,12 @@ fn copy(original: &Path, last: &str, session: &str, title: &str) -> Result<Optio
         };
         let Some(line) = Line::parse(bytes).filter(|line| line.uuid.is_some()) else { continue };
         out.write_all(bytes).context(cannot_write)?;
-        has_talk |= line.kind == "user" || line.kind == "assistant";
+        has_message |= line.kind == "user" || line.kind == "assistant";
         if line.uuid.as_deref() == Some(last) {
             break;
         }
     }
-    if !has_talk {
+    if !has_message {
         return Ok(None);
     }
     let name = json!({"type": "custom-title", "customTitle": title, "sessionId": session});

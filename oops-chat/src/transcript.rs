@@ -1,6 +1,7 @@
 //! Where Claude Code keeps its transcripts, and what every line of one has.
 //!
-//! The format is the client's own. A transcript only grows, and its lines that have a `uuid` form a tree.
+//! The format is Claude Code's own; "the client" in this crate means Claude Code. A transcript only grows, and its
+//! lines that have a `uuid` form a tree.
 
 use std::{
     env,
@@ -16,7 +17,7 @@ use serde::Deserialize;
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Line {
-    /// Bookkeeping has none.
+    /// A line that is no part of the conversation, such as its title, has none.
     pub uuid: Option<String>,
     pub parent_uuid: Option<String>,
     /// The turn, as the hooks name it.
@@ -82,22 +83,23 @@ pub fn client_dir() -> Result<PathBuf> {
 #[derive(Debug)]
 pub struct Transcript {
     pub path: PathBuf,
-    /// A subagent's has the session that it worked for.
+    /// For a subagent's transcript, the session that the subagent worked for.
     pub session: String,
-    pub is_subagents: bool,
+    pub is_of_subagent: bool,
 }
 
-/// Every transcript of every project. The names of their directories collide, so they say nothing.
+/// Every transcript of every project. Two projects can get the same directory name, so the name does not tell
+/// whose a transcript is.
 pub fn all(client_dir: &Path) -> Vec<Transcript> {
     let mut found = Vec::new();
     for path in children(&client_dir.join("projects")).iter().flat_map(|project| children(project)) {
         let session = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         if is_jsonl(&path) {
-            found.push(Transcript { path, session, is_subagents: false });
+            found.push(Transcript { path, session, is_of_subagent: false });
             continue;
         }
         for path in children(&path.join("subagents")).into_iter().filter(|path| is_jsonl(path)) {
-            found.push(Transcript { path, session: session.clone(), is_subagents: true });
+            found.push(Transcript { path, session: session.clone(), is_of_subagent: true });
         }
     }
     found

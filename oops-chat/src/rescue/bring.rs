@@ -19,27 +19,26 @@ use oops_store::{
 };
 
 use super::{
-    find::{Find, Finder},
+    candidate::{Candidate, Finder},
     replay::Fidelity,
 };
 
 /// Writes files to a directory of their own, where they replace nothing.
-pub fn into(finder: &Finder, finds: &[Find], dir: &Path) -> Result<Exit> {
+pub fn into_dir(finder: &Finder, candidates: &[Candidate], dir: &Path) -> Result<Exit> {
     let shown = Name::from(dir);
     if dir.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(Error::refused(format!("{shown} is not empty; name a new directory")));
     }
-    let wanted: Vec<&Find> = finds.iter().filter(|find| !find.is_withheld).collect();
-    for find in &wanted {
-        let mut path = key::to_path(&find.path, dir).into_os_string();
-        if find.fidelity == Fidelity::Partial {
+    let wanted: Vec<&Candidate> = candidates.iter().filter(|candidate| !candidate.is_withheld).collect();
+    for candidate in &wanted {
+        let mut path = key::to_path(&candidate.path, dir).into_os_string();
+        if candidate.fidelity == Fidelity::Partial {
             path.push(".partial");
         }
-        write_new(path.as_ref(), &finder.content(find)?, find.mode)?;
+        write_new(path.as_ref(), &finder.content(candidate)?, candidate.mode)?;
     }
     term::say(format!("Wrote {} to {shown}.", term::count(wanted.len(), "file")));
-    let is_whole = |find: &Find| !find.is_withheld && find.fidelity != Fidelity::Partial;
-    Ok(if finds.iter().all(is_whole) { Exit::Done } else { Exit::Partial })
+    Ok(if candidates.iter().all(Candidate::can_come_back_whole) { Exit::Done } else { Exit::Partial })
 }
 
 fn write_new(path: &Path, bytes: &[u8], mode: u16) -> Result<()> {
@@ -49,24 +48,27 @@ fn write_new(path: &Path, bytes: &[u8], mode: u16) -> Result<()> {
     Ok(file.write_all(bytes)?)
 }
 
-/// Brings the whole files among some back to their places.
-pub fn back(args: &Args, finder: &Finder, finds: &[Find]) -> Result<Exit> {
-    let whole: Vec<&Find> =
-        finds.iter().filter(|find| !find.is_withheld && find.fidelity != Fidelity::Partial).collect();
-    if finds.is_empty() {
+/// Brings files back to their places, but for those that are partial or withheld.
+pub fn back(args: &Args, finder: &Finder, candidates: &[Candidate]) -> Result<Exit> {
+    let whole: Vec<&Candidate> = candidates.iter().filter(|candidate| candidate.can_come_back_whole()).collect();
+    if candidates.is_empty() {
         term::say("No file is missing. `oops rescue` lists those that differ, which come back only by name.");
         return Ok(Exit::Done);
-    } else if whole.is_empty() {
+    }
+    if whole.is_empty() {
         return Err(Error::refused("nothing was changed: none of these can come back whole"));
     }
     let store = Store::create(&home::state_dir()?, finder.root)?;
     let entry = save(&store, finder, &whole)?;
 
     let mut record = entry.record(&store);
-    record.set_paths(&whole.iter().map(|find| find.path.clone()).collect::<Vec<_>>());
+    record.set_paths(&whole.iter().map(|candidate| candidate.path.clone()).collect::<Vec<_>>());
     let exit = restore(args, &Record::Snapshot(record.into()))?;
-    if exit == Exit::Done && whole.len() < finds.len() {
-        term::say(format!("Not brought back: {}.", term::count(finds.len() - whole.len(), "partial or secret file")));
+    if exit == Exit::Done && whole.len() < candidates.len() {
+        term::say(format!(
+            "Not brought back: {}.",
+            term::count(candidates.len() - whole.len(), "partial or secret file")
+        ));
         return Ok(Exit::Partial);
     }
     Ok(exit)
@@ -77,10 +79,12 @@ fn restore(args: &Args, record: &Record) -> Result<Exit> {
     let mut command = sibling::command("oops-restore");
     command.arg(if args.text() { "--text" } else { "--json" });
     command.args(["--color", if args.paint().0 { "always" } else { "never" }]);
-    command.args(args.has("--force").then_some("--force"));
+    if args.has("--force") {
+        command.arg("--force");
+    }
     let mut child = command.stdin(Stdio::piped()).spawn().context(|| sibling::cannot_run(&command))?;
     if let Some(mut stdin) = child.stdin.take() {
-        // If it does not read, it says why itself.
+        // If `oops-restore` ends before it has read this, it says why itself.
         let _ = stdin.write_all(jsonl::line(record).as_bytes());
     }
     let code = child.wait()?.code();
@@ -89,20 +93,18 @@ fn restore(args: &Args, record: &Record) -> Result<Exit> {
 }
 
 /// Records a snapshot of only these files. As an import, it says nothing of the others.
-fn save(store: &Store, finder: &Finder, finds: &[&Find]) -> Result<Entry> {
+fn save(store: &Store, finder: &Finder, candidates: &[&Candidate]) -> Result<Entry> {
     let _reading = store.lock_reading();
     let objects = store.objects();
     let batch = Batch::new(&objects);
     let mut nodes = BTreeMap::new();
-    for find in finds {
-        let bytes = finder.content(find)?;
+    for candidate in candidates {
+        let bytes = finder.content(candidate)?;
         let id = batch.put(Kind::Blob, &bytes).map_err(|error| store.cannot_write(&error))?;
-        let class = if secret::is_file(&find.path) { Class::Secret } else { Class::Source };
-        nodes.insert(
-            find.path.clone(),
-            Node { size: bytes.len() as u64, ..Node::new(Body::File(id), class, find.mode) },
-        );
-        for dir in key::ancestors(&find.path).filter(|dir| !dir.is_empty()) {
+        let class = if secret::is_file(&candidate.path) { Class::Secret } else { Class::Source };
+        let node = Node { size: bytes.len() as u64, ..Node::new(Body::File(id), class, candidate.mode) };
+        nodes.insert(candidate.path.clone(), node);
+        for dir in key::ancestors(&candidate.path).filter(|dir| !dir.is_empty()) {
             nodes.entry(dir.into()).or_insert(Node::new(Body::Dir(Folder::default()), Class::Source, 0o755));
         }
     }

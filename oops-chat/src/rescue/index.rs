@@ -21,7 +21,7 @@ use crate::transcript::{self, Line, Lines, Transcript};
 
 /// Where a sighting is kept.
 #[derive(Debug)]
-enum Source {
+enum Location {
     /// In a transcript, by its number.
     Line {
         transcript: usize,
@@ -30,17 +30,19 @@ enum Source {
     Backup(PathBuf),
 }
 
+/// A sighting that has not been loaded.
 #[derive(Debug)]
 pub struct Mention {
     pub time: Timestamp,
-    source: Source,
+    location: Location,
 }
 
 #[derive(Debug, Default)]
 pub struct Index {
     root: PathBuf,
     transcripts: Vec<PathBuf>,
-    /// A conversation that was forked has its lines in two transcripts, and every prompt lists the old backups.
+    /// The IDs of the lines, and the paths of the backups, that have been added. Both repeat: a conversation that was
+    /// forked has its lines in two transcripts, and every prompt lists the old backups again.
     seen: HashSet<String>,
     /// By key, the oldest first.
     pub files: BTreeMap<Name, Vec<Mention>>,
@@ -72,11 +74,15 @@ impl Index {
         index
     }
 
-    /// Adds the newest of its transcripts, and gives how many lines about this project's files were not JSON.
+    /// Reads the transcript that is last in `transcripts`, and gives how many lines about this project's files were not
+    /// JSON. To be quick, it parses only a line that has certain words.
     fn add(&mut self, transcript: &Transcript, backup_dir: &Path) -> io::Result<usize> {
+        // The name of the root, as JSON escapes it.
         let root_name = Value::from(self.root.file_name().unwrap_or_default().to_string_lossy()).to_string();
         let root_name = Finder::new(root_name.trim_matches('"'));
-        let [file, notebook, backup] = ["\"filePath\"", "\"notebook_path\"", "\"backupFileName\""].map(Finder::new);
+        let file = Finder::new(r#""filePath""#);
+        let notebook = Finder::new(r#""notebook_path""#);
+        let backup = Finder::new(r#""backupFileName""#);
         let start = first_dir(&transcript.path)?;
         let mut lines = Lines::open(&transcript.path)?;
         let mut unread = 0;
@@ -93,7 +99,8 @@ impl Index {
                     self.add_tool(&line, offset);
                     self.add_backups(&line, &start, backup_dir);
                 }
-                Err(_) => unread += usize::from(has(&root_name)),
+                Err(_) if has(&root_name) => unread += 1,
+                Err(_) => {}
             }
         }
     }
@@ -101,21 +108,28 @@ impl Index {
     fn add_tool(&mut self, line: &Value, offset: u64) {
         let Some((path, _)) = sighting::of_tool(line) else { return };
         let Some(time) = line["timestamp"].as_str().and_then(|time| time.parse().ok()) else { return };
-        if line["uuid"].as_str().is_none_or(|uuid| self.seen.insert(uuid.into())) {
-            let path = Path::new(line["cwd"].as_str().unwrap_or_default()).join(path);
-            self.note(&path, Mention { time, source: Source::Line { transcript: self.transcripts.len() - 1, offset } });
+        if let Some(uuid) = line["uuid"].as_str() {
+            let is_new = self.seen.insert(uuid.into());
+            if !is_new {
+                return;
+            }
         }
+        let path = Path::new(line["cwd"].as_str().unwrap_or_default()).join(path);
+        let location = Location::Line { transcript: self.transcripts.len() - 1, offset };
+        self.note(&path, Mention { time, location });
     }
 
     fn add_backups(&mut self, line: &Value, start: &Path, backup_dir: &Path) {
         for backup in sighting::backups(line, start) {
             let copy = backup_dir.join(backup.name);
-            if self.seen.insert(copy.to_string_lossy().into_owned()) && copy.is_file() {
-                self.note(&backup.path, Mention { time: backup.time, source: Source::Backup(copy) });
+            let is_new = self.seen.insert(copy.to_string_lossy().into_owned());
+            if is_new && copy.is_file() {
+                self.note(&backup.path, Mention { time: backup.time, location: Location::Backup(copy) });
             }
         }
     }
 
+    /// Keeps a mention if its file is in the project, and not in a `.git`.
     fn note(&mut self, path: &Path, mention: Mention) {
         if !path.is_absolute() {
             return;
@@ -128,11 +142,11 @@ impl Index {
     }
 
     pub fn load(&self, mention: &Mention) -> io::Result<Sighting> {
-        match &mention.source {
-            Source::Backup(path) => {
+        match &mention.location {
+            Location::Backup(path) => {
                 Ok(Sighting::Backup { bytes: fs_err::read(path)?, mode: sys::stat_path(path)?.stamp.mode })
             }
-            Source::Line { transcript, offset } => {
+            Location::Line { transcript, offset } => {
                 let mut lines = Lines::open(&self.transcripts[*transcript])?;
                 lines.go_to(*offset)?;
                 let line = serde_json::from_slice(lines.read()?.unwrap_or_default())?;

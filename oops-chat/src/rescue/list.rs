@@ -11,7 +11,7 @@ use oops_common::{
 use serde::Serialize;
 
 use super::{
-    find::{Find, Status},
+    candidate::{Candidate, Status},
     replay::Fidelity,
 };
 
@@ -30,55 +30,62 @@ struct Rescue {
     withheld: bool,
 }
 
-/// With `is_all`, nothing follows the table, so it says what to type next.
-pub fn print(args: &Args, finds: &[Find], is_all: bool) -> Result<()> {
+/// What happens after the list has been printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    /// Nothing, so the table ends with what to type to get the files.
+    Nothing,
+    Rescue,
+}
+
+pub fn print(args: &Args, candidates: &[Candidate], next: Next) -> Result<()> {
     if !args.text() {
-        return finds.iter().try_for_each(|find| jsonl::print(&record(find)));
+        return candidates.iter().try_for_each(|candidate| jsonl::print(&record(candidate)));
     }
-    if finds.is_empty() {
+    if candidates.is_empty() {
         return Ok(());
     }
     let now = Timestamp::now();
     let mut text = String::from("Claude Code's transcripts have these, as it last saw them:\n");
-    for find in finds {
-        let (color, fidelity) = match find.fidelity {
-            _ if find.is_withheld => (Color::Red, "secret"),
+    for candidate in candidates {
+        let (color, fidelity) = match candidate.fidelity {
+            _ if candidate.is_withheld => (Color::Red, "secret"),
             Fidelity::Exact => (Color::Green, "exact"),
             Fidelity::MayDiffer => (Color::Yellow, "may differ"),
             Fidelity::Partial => (Color::Red, "partial"),
         };
-        let status = if find.status == Status::Missing { "missing" } else { "differs" };
+        let status = if candidate.status == Status::Missing { "missing" } else { "differs" };
         let fidelity = args.paint().with(color, format!("{fidelity:10}"));
-        let size = term::size(find.size);
-        let age = term::age(find.time, now);
-        text += &format!("  {status}  {fidelity}  {size:>8}  {age:>8}  {}\n", find.path);
+        let size = term::size(candidate.size);
+        let age = term::age(candidate.time, now);
+        text += &format!("  {status}  {fidelity}  {size:>8}  {age:>8}  {}\n", candidate.path);
     }
     text += "\n";
-    let has = |fidelity| finds.iter().any(|find| find.fidelity == fidelity && !find.is_withheld);
+    let has = |fidelity| candidates.iter().any(|candidate| candidate.fidelity == fidelity && !candidate.is_withheld);
     if has(Fidelity::MayDiffer) {
         text += "may differ: all the text, but perhaps not its line ends or byte-order mark.\n";
     }
     if has(Fidelity::Partial) {
         text += "partial: some of it is not known. Only --into writes it, as NAME.partial.\n";
     }
-    if finds.iter().any(|find| find.is_withheld) {
+    if candidates.iter().any(|candidate| candidate.is_withheld) {
         text += "secret: it is not rescued while oops.secrets is `never`.\n";
     }
-    if is_all {
+    if next == Next::Nothing {
         text += "`oops rescue PATH` previews bringing a file back, `oops rescue -f` brings back\n\
                  all that are missing, and `oops rescue --into DIR` writes all to a directory.\n";
     }
     term::print(text)
 }
 
-fn record(find: &Find) -> Rescue {
+fn record(candidate: &Candidate) -> Rescue {
     Rescue {
-        path: find.path.lossy(),
-        path_hex: find.path.hex_if_lossy(),
-        status: find.status,
-        fidelity: find.fidelity,
-        time: find.time,
-        bytes: find.size,
-        withheld: find.is_withheld,
+        path: candidate.path.lossy(),
+        path_hex: candidate.path.hex_if_lossy(),
+        status: candidate.status,
+        fidelity: candidate.fidelity,
+        time: candidate.time,
+        bytes: candidate.size,
+        withheld: candidate.is_withheld,
     }
 }

@@ -1,17 +1,19 @@
 //! `oops rescue`: files that were lost before any snapshot, from what the client has kept.
 //!
-//! `index` finds where the transcripts speak of each file, `sighting` reads one such line, and `replay` makes a file of
-//! them. `find` compares that with the disk, `list` shows the result, and `bring` writes it back.
+//! `index` finds where the transcripts speak of each file, `sighting` reads one such line, and `replay` makes a file
+//! of them. `candidate` compares that with the disk, `list` shows the result, and `bring` writes it back.
 
 mod bring;
-mod find;
+mod candidate;
 mod index;
 mod list;
 mod replay;
 mod sighting;
 
-use find::{Find, Finder, Status};
+use candidate::{Candidate, Finder, Status};
+use index::Index;
 use jiff::{Timestamp, ZonedDateTime};
+use list::Next;
 use oops_common::{Error, Exit, Result, cli::Args, home, name::Name, term};
 use oops_store::{
     key, root,
@@ -19,7 +21,9 @@ use oops_store::{
     when,
 };
 
-use crate::{TOOL, transcript};
+use crate::{interface::TOOL, transcript};
+
+const ONLY_SEEN: &str = "\nOnly a file that Claude Code has read, written or edited can be rescued.";
 
 pub fn run(args: &Args) -> Result<Exit> {
     let until = args.parsed("--until", "a time such as 10m, 15:00 or 2026-12-25T15:00", |text| {
@@ -32,7 +36,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let named: Vec<Name> = args.operands.iter().chain(&args.rest).map(|path| root::key_of(path, &dir, &root)).collect();
 
     let client_dir = transcript::client_dir()?;
-    let index = index::Index::build(&client_dir, &root);
+    let index = Index::build(&client_dir, &root);
     for trouble in &index.troubles {
         TOOL.warn(&Error::new(trouble));
     }
@@ -46,17 +50,9 @@ pub fn run(args: &Args) -> Result<Exit> {
         until: until.unwrap_or(Timestamp::MAX),
         withholds_secrets: Settings::load(Some(&root)).secrets == Secrets::Never,
     };
-    let mut finds: Vec<Find> = Vec::new();
-    for path in index.files.keys().filter(|path| named.is_empty() || key::within_any(path, &named)) {
-        match finder.find(path) {
-            Ok(found) => finds.extend(found.map(|(find, _)| find)),
-            Err(error) => TOOL.warn(&Error::new(format!("cannot rescue {path}: {error}"))),
-        }
-    }
-    find::drop_outlived(&mut finds);
-    if finds.is_empty() {
-        let known = index.files.len();
-        term::say(if known == 0 {
+    let mut candidates = find_all(&finder, &named);
+    if candidates.is_empty() {
+        term::say(if index.files.is_empty() {
             format!("No transcript in {} has a file of {}. {ONLY_SEEN}", client_dir.display(), root.display())
         } else {
             format!("There is nothing to rescue: what the transcripts have is on the disk too. {ONLY_SEEN}")
@@ -65,17 +61,31 @@ pub fn run(args: &Args) -> Result<Exit> {
     }
 
     let into = args.values("--into").last().map(|into| home::resolve(&dir.join(into)));
-    let only_lists = args.has("--dry-run") || named.is_empty() && into.is_none() && !args.has("--force");
-    if named.is_empty() && into.is_none() && args.has("--force") {
+    let is_for_all = named.is_empty() && into.is_none();
+    if is_for_all && args.has("--force") {
         // A file that differs may well hold newer work.
-        finds.retain(|find| find.status == Status::Missing);
+        candidates.retain(|candidate| candidate.status == Status::Missing);
     }
-    list::print(args, &finds, only_lists)?;
+    if args.has("--dry-run") || (is_for_all && !args.has("--force")) {
+        list::print(args, &candidates, Next::Nothing)?;
+        return Ok(Exit::Done);
+    }
+    list::print(args, &candidates, Next::Rescue)?;
     match into {
-        _ if only_lists => Ok(Exit::Done),
-        Some(into) => bring::into(&finder, &finds, &into),
-        None => bring::back(args, &finder, &finds),
+        Some(into) => bring::into_dir(&finder, &candidates, &into),
+        None => bring::back(args, &finder, &candidates),
     }
 }
 
-const ONLY_SEEN: &str = "\nOnly a file that Claude Code has read, written or edited can be rescued.";
+/// What can be rescued at or below the `named` keys, or anywhere if there are none.
+fn find_all(finder: &Finder, named: &[Name]) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
+    for path in finder.index.files.keys().filter(|path| named.is_empty() || key::within_any(path, named)) {
+        match finder.find(path) {
+            Ok(found) => candidates.extend(found),
+            Err(error) => TOOL.warn(&Error::new(format!("cannot rescue {path}: {error}"))),
+        }
+    }
+    candidate::drop_outlived(&mut candidates);
+    candidates
+}

@@ -7,7 +7,11 @@ use serde::Serialize;
 
 use super::sighting::{Edit, Sighting};
 
+/// The byte-order mark. Here it is content, which a rescued file must have again, or be said to lack. So this module
+/// does not decode with `jsonl::text`, which would take a file in UTF-16 for the same as its text in UTF-8.
 const BOM: char = '\u{feff}';
+/// How a file in UTF-16 starts.
+const UTF16_BOM: &[u8] = b"\xff\xfe";
 
 /// How close a version is to the file that was on the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -53,8 +57,9 @@ pub struct Replay {
     pub mode: Option<u16>,
     /// The newest version is the agent's own work.
     is_written: bool,
-    /// The lines that have been read since the last change, by number, and how many the file has.
+    /// The lines that have been read since the last change, by number.
     pieces: BTreeMap<usize, String>,
+    /// How many lines the file had when they were read.
     total: usize,
 }
 
@@ -64,25 +69,26 @@ impl Replay {
         match sighting {
             Sighting::Backup { bytes, mode } => {
                 self.mode = Some(mode);
-                self.find(Version { bytes, fidelity: Fidelity::Exact, time });
+                self.observe(Version { bytes, fidelity: Fidelity::Exact, time });
             }
             Sighting::Read { text, start, total } => self.read(&text, start, total, time),
             Sighting::Write { text, original } => {
                 // The client keeps a file's encoding, and does not record it.
-                let was_utf16 = self.newest.as_ref().is_some_and(|old| old.bytes.starts_with(b"\xff\xfe"));
+                let was_utf16 = self.newest.as_ref().is_some_and(|old| old.bytes.starts_with(UTF16_BOM));
                 let had_mark = original.is_some_and(|old| old.starts_with(BOM)) && !text.starts_with(BOM);
                 let fidelity = if was_utf16 || had_mark { Fidelity::MayDiffer } else { Fidelity::Exact };
                 self.write(Version { bytes: text.into(), fidelity, time });
             }
             Sighting::Edit(edit) => {
                 if let Some(original) = &edit.original {
-                    self.find_text(original, time);
+                    self.observe_text(original, time);
                 }
                 self.write(apply(&edit, self.newest.as_ref(), time));
             }
         }
     }
 
+    /// The agent wrote this version.
     fn write(&mut self, version: Version) {
         self.newest = Some(version);
         self.displaced = None;
@@ -90,23 +96,25 @@ impl Replay {
         self.pieces.clear();
     }
 
-    /// The file was found to be so, whoever made it so.
-    fn find(&mut self, version: Version) {
-        let old = self.newest.replace(version);
-        let is_same =
-            |old: &Version| self.newest.as_ref().is_some_and(|new| as_read(&new.bytes) == as_read(&old.bytes));
+    /// The client saw this version, and did not write it. If it differs from the agent's last, it has displaced that.
+    fn observe(&mut self, version: Version) {
+        let old = self.newest.take();
+        let is_same = |old: &Version| as_read(&old.bytes) == as_read(&version.bytes);
         if self.is_written && !old.as_ref().is_some_and(is_same) {
             self.displaced = old.filter(|old| old.fidelity != Fidelity::Partial);
             self.is_written = false;
         }
+        self.newest = Some(version);
         self.pieces.clear();
     }
 
+    /// The newest version, unless it is partial.
     fn whole(&mut self) -> Option<&mut Version> {
         self.newest.as_mut().filter(|known| known.fidelity != Fidelity::Partial)
     }
 
-    fn find_text(&mut self, text: &str, time: Timestamp) {
+    /// The client saw the whole text. If that is the known version, the known bytes stay: they may be exact.
+    fn observe_text(&mut self, text: &str, time: Timestamp) {
         if let Some(known) = self.whole()
             && as_read(&known.bytes) == as_read(text.as_bytes())
         {
@@ -115,9 +123,10 @@ impl Replay {
         }
         // The client puts this character in place of bytes that are not UTF-8.
         let fidelity = if text.contains(char::REPLACEMENT_CHARACTER) { Fidelity::Partial } else { Fidelity::MayDiffer };
-        self.find(Version { bytes: text.into(), fidelity, time });
+        self.observe(Version { bytes: text.into(), fidelity, time });
     }
 
+    /// The client read some lines. Pieces are collected until they make up the whole file.
     fn read(&mut self, text: &str, start: usize, total: usize, time: Timestamp) {
         let lines: Vec<&str> = text.split('\n').collect();
         if let Some(known) = self.whole() {
@@ -136,12 +145,13 @@ impl Replay {
         self.pieces.extend((start..total).zip(lines.into_iter().map(String::from)));
         let joined = self.pieces.values().map(String::as_str).collect::<Vec<_>>().join("\n");
         if self.pieces.len() == total {
-            return self.find_text(&joined, time);
+            return self.observe_text(&joined, time);
         }
         // An older version of all of it is of more use than a few lines of the newest.
         let older = self.newest.as_ref().map(|old| old.bytes.clone()).filter(|old| old.len() > joined.len());
+        // `observe` forgets the pieces, and a later read may yet complete these.
         let pieces = std::mem::take(&mut self.pieces);
-        self.find(Version { bytes: older.unwrap_or(joined.into()), fidelity: Fidelity::Partial, time });
+        self.observe(Version { bytes: older.unwrap_or(joined.into()), fidelity: Fidelity::Partial, time });
         self.pieces = pieces;
     }
 }
@@ -159,6 +169,7 @@ fn apply(edit: &Edit, before: Option<&Version>, time: Timestamp) -> Version {
     if !agrees_with_patch(edit, &text) {
         return partial(text.into());
     }
+    // The edit was made on text with LF. The file's own line ends are put back, if they were all alike.
     let crlf = old_text.matches("\r\n").count();
     if crlf == 0 {
         Version { bytes: text.into(), fidelity: before.fidelity, time }
@@ -169,6 +180,7 @@ fn apply(edit: &Edit, before: Option<&Version>, time: Timestamp) -> Version {
     }
 }
 
+/// The text after an edit, unless it lacks what the edit replaces.
 fn replace(edit: &Edit, text: &str) -> Option<String> {
     if edit.old.is_empty() {
         return Some(edit.new.clone());
@@ -177,7 +189,11 @@ fn replace(edit: &Edit, text: &str) -> Option<String> {
     let whole_line = format!("{}\n", edit.old);
     let removes_line = edit.new.is_empty() && !edit.old.ends_with('\n') && text.contains(&whole_line);
     let old = if removes_line { &whole_line } else { &edit.old };
-    text.contains(old).then(|| text.replacen(old, &edit.new, if edit.replaces_all { usize::MAX } else { 1 }))
+    if !text.contains(old) {
+        return None;
+    }
+    let most = if edit.replaces_all { usize::MAX } else { 1 };
+    Some(text.replacen(old, &edit.new, most))
 }
 
 fn agrees_with_patch(edit: &Edit, text: &str) -> bool {

@@ -18,7 +18,8 @@ pub enum Sighting {
         original: Option<String>,
     },
     Edit(Edit),
-    /// Some lines, from `start` on and counted from 0, of a file of `total` lines. What follows the last newline is one.
+    /// Some lines, from `start` on and counted from 0, of a file of `total` lines. What follows the last newline counts
+    /// as a line, even if it is empty.
     Read {
         text: String,
         start: usize,
@@ -76,7 +77,10 @@ fn read(file: &Value) -> Option<Sighting> {
     }
     let start = number(&file["startLine"])?.saturating_sub(1);
     let total = number(&file["totalLines"])?.max(1);
-    (start < total).then(|| Sighting::Read { text: text.into(), start, total })
+    if start >= total {
+        return None;
+    }
+    Some(Sighting::Read { text: text.into(), start, total })
 }
 
 fn lines_after(patch: &Value) -> Vec<(usize, String)> {

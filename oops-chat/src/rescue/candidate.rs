@@ -25,7 +25,7 @@ pub enum Status {
 
 /// A file that can be rescued, without its content.
 #[derive(Debug)]
-pub struct Find {
+pub struct Candidate {
     pub path: Name,
     pub status: Status,
     pub fidelity: Fidelity,
@@ -34,6 +34,13 @@ pub struct Find {
     pub mode: u16,
     /// It is a secret, and `oops.secrets` is `never`.
     pub is_withheld: bool,
+}
+
+impl Candidate {
+    /// Whether all of it is known, and it may be written.
+    pub fn can_come_back_whole(&self) -> bool {
+        !self.is_withheld && self.fidelity != Fidelity::Partial
+    }
 }
 
 pub struct Finder<'a> {
@@ -45,8 +52,13 @@ pub struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    /// What there is to rescue of a key of the index, and its content.
-    pub fn find(&self, path: &Name) -> io::Result<Option<(Find, Vec<u8>)>> {
+    /// What there is to rescue of a key of the index.
+    pub fn find(&self, path: &Name) -> io::Result<Option<Candidate>> {
+        Ok(self.rebuild(path)?.map(|(candidate, _content)| candidate))
+    }
+
+    /// Replays all sightings of a file. It gives the candidate, if there is one, and its content.
+    fn rebuild(&self, path: &Name) -> io::Result<Option<(Candidate, Vec<u8>)>> {
         let mut replay = Replay::default();
         for mention in self.index.files[path].iter().filter(|mention| mention.time <= self.until) {
             replay.see(self.index.load(mention)?, mention.time);
@@ -60,9 +72,12 @@ impl Finder<'_> {
         };
         let is_secret = secret::is_file(path);
         let usual_mode = if is_secret { 0o600 } else { 0o644 };
-        let mode = sys::stat_path(&file).ok().map(|stat| stat.stamp.mode).or(replay.mode).unwrap_or(usual_mode);
+        let mode = match sys::stat_path(&file) {
+            Ok(stat) => stat.stamp.mode,
+            Err(_) => replay.mode.unwrap_or(usual_mode),
+        };
         let Some(version) = choose(replay, on_disk.as_deref()) else { return Ok(None) };
-        let find = Find {
+        let candidate = Candidate {
             path: path.clone(),
             status: if on_disk.is_some() { Status::Differs } else { Status::Missing },
             fidelity: version.fidelity,
@@ -71,35 +86,35 @@ impl Finder<'_> {
             mode,
             is_withheld: is_secret && self.withholds_secrets,
         };
-        Ok(Some((find, version.bytes)))
+        Ok(Some((candidate, version.bytes)))
     }
 
-    /// The content of a find. It is made again, so that only one file is in memory at a time.
-    pub fn content(&self, find: &Find) -> io::Result<Vec<u8>> {
-        match self.find(&find.path)? {
+    /// The content of a candidate. It is made again, so that only one file is in memory at a time.
+    pub fn content(&self, candidate: &Candidate) -> io::Result<Vec<u8>> {
+        match self.rebuild(&candidate.path)? {
             Some((_, bytes)) => Ok(bytes),
-            None => Err(io::Error::other(format!("{} has changed meanwhile; try again", find.path))),
+            None => Err(io::Error::other(format!("{} has changed meanwhile; try again", candidate.path))),
         }
     }
 }
 
 /// A name may have been a file at one time and a directory at another. Only the later can come back.
-pub fn drop_outlived(finds: &mut Vec<Find>) {
-    let times: BTreeMap<&[u8], Timestamp> = finds.iter().map(|find| (&*find.path, find.time)).collect();
+pub fn drop_outlived(candidates: &mut Vec<Candidate>) {
+    let times: BTreeMap<&[u8], Timestamp> =
+        candidates.iter().map(|candidate| (&*candidate.path, candidate.time)).collect();
     let mut outlived = BTreeSet::new();
-    for find in finds.iter() {
-        for dir in key::ancestors(&find.path) {
-            match times.get(dir) {
-                Some(time) if *time > find.time => outlived.insert(find.path.clone()),
-                Some(_) => outlived.insert(Name::from(dir)),
-                None => continue,
-            };
+    for candidate in candidates.iter() {
+        for dir in key::ancestors(&candidate.path) {
+            let Some(time_as_file) = times.get(dir) else { continue };
+            let older = if *time_as_file > candidate.time { candidate.path.clone() } else { Name::from(dir) };
+            outlived.insert(older);
         }
     }
-    finds.retain(|find| !outlived.contains(&find.path));
+    candidates.retain(|candidate| !outlived.contains(&candidate.path));
 }
 
-/// The version to offer. The client may have seen the file again after the loss, as after `git reset --hard`.
+/// The version to offer. It is not always the newest: the client may have seen the file again after the loss, as after
+/// `git reset --hard`. Then the agent's own last version is the one that is wanted.
 fn choose(replay: Replay, on_disk: Option<&[u8]>) -> Option<Version> {
     let newest = replay.newest?;
     let Some(on_disk) = on_disk else {

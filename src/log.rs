@@ -13,8 +13,10 @@ use oops_common::{
     sibling,
 };
 
+use crate::launch;
+
 /// Without `--limit`, a terminal gets so many rows, as from `oops list`.
-const ON_A_TERMINAL: &str = "100";
+const ROWS_ON_A_TERMINAL: &str = "100";
 
 /// The flags of `oops-list` that choose no rows.
 const NOT_FOR_LOG: [&str; 4] = ["--status", "--projects", "--files", "--no-steps"];
@@ -40,7 +42,7 @@ pub static TOOL: LazyLock<Tool> = LazyLock::new(|| Tool {
     notes: "It runs `oops-list | oops-show`. A patch is what that row did, whatever came\nlater. See oops-show(1).",
 });
 
-/// Those of some flags that were given, with their values.
+/// The words that repeat those of some flags that the user gave, with their values.
 fn given<'a>(args: &Args, flags: impl IntoIterator<Item = &'a Flag>) -> Vec<OsString> {
     let mut words = Vec::new();
     for flag in flags {
@@ -74,7 +76,7 @@ pub(crate) fn run(words: Vec<OsString>) -> Result<ExitCode> {
                 id.display()
             )));
         }
-        return status_of(show.args(ids).arg("--").args(paths));
+        return launch::wait_for(show.args(ids).arg("--").args(paths));
     }
 
     let mut list = sibling::command("oops-list");
@@ -83,17 +85,19 @@ pub(crate) fn run(words: Vec<OsString>) -> Result<ExitCode> {
         list.arg("--no-steps");
     }
     if io::stdout().is_terminal() {
-        list.args(["--limit", ON_A_TERMINAL]);
+        list.args(["--limit", ROWS_ON_A_TERMINAL]);
     }
-    list.args(filters).arg("--").args(paths).stdout(Stdio::piped());
-    let mut listing = list.spawn().context(|| sibling::cannot_run(&list))?;
-    let shown = status_of(show.stdin(listing.stdout.take().map_or_else(Stdio::null, Stdio::from)));
-    // That closes the pipe, if `oops-show` has not read it all.
-    drop(show);
-    let listed = listing.wait().context(|| sibling::cannot_run(&list))?;
-    if listed.success() { shown } else { Ok(crate::verbs::exit_code(listed)) }
+    list.args(filters).arg("--").args(paths);
+    pipe(list, show)
 }
 
-fn status_of(command: &mut Command) -> Result<ExitCode> {
-    command.status().map(crate::verbs::exit_code).context(|| sibling::cannot_run(command))
+/// Runs `list | show`. If `list` fails, its status is the one that counts.
+fn pipe(mut list: Command, mut show: Command) -> Result<ExitCode> {
+    let mut listing = list.stdout(Stdio::piped()).spawn().context(|| sibling::cannot_run(&list))?;
+    show.stdin(listing.stdout.take().map_or_else(Stdio::null, Stdio::from));
+    let shown = launch::wait_for(&mut show);
+    // The command holds the reading end of the pipe. While that is open, `list` may wait for ever to write the rest.
+    drop(show);
+    let listed = listing.wait().context(|| sibling::cannot_run(&list))?;
+    if listed.success() { shown } else { Ok(launch::exit_code(listed)) }
 }

@@ -104,7 +104,7 @@ struct Editor {
 }
 
 impl Editor {
-    fn below(&mut self, limit: usize) -> usize {
+    fn random_below(&mut self, limit: usize) -> usize {
         self.seed = self.seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         (self.seed >> 33) as usize % limit
     }
@@ -117,17 +117,22 @@ impl Editor {
     }
 
     fn edit(&mut self) {
-        let at = self.below(self.lines.len() - 3);
-        let count = 1 + self.below(3);
-        match self.below(5) {
+        let at = self.random_below(self.lines.len() - 3);
+        let count = 1 + self.random_below(3);
+        match self.random_below(5) {
             0 | 1 => self.insert(at, count),
-            2 => drop(self.lines.drain(at..at + count)),
+            2 => {
+                self.lines.drain(at..at + count);
+            }
             3 => {
                 self.lines.drain(at..at + count);
                 self.insert(at, 2);
             }
             _ => {
-                self.lines[at..at + count].iter_mut().for_each(|line| *line = format!("\t{} ", line.replace('=', " =")))
+                // Only white space changes.
+                for line in &mut self.lines[at..at + count] {
+                    *line = format!("\t{} ", line.replace('=', " ="));
+                }
             }
         }
     }
@@ -152,10 +157,10 @@ fn it_agrees_with_git_on_random_histories() {
         commit("older");
         let agent = world.agent("s");
         for round in 0..20 {
-            for _ in 0..1 + editor.below(3) {
+            for _ in 0..1 + editor.random_below(3) {
                 editor.edit();
             }
-            if editor.below(4) == 0 {
+            if editor.random_below(4) == 0 {
                 fs::write(world.root.join(&name), editor.text()).unwrap();
                 world.sh("oops snap");
                 commit("you");
@@ -163,7 +168,7 @@ fn it_agrees_with_git_on_random_histories() {
             }
             let prompt = format!("prompt {round}");
             agent.prompt(&prompt);
-            if editor.below(4) == 0 {
+            if editor.random_below(4) == 0 {
                 agent.bash(&format!("mv {name} code{round}"));
                 name = format!("code{round}");
             }

@@ -10,6 +10,7 @@ fn standing(world: &World, row: &str) -> Vec<String> {
     hunks.map(|hunk| hunk["id"].as_str().unwrap().into()).collect()
 }
 
+/// The lines of `src/api.py` that are words. It starts out as numbers, so these are the edits that stand.
 fn words(world: &World) -> String {
     world.sh("grep '[a-z]' src/api.py | tr '\\n' ' ' || true")
 }
@@ -75,8 +76,8 @@ fn an_edit_between_two_calls_is_in_no_hunk_even_beside_theirs() {
     let hunks = standing(&world, &row);
     assert_eq!(hunks.len(), 4);
     world.exits(3, &format!("oops revert {row} -f --hunk {} -- src/api.py", hunks[1]));
-    world
-        .sh(&format!("oops revert {row} -f --hunk {} -- src/api.py", [0, 2, 3].map(|at| &*hunks[at]).join(" --hunk ")));
+    let others = format!("--hunk {} --hunk {} --hunk {}", hunks[0], hunks[2], hunks[3]);
+    world.sh(&format!("oops revert {row} -f {others} -- src/api.py"));
     assert_eq!(words(&world), "fifteen mine far ");
 }
 

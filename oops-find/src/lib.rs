@@ -62,7 +62,7 @@ fn search(args: &Args, sought: &Sought, paths: &[OsString]) -> Result<Exit> {
     let here = root::for_user(&state_dir, &dir)?;
     let mut found = Found::default();
     for store in linked::holders(&state_dir, &here)? {
-        let mut keys: Vec<Name> = paths.iter().map(|path| root::key_of(path, &dir, &store.root)).collect();
+        let mut keys: Vec<Name> = paths.iter().flat_map(|path| root::keys_of(path, &dir, &store.root)).collect();
         if keys.is_empty() && store.root != here {
             keys.push(key::of(&here, &store.root));
         }

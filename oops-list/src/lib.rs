@@ -63,5 +63,5 @@ fn keys_of(words: &[OsString], dir: &Path, root: &Path) -> Result<Vec<Name>> {
             )));
         }
     }
-    Ok(words.iter().map(|word| root::key_of(word, dir, root)).collect())
+    Ok(words.iter().flat_map(|word| root::keys_of(word, dir, root)).collect())
 }

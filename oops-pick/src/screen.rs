@@ -3,7 +3,6 @@
 //! It is opened by name, since standard input and output may both be pipes.
 
 use std::{
-    fs::{File, OpenOptions},
     io::{self, BufWriter},
     sync::{
         Arc,
@@ -15,15 +14,15 @@ use crossterm::{cursor, execute, terminal};
 use ratatui::{Terminal, backend::CrosstermBackend};
 use signal_hook::consts;
 
-const DEVICE: &str = if cfg!(windows) { "CONOUT$" } else { "/dev/tty" };
-
 #[cfg(unix)]
 const FATAL_SIGNALS: &[i32] = &[consts::SIGINT, consts::SIGTERM, consts::SIGHUP, consts::SIGQUIT];
 #[cfg(not(unix))]
 const FATAL_SIGNALS: &[i32] = &[consts::SIGINT, consts::SIGTERM];
 
-fn device() -> io::Result<File> {
-    OpenOptions::new().read(true).write(true).open(DEVICE)
+type Device = Box<dyn io::Write + Send>;
+
+fn device() -> io::Result<Device> {
+    Ok(oops_common::console::open()?.output)
 }
 
 /// Whether there is a terminal that can move its cursor.
@@ -32,7 +31,7 @@ pub fn exists() -> bool {
 }
 
 pub struct Screen {
-    pub terminal: Terminal<CrosstermBackend<BufWriter<File>>>,
+    pub terminal: Terminal<CrosstermBackend<BufWriter<Device>>>,
     /// The fatal signal that has come, or 0.
     signal: Arc<AtomicUsize>,
     /// Once this is set, a signal has its usual effect again.
@@ -84,7 +83,7 @@ impl Drop for Screen {
 }
 
 /// Puts the terminal in raw mode, on its alternate screen.
-fn take_over() -> io::Result<Terminal<CrosstermBackend<BufWriter<File>>>> {
+fn take_over() -> io::Result<Terminal<CrosstermBackend<BufWriter<Device>>>> {
     let mut device = BufWriter::new(device()?);
     terminal::enable_raw_mode()?;
     execute!(device, terminal::EnterAlternateScreen, terminal::Clear(terminal::ClearType::All))?;

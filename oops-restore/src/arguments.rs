@@ -217,13 +217,13 @@ fn scope(args: &Args, bare_paths: &[OsString], dir: &Path, root: &Path) -> Resul
     let mut scope = Scope::default();
     scope.git = args.has("--git") || args.has("--all");
     scope.data = args.has("--ignored") || args.has("--all");
-    scope.except = args.values("--except").map(|path| root::key_of(path, dir, root)).collect();
+    scope.except = args.values("--except").flat_map(|path| root::keys_of(path, dir, root)).collect();
     for word in bare_paths.iter().chain(&args.rest) {
         match excluded(word) {
             Some(path) if dir.join(word).symlink_metadata().is_err() => {
-                scope.except.push(root::key_of(&path, dir, root))
+                scope.except.extend(root::keys_of(&path, dir, root))
             }
-            _ => scope.only.push(root::key_of(word, dir, root)),
+            _ => scope.only.extend(root::keys_of(word, dir, root)),
         }
     }
     if scope.except.iter().any(|path| path.is_empty()) {

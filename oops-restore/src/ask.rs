@@ -8,9 +8,10 @@ use std::{
 use oops_common::{
     Result,
     cli::Args,
+    console::{self, Console},
     term::{self, Paint},
 };
-use oops_store::{patch, sys};
+use oops_store::patch;
 
 use crate::{
     diff,
@@ -79,7 +80,7 @@ pub fn ask<'a>(
     requests: &[RestoreRequest],
     proposals: &'a [Proposal],
 ) -> io::Result<Option<Vec<&'a Draft>>> {
-    let (input, output) = sys::terminal()?;
+    let Console { input, output, .. } = console::open()?;
     let paint = if io::stdout().is_terminal() { args.paint() } else { Paint(false) };
     let with = |answers| -> Vec<&Draft> { proposals.iter().map(|proposal| proposal.with(answers)).collect() };
     let plain = with(Answers::default());
@@ -116,7 +117,7 @@ pub fn ask<'a>(
 
 struct Dialogue<'a> {
     input: BufReader<File>,
-    output: File,
+    output: Box<dyn Write + Send>,
     paint: Paint,
     /// The drafts whose diff is shown.
     widest: Vec<Share<'a>>,

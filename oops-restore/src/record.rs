@@ -14,7 +14,8 @@ use oops_store::{
     key,
     log::{self, Details, Entry, Purpose, Restore},
     objects::{Batch, Kind},
-    state::{self, Reader, Top},
+    run_snap,
+    state::{Reader, Top},
 };
 
 use crate::{apply::Done, draft::Draft, request::RestoreRequest};
@@ -78,7 +79,7 @@ fn edit_git_dirs(edits: &mut BTreeMap<Name, Node>, store: &Store, dirs: Vec<Name
     if dirs.is_empty() {
         return Ok(());
     }
-    let (now, _) = state::peek(store, Request { locked: true, ..Request::default() })?;
+    let (now, _) = run_snap::peek(store, Request { locked: true, ..Request::default() })?;
     let now = reader.top(now)?;
     edits.retain(|path, _| !key::within_any(path, &dirs));
     for dir in dirs {

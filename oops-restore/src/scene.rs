@@ -11,7 +11,8 @@ use oops_store::{
     effect::History,
     held, key,
     log::{self, Log},
-    state::{self, Reader, State},
+    run_snap,
+    state::{Reader, State},
     timeline::Timeline,
 };
 
@@ -59,7 +60,7 @@ pub struct Scene<'a> {
 /// Has `oops-snap` describe the project. Only a diff trusts the watcher: what may lead to a restore scans everything.
 fn look_at(request: &RestoreRequest, scan: Request) -> Result<Present> {
     let store = &request.store;
-    let (state, head) = if request.is_diff { state::glance(store, scan)? } else { state::peek(store, scan)? };
+    let (state, head) = if request.is_diff { run_snap::glance(store, scan)? } else { run_snap::peek(store, scan)? };
     Ok(Present { state, head })
 }
 

@@ -28,8 +28,11 @@ pub fn run(args: &Args) -> Result<Exit> {
     let at = log::find(&log.entries, &word)?;
     let objects = store.objects();
     let reader = Reader::new(&objects);
-    let path = root::key_of(given, &dir, &store.root);
-    let node = reader.lookup(&*reader.top(log.entries[at].state())?, &path)?;
+    let top = reader.top(log.entries[at].state())?;
+    let mut spellings = root::keys_of(given, &dir, &store.root);
+    let is_there = |key: &Name| reader.lookup(&top, key).is_ok_and(|node| !node.is_absent());
+    let path = spellings.swap_remove(spellings.iter().position(is_there).unwrap_or(0));
+    let node = reader.lookup(&top, &path)?;
     let gate = Gate::for_log(&reader, &log.entries);
 
     let id = &log.entries[at].id;

@@ -41,7 +41,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let reader = Reader::new(&objects);
     let present = Present::of(&store);
     let history = History::new(&log, &reader, |keys: &[Name]| present.state(keys));
-    let paths: Vec<Name> = paths.iter().map(|path| root::key_of(path, &dir, &store.root)).collect();
+    let paths: Vec<Name> = paths.iter().flat_map(|path| root::keys_of(path, &dir, &store.root)).collect();
     let mut gate = Gate::for_log(&reader, &log.entries);
     let files = file::show_all(&mut gate, history.changes_between(from, to)?, &paths, &Aftermath::default(), form)?;
     drop(reading);

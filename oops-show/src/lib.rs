@@ -66,7 +66,8 @@ fn show_rows(args: &Args) -> Result<Exit> {
     let mut exit = Exit::Done;
     for mut project in wanted::by_project(args)? {
         if !args.rest.is_empty() {
-            let paths: Vec<_> = args.rest.iter().map(|path| root::key_of(path, &dir, &project.store.root)).collect();
+            let paths: Vec<_> =
+                args.rest.iter().flat_map(|path| root::keys_of(path, &dir, &project.store.root)).collect();
             for wanted in &mut project.rows {
                 wanted.row.snapshot.set_paths(&paths);
             }

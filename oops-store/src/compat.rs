@@ -1,6 +1,8 @@
 //! What the first release offered and the tools no longer use.
 
-use oops_common::{Result, name::Name};
+use std::{fs::File, io};
+
+use oops_common::{Result, console, name::Name};
 
 use crate::{
     Class, Reason, database,
@@ -53,4 +55,11 @@ pub fn database_of(path: &[u8]) -> Option<&[u8]> {
 pub fn companions(database: &[u8]) -> [Name; 3] {
     let [wal, index, journal, _] = database::logs(database);
     [wal, index, journal]
+}
+
+/// The controlling terminal, to read from and to write to.
+#[deprecated(note = "use `oops_common::console::open`, which knows Windows's hidden consoles")]
+pub fn terminal() -> io::Result<(File, File)> {
+    let screen = if cfg!(windows) { "CONOUT$" } else { "/dev/tty" };
+    Ok((console::open()?.input, File::options().write(true).open(screen)?))
 }

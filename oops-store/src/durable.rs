@@ -51,7 +51,8 @@ impl Temp {
         Ok(())
     }
 
-    /// Syncs it, gives it its name, and syncs the directory.
+    /// Syncs it, gives it its name, and syncs the directory. On macOS a power cut can still undo that, whole, until the log
+    /// is next written.
     pub fn publish(self, to: &Path) -> io::Result<()> {
         sys::sync_in_order(self.file.file())?;
         self.rename(to)?;
@@ -74,19 +75,40 @@ fn parent(path: &Path) -> PathBuf {
 /// Adds whole lines to a file that exists, and syncs it. What a failed write leaves is cut off, and
 /// so is a last line with no end, unless it `was_whole` once and so is no crash's doing.
 pub fn append(path: &Path, lines: &[u8], was_whole: impl FnOnce(&[u8]) -> bool) -> io::Result<()> {
+    append_and(path, lines, was_whole, |file| sys::sync_fully(file))
+}
+
+/// Like [`append`], for lines that need only reach the disk before what is written next. On macOS that is far quicker.
+pub(crate) fn append_in_order(path: &Path, lines: &[u8]) -> io::Result<()> {
+    append_and(path, lines, |_| false, |file| sys::sync_in_order(file))
+}
+
+fn append_and(
+    path: &Path,
+    lines: &[u8],
+    was_whole: impl FnOnce(&[u8]) -> bool,
+    sync: fn(&File) -> io::Result<()>,
+) -> io::Result<()> {
     let mut file = fs_err::File::options().read(true).write(true).open(path)?;
     let size = file.metadata()?.len();
-    let (mut end, mut lines) = (end_of_last_line(file.file(), size)?, lines.to_vec());
+    let mut end = end_of_last_line(file.file(), size)?;
+    let mut lines = lines.to_vec();
     if end < size {
         let mut rest = vec![0; (size - end) as usize];
         sys::read_at(file.file(), &mut rest, end)?;
-        match was_whole(&rest) {
-            true => (end, lines) = (size, [b"\n", &lines[..]].concat()),
-            false => file.set_len(end)?,
+        if was_whole(&rest) {
+            end = size;
+            lines.insert(0, b'\n');
+        } else {
+            file.set_len(end)?;
         }
     }
     file.seek(SeekFrom::Start(end))?;
-    file.write_all(&lines).and_then(|()| file.sync_data()).inspect_err(|_| drop(file.set_len(end)))
+    let written = file.write_all(&lines).and_then(|()| sync(file.file()));
+    if written.is_err() {
+        let _ = file.set_len(end);
+    }
+    written
 }
 
 fn end_of_last_line(file: &File, mut end: u64) -> io::Result<u64> {

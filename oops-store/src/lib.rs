@@ -2,6 +2,7 @@
 //!
 //! - [`Store`] is one project's bare git repository, with its locks.
 //! - [`root`] finds a project, [`identity`] keeps its store with it, and [`linked`] joins the timelines of several.
+//! - [`key`] is a path within a snapshot.
 //! - [`objects`] reads and writes git objects, [`tree`] stores a directory in them, and [`state`]
 //!   looks into and compares whole snapshots.
 //! - [`log`] lists the snapshots, and [`trigger`] says what each one's cause means.
@@ -42,6 +43,7 @@ pub mod root;
 pub mod rules;
 pub mod run_snap;
 pub mod settings;
+mod spellings;
 pub mod state;
 mod store;
 pub mod sys;

@@ -62,15 +62,7 @@ pub fn for_terminal(patch: &[u8]) -> Vec<u8> {
 
 /// A path in the quotes that git reads, if it needs any.
 fn quoted(prefix: &str, path: &[u8]) -> String {
-    let escape = |byte: &u8| match byte {
-        b'"' | b'\\' => format!("\\{}", char::from(*byte)),
-        b'\t' => "\\t".into(),
-        b'\n' => "\\n".into(),
-        b' '..=b'~' => char::from(*byte).into(),
-        _ => format!("\\{byte:03o}"),
-    };
-    let text: String = path.iter().map(escape).collect();
-    if text.len() == path.len() { format!("{prefix}{text}") } else { format!("\"{prefix}{text}\"") }
+    gix::quote::ansi_c::quote([prefix.as_bytes(), path].concat().as_slice().into()).to_string()
 }
 
 struct Writer<'a> {

@@ -5,11 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use oops_common::{Error, Result, home, name::Name, sibling, term};
+use oops_common::{Error, Result, home, name::Name, sibling, spelling, term};
 
 use crate::{
     Store, identity, key,
     log::{Entry, Log},
+    spellings,
 };
 
 /// Whether a directory is `/` or the home directory, which are never scanned.
@@ -94,7 +95,24 @@ pub fn warn_if_unwired(store: &Store) {
     sibling::warn_if_unwired(&store.root, log.entries.iter().rev().find_map(|entry| entry.agent.as_deref()));
 }
 
-/// The key of a path that the user gave in `dir`.
+/// The key of a path that the user gave in `dir`, spelled as on the disk, or else as in the last snapshot that has it.
 pub fn key_of(path: &OsStr, dir: &Path, root: &Path) -> Name {
-    key::of(&home::resolve_parent(&dir.join(path)), root)
+    keys_of(path, dir, root).swap_remove(0)
+}
+
+/// Like [`key_of`], with the path's earlier spellings after it. After `mv README.md readme.md` on a disk that ignores case,
+/// either name stands for both.
+pub fn keys_of(path: &OsStr, dir: &Path, root: &Path) -> Vec<Name> {
+    let path = home::resolve_parent(&dir.join(path));
+    let typed = key::of(&path, root);
+    if !spelling::is_loose_at(&path) {
+        return vec![typed];
+    }
+    let store = home::state_dir().and_then(|state_dir| Store::open(&state_dir, root)).ok().flatten();
+    let mut keys = store.and_then(|store| spellings::in_snapshots(&store, &typed).ok()).unwrap_or_default();
+    if keys.is_empty() || path.symlink_metadata().is_ok() {
+        keys.retain(|key| *key != typed);
+        keys.insert(0, typed);
+    }
+    keys
 }

@@ -221,9 +221,9 @@ impl Store {
         let failure = Failure { time: Timestamp::now(), message: error.message.clone() };
         let _ = std::fs::write(self.file("last-error.json"), jsonl::line(&failure));
     }
-}
 
-/// Merges the smallest fresh packs of a store, if there are too many and no prune is running.
-pub fn merge_fresh_packs(store: &Store) -> io::Result<()> {
-    objects::fresh::merge(store.objects(), &store.home.join("prune.lock"))
+    /// Merges the smallest fresh packs, if there are too many and no prune is running.
+    pub fn merge_fresh_packs(&self) -> io::Result<()> {
+        objects::fresh::merge(self.objects(), &self.home.join("prune.lock"))
+    }
 }

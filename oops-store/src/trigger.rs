@@ -9,6 +9,9 @@ use oops_common::record::trigger::*;
 /// ever, and be blamed for every later change.
 pub const ABANDONED_AFTER: SignedDuration = SignedDuration::from_hours(1);
 
+/// How many snapshots before or after a span are asked about what it could not see itself.
+pub const NEIGHBOURS: usize = 64;
+
 /// What kind of span a snapshot begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

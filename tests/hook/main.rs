@@ -8,6 +8,7 @@ mod hosts;
 mod install;
 mod leaving;
 mod plugin;
+mod shells;
 mod silence;
 mod slash;
 mod spy;

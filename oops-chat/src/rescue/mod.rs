@@ -33,7 +33,8 @@ pub fn run(args: &Args) -> Result<Exit> {
     let dir = args.dir()?;
     // The project itself may be what was lost.
     let root = root::settle(&state_dir, &dir, None, false)?;
-    let named: Vec<Name> = args.operands.iter().chain(&args.rest).map(|path| root::key_of(path, &dir, &root)).collect();
+    let named: Vec<Name> =
+        args.operands.iter().chain(&args.rest).flat_map(|path| root::keys_of(path, &dir, &root)).collect();
 
     let client_dir = transcript::client_dir()?;
     let index = Index::build(&client_dir, &root);

@@ -7,15 +7,8 @@ use oops_common::{
     sibling, term,
 };
 use oops_store::{
-    Body, Class, Id, Node, Reason, Store, database,
-    effect::History,
-    git::Repository,
-    key,
-    log::Log,
-    root,
-    settings::Config,
-    state::{self, Reader},
-    usage,
+    Body, Class, Id, Node, Reason, Store, database, effect::History, git::Repository, key, log::Log, root, run_snap,
+    settings::Config, state::Reader, sys, usage,
 };
 
 use crate::interface::TOOL;
@@ -42,7 +35,8 @@ pub fn status(store: &Store, basis: Basis) -> Result<Status> {
         }
         settings.problems.iter().for_each(term::say);
     }
-    let gone = !store.root.is_dir();
+    // macOS keeps background jobs out of `~/Documents`, which does not make a project there gone.
+    let gone = store.root.metadata().map_or_else(|error| sys::is_missing(&error), |meta| !meta.is_dir());
     let can_scan = !gone && settings.enabled;
     let mut uncovered = uncovered(store, &log, if can_scan { basis } else { Basis::LastSnapshot });
     if root::is_off_limits(&store.root) {
@@ -71,7 +65,7 @@ fn uncovered(store: &Store, log: &Log, basis: Basis) -> Vec<PathNote> {
     let mut state = last.state();
     let mut scan_error = None;
     if basis == Basis::Present {
-        match state::peek(store, Request::default()) {
+        match run_snap::peek(store, Request::default()) {
             Ok((present, _)) => state = present,
             Err(error) => scan_error = Some(error),
         }

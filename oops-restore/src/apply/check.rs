@@ -31,6 +31,11 @@ pub fn replaced(root: &Path, objects: &Objects, plan: &Plan) -> Result<HashMap<N
     files.into_par_iter().map(check).collect()
 }
 
+/// Whether the file or the symlink at a path is just what a node says.
+pub fn is_on_disk(root: &Path, path: &[u8], node: &Node) -> bool {
+    !database::is_index(path) && stamp_if_same(root, path, node).is_ok_and(|stamp| stamp.is_some())
+}
+
 fn stamp_if_same(root: &Path, path: &[u8], saved: &Node) -> io::Result<Option<Stamp>> {
     let Some((dir, name)) = key::split(path) else { return Ok(None) };
     let dir = Dir::at_key(root, dir)?;

@@ -4,6 +4,7 @@
 pub mod check;
 mod scaffold;
 mod stage;
+mod twin;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -11,7 +12,7 @@ use std::{
     path::Path,
 };
 
-use oops_common::{Context, Result, name::Name, record::PathNote, term::Progress};
+use oops_common::{Context, Result, name::Name, record::PathNote, spelling, term::Progress};
 use oops_store::{
     Body, Node, Store, key,
     state::Reader,
@@ -19,10 +20,12 @@ use oops_store::{
 };
 use rayon::prelude::*;
 pub use scaffold::{Scaffold, remove_all};
+use stage::RefusedLinks;
 pub use stage::{Durability, Piece, Stager};
 
 use crate::plan::{Action, Plan};
 
+const IN_THE_WAY: &str = "something else has this name, in another spelling of its directory";
 const CHANGED: &str = "it has changed since it was saved, so it is kept";
 
 /// A plan, ready to be carried out in a directory.
@@ -42,6 +45,9 @@ pub struct Done {
     /// What each path that changed has become.
     pub edits: BTreeMap<Name, Node>,
     pub errors: Vec<PathNote>,
+    refused_links: RefusedLinks,
+    /// The directories that have got another spelling of their name, by the keys that they had.
+    respelled: Vec<Name>,
 }
 
 fn is_new_dir(action: &Action) -> bool {
@@ -96,7 +102,7 @@ impl Job<'_> {
         let scaffold = Scaffold::put_up(self.root, dirs.into_iter().map(Name::from).collect(), self.store)?;
 
         let mut done = Done::default();
-        let result = self.stage(&scaffold, &all).and_then(|mut staged| {
+        let result = self.stage(&scaffold, &all, &mut done).and_then(|mut staged| {
             let rest = staged.split_off(first.len());
             for (piece, temp) in first.iter().zip(staged) {
                 temp.and_then(|temp| self.place(piece, &temp)).context(|| format!("cannot write {}", piece.path))?;
@@ -132,10 +138,10 @@ impl Job<'_> {
 
     /// Writes each piece under a temporary name, and gives that name. A piece whose directory cannot be written in gets
     /// an error instead, and the others go ahead.
-    fn stage(&self, scaffold: &Scaffold, pieces: &[&Piece]) -> Result<Vec<io::Result<Name>>> {
+    fn stage(&self, scaffold: &Scaffold, pieces: &[&Piece], done: &mut Done) -> Result<Vec<io::Result<Name>>> {
         // The job itself cannot be shared between threads.
         let Job { root, stamps, .. } = self;
-        let stager = Stager { objects: self.reader.objects, progress: Progress::start("Restoring") };
+        let stager = Stager::new(self.reader.objects, Progress::start("Restoring"));
         let stage = |(number, piece): (usize, &&Piece)| {
             let dir = match Dir::at_key(root, parent(&piece.path)) {
                 Ok(dir) if dir.is_writable() => dir,
@@ -148,7 +154,15 @@ impl Job<'_> {
             stager.write(&dir, &temp, piece, durability)?;
             Ok(Ok(temp))
         };
-        pieces.par_iter().enumerate().map(stage).collect()
+        let mut staged: Vec<_> = pieces.par_iter().enumerate().map(stage).collect::<Result<_>>()?;
+        done.refused_links = stager.finish();
+        for (piece, temp) in pieces.iter().zip(&mut staged) {
+            if let Some(why) = done.refused_links.remove(&piece.path) {
+                *temp = Err(io::Error::other(why));
+            }
+        }
+        done.errors.extend(done.refused_links.iter().map(|(path, why)| PathNote::new(path, why)));
+        Ok(staged)
     }
 
     /// Removes what goes, and renames the staged pieces into place.
@@ -168,6 +182,9 @@ impl Job<'_> {
 
     fn remove_each(&self, actions: Vec<(&Name, &Action)>, done: &mut Done) {
         for (path, action) in actions {
+            if key::within_any(path, &done.respelled) {
+                continue;
+            }
             let may_hold_more = action.want.is_absent() && action.have.folder().is_some_and(|folder| folder.partial);
             match self.remove(path, action) {
                 Ok(()) => {
@@ -183,13 +200,25 @@ impl Job<'_> {
         for (path, back) in &self.plan.moves {
             let rename = || {
                 let into = Dir::at_key(self.root, parent(path))?;
-                Dir::at_key(self.root, parent(&back.from))?.move_new(key::base(&back.from), &into, key::base(path))
+                let from = Dir::at_key(self.root, parent(&back.from))?;
+                match from.move_new(key::base(&back.from), &into, key::base(path)) {
+                    // Where the disk ignores case, it is its own obstacle.
+                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists && self.are_one(path, &back.from) => {
+                        twin::respell(&into, key::base(path))
+                    }
+                    result => result,
+                }
             };
             match rename() {
                 Ok(()) => done.edits.extend([(back.from.clone(), Node::ABSENT), (path.clone(), back.node)]),
                 Err(error) => done.errors.push(PathNote::new(path, format!("it is still at {}: {error}", back.from))),
             }
         }
+    }
+
+    /// Whether two keys are spellings of one path on this disk.
+    fn are_one(&self, one: &[u8], other: &[u8]) -> bool {
+        twin::are_twins(one, other) && spelling::is_loose_at(&key::to_path(one, self.root))
     }
 
     fn place_each(&self, pieces: &[Piece], staged: Vec<io::Result<Name>>, done: &mut Done) {
@@ -199,14 +228,47 @@ impl Job<'_> {
             if needs_removing(action) && temp.is_ok() && !done.edits.contains_key(&piece.path) {
                 continue;
             }
-            match temp.and_then(|temp| self.place(piece, &temp)) {
-                Ok(()) => self.record(piece, done),
-                Err(error) => done.errors.push(PathNote::new(&piece.path, error)),
+            if let Err(error) = temp.and_then(|temp| self.place_or_join(piece, &temp, done)) {
+                done.errors.push(PathNote::new(&piece.path, error));
             }
         }
     }
 
+    /// Puts a piece in its place. A new directory whose name is taken by a [`twin`] joins that.
+    fn place_or_join(&self, piece: &Piece, temp: &Name, done: &mut Done) -> io::Result<()> {
+        let Err(error) = self.place(piece, temp) else {
+            self.record(piece, done);
+            return Ok(());
+        };
+        let dir = Dir::at_key(self.root, parent(&piece.path))?;
+        let is_taken = error.kind() == io::ErrorKind::AlreadyExists;
+        let twin = if is_taken { twin::find(&dir, key::base(&piece.path)) } else { None };
+        let Some(twin) = twin else { return Err(error) };
+        if !piece.node.is_dir() {
+            return Err(io::Error::other(format!("{twin} is in the way, and this disk takes the two names for one")));
+        }
+        let mut join = twin::Join::new(self.root, self.plan);
+        join.directory(piece, &dir.open_dir(temp)?, &dir)?;
+        for joined in join.joined {
+            done.edits.insert(joined.path.clone(), Node { body: Body::Dir(Default::default()), ..joined.node });
+        }
+        for placed in join.placed {
+            self.record(placed, done);
+        }
+        done.errors.extend(
+            join.blocked
+                .iter()
+                .filter(|path| !done.refused_links.contains_key(**path))
+                .map(|path| PathNote::new(path, IN_THE_WAY)),
+        );
+        done.respelled.push(key::join(parent(&piece.path), &twin));
+        remove_all(&dir, temp)
+    }
+
     fn record(&self, piece: &Piece, done: &mut Done) {
+        if done.refused_links.contains_key(&piece.path) {
+            return;
+        }
         let whole = self.plan.actions[&piece.path].whole;
         let body = if piece.node.is_dir() && !whole { Body::Dir(Default::default()) } else { piece.node.body };
         done.edits.insert(piece.path.clone(), Node { body, ..piece.node });

@@ -2,7 +2,9 @@
 //! object or a full disk stops a restore before it has begun.
 
 use std::{
+    collections::BTreeMap,
     io::{self, Write},
+    sync::{Mutex, PoisonError},
     time::{Duration, SystemTime},
 };
 
@@ -51,11 +53,34 @@ pub enum Durability {
 
 /// Writes pieces from the store's objects.
 pub struct Stager<'a> {
-    pub objects: &'a Objects,
-    pub progress: Progress,
+    objects: &'a Objects,
+    progress: Progress,
+    refused_links: Mutex<RefusedLinks>,
 }
 
-impl Stager<'_> {
+/// The symlinks that the disk or the system does not let this user make, and what to say of each. All else goes ahead.
+pub type RefusedLinks = BTreeMap<Name, String>;
+
+impl<'a> Stager<'a> {
+    pub fn new(objects: &'a Objects, progress: Progress) -> Stager<'a> {
+        Stager { objects, progress, refused_links: Mutex::default() }
+    }
+
+    pub fn finish(self) -> RefusedLinks {
+        self.refused_links.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write_link(&self, dir: &Dir, name: &[u8], path: &Name, target: Name) -> io::Result<()> {
+        match dir.create_link(name, &target) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::Unsupported | io::ErrorKind::PermissionDenied) => {
+                let why = format!("a symlink to {target} cannot be made here: {error}");
+                self.refused_links.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone(), why);
+                Ok(())
+            }
+            result => result,
+        }
+    }
+
     /// Writes a piece into `dir` as `name`.
     pub fn write(&self, dir: &Dir, name: &[u8], piece: &Piece, durability: Durability) -> Result<()> {
         let cannot = || format!("cannot write {}", piece.path);
@@ -70,7 +95,10 @@ impl Stager<'_> {
                 self.progress.tick();
                 Ok(())
             }
-            Body::Link(id) => dir.create_link(name, &self.objects.read(id).context(cannot)?).context(cannot),
+            Body::Link(id) => {
+                let target = Name(self.objects.read(id).context(cannot)?);
+                self.write_link(dir, name, &piece.path, target).context(cannot)
+            }
             Body::Dir(_) => {
                 let new = dir.create_dir(name).and_then(|()| dir.open_dir(name)).context(cannot)?;
                 piece

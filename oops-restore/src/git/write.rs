@@ -202,8 +202,11 @@ impl Replacement {
         let dir = Dir::at_key(git_dir, parent).context(|| format!("cannot write {}", path.display()))?;
         let replacement = Replacement { path, dir, name: name.into(), staged: node.is_saved().then(temp_name) };
         if let Some(temp) = &replacement.staged {
-            let stager = Stager { objects: reader.objects, progress: Progress::default() };
+            let stager = Stager::new(reader.objects, Progress::default());
             stager.write(&replacement.dir, temp, &Piece::whole(reader, inside.into(), node)?, Durability::Synced)?;
+            if let Some((link, why)) = stager.finish().pop_first() {
+                return Err(Error::new(format!("cannot write {link}: {why}")));
+            }
         }
         Ok(replacement)
     }

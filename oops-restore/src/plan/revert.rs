@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, rc::Rc};
 use foldhash::{HashMap, HashSet};
 use oops_common::{Result, name::Name};
 use oops_store::{
-    Class, Reason,
+    Class, Reason, classes,
     effect::{Effects, History, Kind},
     key,
     merge::{self, Merged},
@@ -220,14 +220,14 @@ impl Planner<'_> {
             self.plan.incidental_data.insert(path.clone(), Kind::New);
             return Ok(());
         }
-        let is_generated = change::is_generated(&chain[0]);
+        let is_generated = change::is_generated(&chain[0]) || classes::is_folder_view(key::base(path));
         let is_data = have.is(Class::Local) && original.is(Class::Local) || is_generated;
         let (want, marked) = match merge::unwind(self.reader.objects, &mut self.plan.blobs, have, chain)? {
             Merged::Clean(node) => (node, false),
             Merged::Marked(node) if self.options.on_conflict == OnConflict::Markers => (node, true),
             // Rolling data back means losing what has been written since.
             _ if is_data && self.options.scope.data => (original, false),
-            // A log or a build that has been written again since must not hold the rest up.
+            // A log, a build or a `.DS_Store` that has been written again since must not hold the rest up.
             _ if is_generated => {
                 self.keep_changed_data(path);
                 return Ok(());

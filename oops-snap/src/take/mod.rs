@@ -12,10 +12,10 @@ use std::time::{Duration, Instant};
 use cause::Cause;
 pub use cause::TurnStart;
 use oops_common::{
-    Result,
+    Error, Result,
     record::{CallRequest, Record, Request, Skip, trigger},
 };
-use oops_store::{Store, held::Held};
+use oops_store::{Store, held::Held, root};
 use record::record;
 use slow_scan::SlowScan;
 
@@ -27,6 +27,13 @@ pub fn serve(project: &Project, call: &CallRequest, turn: Option<&TurnStart>, st
     if request.agent.is_some() && !project.settings.enabled {
         release_held_copies(project);
         return Ok(Record::Skipped { reason: Skip::Disabled }.into());
+    }
+    let is_unknown = !project.root.is_dir() && !root::has_timeline(&project.state_dir, &project.root);
+    if request.agent.is_some() && is_unknown {
+        return Err(Error::new(format!(
+            "the agent works in {}, and there is no such directory",
+            project.root.display()
+        )));
     }
     let store = project.store()?;
     // The next request tries again, and a store that cannot be written says so itself.

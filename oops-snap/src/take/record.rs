@@ -14,7 +14,7 @@ use oops_common::{
 use oops_store::{
     Lock, Reason, Store,
     log::{Entry, Log},
-    objects::{self, Batch},
+    objects::Batch,
     state::Reader,
     timeline::Role,
 };
@@ -96,7 +96,7 @@ impl Recorder<'_> {
                 scan.remember(store);
                 if batch.written() > 0 {
                     project.count_usage(&batch);
-                    let _ = objects::merge_fresh_packs(store);
+                    let _ = store.merge_fresh_packs();
                 }
                 return Ok(Record::Skipped { reason: repeat.reason }.into());
             }
@@ -185,7 +185,7 @@ impl Recorder<'_> {
     fn unlock_and_merge_packs(&self, lock: Lock) {
         drop(lock);
         // If that fails, there are only more packs.
-        let _ = objects::merge_fresh_packs(self.store);
+        let _ = self.store.merge_fresh_packs();
     }
 
     /// Starts a watcher and a catch-up, each if it is due. Gives what the user should know of them.

@@ -13,7 +13,7 @@ use super::{
     entry::{Details, Entry},
     line,
 };
-use crate::{REPAIR, Store, sys, timeline::NEIGHBOURS};
+use crate::{REPAIR, Store, sys, trigger::NEIGHBOURS};
 
 /// How much of the log's end is read first.
 const FIRST_READ: u64 = 16 << 10;

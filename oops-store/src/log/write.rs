@@ -65,7 +65,7 @@ fn append_refs(store: &Store, lines: &str) -> io::Result<()> {
         let text = sys::read_small(&path).unwrap_or_default();
         store.publish(&path, text.splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default())?;
     }
-    durable::append(&path, lines.as_bytes(), |_| false)
+    durable::append_in_order(&path, lines.as_bytes())
 }
 
 /// Adds the lines of another store's log that the `known` one lacks, as they are. Their objects are durable here.
@@ -182,6 +182,8 @@ impl Rewrite {
     /// Replaces the store's. The caller holds the write lock.
     pub fn publish(self, store: &Store) -> io::Result<()> {
         self.log.publish(&store.file("log.jsonl"))?;
-        self.refs.publish(&store.dir.join("packed-refs"))
+        self.refs.publish(&store.dir.join("packed-refs"))?;
+        // Objects are removed next, so the old log must never come back.
+        sys::flush_drive(&store.dir)
     }
 }

@@ -89,7 +89,7 @@ mod tests {
     use super::*;
     use crate::{
         Store,
-        objects::{Batch, Kind, merge_fresh_packs},
+        objects::{Batch, Kind},
     };
 
     #[test]
@@ -103,7 +103,7 @@ mod tests {
             let batch = Batch::new(&objects);
             ids.push(batch.put(Kind::Blob, format!("file {number}").as_bytes()).unwrap());
             batch.finish().unwrap();
-            merge_fresh_packs(&store).unwrap();
+            store.merge_fresh_packs().unwrap();
             assert!(objects.list_packs().len() < TOO_MANY);
             for (number, id) in ids.iter().enumerate() {
                 assert_eq!(reader.read_any(*id).unwrap().1, format!("file {number}").as_bytes());

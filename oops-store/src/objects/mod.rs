@@ -30,5 +30,3 @@ pub use odb::{Objects, Place};
 pub use pack::{Pack, remove_file};
 pub use pack_writer::{PackWriter, Packed};
 pub use recent::Recent;
-
-pub use crate::store::merge_fresh_packs;

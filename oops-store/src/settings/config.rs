@@ -4,13 +4,14 @@ use std::{
     collections::BTreeSet,
     env,
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
 
 use gix::{
     bstr::ByteSlice,
     config::{self, Source, file::init},
 };
-use oops_common::{home, name};
+use oops_common::home;
 
 use super::{
     memory::{self, Memory, Values},
@@ -42,7 +43,7 @@ pub struct Config {
 /// A file in git's directory under `XDG_CONFIG_HOME`.
 fn xdg_file(name: &str) -> Option<PathBuf> {
     let base = env::var_os("XDG_CONFIG_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from);
-    Some(base.or_else(|| Some(home::home_dir()?.join(".config")))?.join("git").join(name))
+    Some(base.or_else(|| Some(git_home()?.join(".config")))?.join("git").join(name))
 }
 
 impl Config {
@@ -90,7 +91,7 @@ impl Config {
             Some(Target::Ref(name)) => gix::refs::FullName::try_from(name.as_bstr()).ok(),
             _ => None,
         };
-        let home = home::home_dir();
+        let home = git_home();
         let mut includes = config::file::includes::Options::follow(
             config::path::interpolate::Context { home_dir: home.as_deref(), ..Default::default() },
             config::file::includes::conditional::Context {
@@ -158,15 +159,13 @@ impl Config {
 
     /// The paths of `oops.also`, for the project at `root`. Each value adds one, and an empty one clears the list.
     pub fn also(&self, root: &Path) -> Vec<PathBuf> {
-        let home = home::home_dir();
-        let at_home = |rest: &str| home.as_ref().map(|home| home.join(rest));
-        let mut paths: Vec<PathBuf> = ALSO.split(' ').filter_map(at_home).collect();
+        let mut paths: Vec<PathBuf> = ALSO.split(' ').filter_map(|file| expand(&format!("~/{file}"), root)).collect();
         for values in [&self.values(|_| true), &self.memory.inherited] {
             for value in values.get("oops.also").into_iter().flatten() {
-                match value.strip_prefix("~/") {
-                    Some(rest) => paths.extend(at_home(rest)),
-                    None if value.is_empty() => paths.clear(),
-                    None => paths.push(root.join(value)),
+                if value.is_empty() {
+                    paths.clear();
+                } else {
+                    paths.extend(expand(value, root));
                 }
             }
         }
@@ -181,11 +180,21 @@ impl Config {
     /// The user's own ignore file, for a working tree.
     pub fn excludes_file(&self, work_tree: &Path) -> Option<PathBuf> {
         let Some(value) = self.get("core.excludesFile") else { return xdg_file("ignore") };
-        match value.strip_prefix("~/") {
-            Some(rest) => Some(home::home_dir()?.join(rest)),
-            None => Some(work_tree.join(name::to_path(value.as_bytes()))),
-        }
+        expand(&value, work_tree)
     }
+}
+
+/// Git heeds `HOME` on Windows too.
+fn git_home() -> Option<PathBuf> {
+    let variable = env::var_os("HOME").filter(|dir| !dir.is_empty());
+    variable.map(|dir| home::resolve(dir.as_ref())).or_else(home::home_dir)
+}
+
+/// A setting's value as a path, with `~` and `~user` as git reads them. A relative one starts in `dir`.
+fn expand(value: &str, dir: &Path) -> Option<PathBuf> {
+    static HOME: LazyLock<Option<PathBuf>> = LazyLock::new(git_home);
+    let context = config::path::interpolate::Context { home_dir: HOME.as_deref(), ..Default::default() };
+    Some(dir.join(config::Path::from(value).interpolate(context).ok()?))
 }
 
 /// The hash function that `extensions.objectFormat` names.

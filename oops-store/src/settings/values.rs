@@ -25,13 +25,9 @@ fn split_unit(text: &str) -> Option<(f64, String)> {
     Some((number.parse().ok()?, unit.trim().to_ascii_lowercase()))
 }
 
-/// Git takes any number for a boolean. Here a number other than 0 or 1 is a mistake, which the user is told of.
+/// Reads a boolean as git does.
 pub(super) fn parse_bool(text: &str) -> Option<bool> {
-    match text.to_ascii_lowercase().as_str() {
-        "true" | "yes" | "on" | "1" => Some(true),
-        "false" | "no" | "off" | "0" | "" => Some(false),
-        _ => None,
-    }
+    gix::config::Boolean::try_from(gix::bstr::BStr::new(text)).ok().map(bool::from)
 }
 
 #[cfg(test)]

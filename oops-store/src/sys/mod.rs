@@ -21,6 +21,8 @@ pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
 
+#[expect(deprecated)]
+pub use crate::compat::terminal;
 use crate::key;
 
 /// What the names of a restore's temporary files start with. Snapshots pass over them.

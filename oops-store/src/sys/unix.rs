@@ -297,9 +297,3 @@ pub fn is_running(pid: u32) -> bool {
 pub fn is_locked(file: &File) -> bool {
     process::fcntl_getlk(file, &process::FlockType::WriteLock.into()).is_ok_and(|holder| holder.is_some())
 }
-
-/// The controlling terminal, to read from and to write to.
-pub fn terminal() -> io::Result<(File, File)> {
-    let terminal = File::options().read(true).write(true).open("/dev/tty")?;
-    Ok((terminal.try_clone()?, terminal))
-}

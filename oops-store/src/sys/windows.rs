@@ -150,14 +150,23 @@ impl Dir {
     pub fn create_link(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
         let path = self.path(name)?;
         let target = name::to_path(target);
-        if !self.0.join(&target).is_dir() {
-            std::os::windows::fs::symlink_file(&target, &path)?;
-        } else if let Err(error) = std::os::windows::fs::symlink_dir(&target, &path)
-            && (target.is_relative() || junction::create(&target, &path).is_err())
-        {
-            return Err(error);
+        let made = if self.0.join(&target).is_dir() {
+            std::os::windows::fs::symlink_dir(&target, &path)
+                .or_else(|error| if target.is_absolute() { junction::create(&target, &path) } else { Err(error) })
+        } else {
+            std::os::windows::fs::symlink_file(&target, &path)
+        };
+        match made {
+            Ok(()) if path.is_symlink() => Ok(()),
+            Err(error) if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::AlreadyExists) => {
+                Err(error)
+            }
+            _ => {
+                // A junction starts as an empty directory.
+                let _ = fs::remove_dir(&path);
+                Err(io::Error::new(io::ErrorKind::Unsupported, "it takes Developer Mode, and a disk that has symlinks"))
+            }
         }
-        if path.is_symlink() { Ok(()) } else { Err(io::Error::other("this system does not make symlinks")) }
     }
 
     pub fn remove_file(&self, name: &[u8]) -> io::Result<()> {
@@ -257,10 +266,6 @@ pub fn is_running(_: u32) -> bool {
 /// Windows itself refuses to replace a database that is open.
 pub fn is_locked(_: &File) -> bool {
     false
-}
-
-pub fn terminal() -> io::Result<(File, File)> {
-    Ok((File::open("CONIN$")?, File::options().write(true).open("CONOUT$")?))
 }
 
 /// SQLite's locks are not taken here, so a database is copied only while it stands still.

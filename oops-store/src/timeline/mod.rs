@@ -19,7 +19,9 @@ pub use change::Segment;
 use foldhash::HashMap;
 use oops_common::Result;
 pub(crate) use position::after;
-pub use position::{NEIGHBOURS, last_saved, state_at};
+pub use position::{last_saved, state_at};
+
+pub use crate::trigger::NEIGHBOURS;
 pub use spans::{Span, spans};
 
 pub use crate::trigger::Role;

@@ -5,10 +5,8 @@ use oops_common::Result;
 use crate::{
     log::Entry,
     state::{Reader, State},
+    trigger::NEIGHBOURS,
 };
-
-/// How many snapshots before or after a span are asked about what it could not see itself.
-pub const NEIGHBOURS: usize = 64;
 
 /// The files at a position, or `None` for the present. An import is a copy from another time, so at its position the
 /// files are those of the snapshot before it.

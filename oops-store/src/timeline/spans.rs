@@ -1,16 +1,12 @@
 //! Where each snapshot's span ends, and which turn a step belongs to. This looks at the log alone.
 
 use foldhash::HashMap;
-use jiff::SignedDuration;
 
 use crate::{
     log::Entry,
+    trigger::ABANDONED_AFTER,
     trigger::{Ends, Role},
 };
-
-/// A client that was killed never closes its steps. They must not go on collecting everyone's
-/// changes, so a step with no end of its own ends at the first snapshot this much later.
-const ABANDONED: SignedDuration = SignedDuration::from_hours(1);
 
 /// The stretch of the log whose changes a snapshot may own. Numbers are positions in the log.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -93,7 +89,7 @@ fn end(entries: &[Entry], at: usize, span: &Span) -> usize {
     let same_agent = |entry: &Entry| same_session(entry) && entry.subagent == start.subagent;
     let closes_turn = |entry: &Entry| same_session(entry) && entry.meaning().ends == Ends::Turn;
     let too_late = |entry: &Entry| {
-        entry.meaning().ends == Ends::Everything || entry.time.duration_since(entries[returned].time) > ABANDONED
+        entry.meaning().ends == Ends::Everything || entry.time.duration_since(entries[returned].time) > ABANDONED_AFTER
     };
     match (span.role, span.post) {
         (Role::Turn | Role::Import, _) => at,

@@ -11,30 +11,39 @@ use crate::large::Worth;
 
 /// A version of a large file that may go.
 #[derive(Clone, Copy, Debug)]
-pub struct Version {
+pub struct SpareVersion {
     pub id: Id,
     pub worth: Worth,
     pub cost: u64,
 }
 
-/// What one project could give, the oldest first.
+/// A snapshot that may go.
+#[derive(Clone, Copy, Debug)]
+pub struct SpareSnapshot {
+    /// Its position in the log.
+    pub at: usize,
+    /// The bytes that its removal frees once the older snapshots are gone.
+    pub cost: u64,
+}
+
+/// What one project could give up, the oldest first.
 #[derive(Clone, Debug, Default)]
 pub struct Offer {
-    /// What it takes on disk.
+    /// What the project's store takes on disk.
     pub size: u64,
-    pub versions: Vec<Version>,
-    /// The position of each snapshot that may go, and what it alone keeps once the older ones are gone.
-    pub snapshots: Vec<(usize, u64)>,
+    pub versions: Vec<SpareVersion>,
+    pub snapshots: Vec<SpareSnapshot>,
 }
 
 /// What one project gives.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Share {
     pub versions: Vec<Id>,
+    /// Positions in the log.
     pub snapshots: Vec<usize>,
 }
 
-/// Turns that would free less than this part of the excess stay.
+/// If all the turns on offer would free no more than the excess divided by this, they stay.
 const TRIFLE: u64 = 10;
 
 /// What each project gives to free `excess` bytes.
@@ -44,10 +53,11 @@ pub fn choose(offers: &[Offer], mut excess: u64) -> Vec<Share> {
     for worth in [Worth::Passing, Worth::Superseded, Worth::Last] {
         let of_that_worth =
             |offer: &Offer| offer.versions.iter().filter(|version| version.worth == worth).copied().collect();
-        let mut queues: Vec<VecDeque<Version>> = offers.iter().map(of_that_worth).collect();
+        let mut queues: Vec<VecDeque<SpareVersion>> = offers.iter().map(of_that_worth).collect();
         while excess > 0 {
-            let project = (0..offers.len()).filter(|at| !queues[*at].is_empty()).max_by_key(|at| sizes[*at]);
-            let Some((project, version)) = project.and_then(|at| Some((at, queues[at].pop_front()?))) else { break };
+            let largest = (0..offers.len()).filter(|at| !queues[*at].is_empty()).max_by_key(|at| sizes[*at]);
+            let Some(project) = largest else { break };
+            let Some(version) = queues[project].pop_front() else { break };
             shares[project].versions.push(version.id);
             sizes[project] = sizes[project].saturating_sub(version.cost);
             excess = excess.saturating_sub(version.cost);
@@ -55,12 +65,13 @@ pub fn choose(offers: &[Offer], mut excess: u64) -> Vec<Share> {
     }
 
     // Here a project counts by what its turns take, so that one is not stripped of them for the size of its files.
-    let mut left: Vec<u64> = offers.iter().map(|offer| offer.snapshots.iter().map(|(_, cost)| cost).sum()).collect();
+    let cost_of_turns = |offer: &Offer| offer.snapshots.iter().map(|snapshot| snapshot.cost).sum();
+    let mut left: Vec<u64> = offers.iter().map(cost_of_turns).collect();
     let trifle = excess / TRIFLE;
     let is_worthwhile = |left: &[u64]| left.iter().sum::<u64>() > trifle;
     while excess > 0 && is_worthwhile(&left) {
         let Some(project) = (0..offers.len()).max_by_key(|at| left[*at]) else { break };
-        let (at, cost) = offers[project].snapshots[shares[project].snapshots.len()];
+        let SpareSnapshot { at, cost } = offers[project].snapshots[shares[project].snapshots.len()];
         shares[project].snapshots.push(at);
         left[project] -= cost;
         excess = excess.saturating_sub(cost);
@@ -73,11 +84,11 @@ mod tests {
     use super::*;
 
     fn offer(size: u64, versions: &[(u8, Worth, u64)], snapshots: &[u64]) -> Offer {
-        let version = |&(id, worth, cost): &(u8, Worth, u64)| Version { id: Id([id; 20]), worth, cost };
+        let version = |&(id, worth, cost): &(u8, Worth, u64)| SpareVersion { id: Id([id; 20]), worth, cost };
         Offer {
             size,
             versions: versions.iter().map(version).collect(),
-            snapshots: snapshots.iter().copied().enumerate().collect(),
+            snapshots: snapshots.iter().copied().enumerate().map(|(at, cost)| SpareSnapshot { at, cost }).collect(),
         }
     }
 

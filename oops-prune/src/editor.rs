@@ -12,9 +12,18 @@ use oops_store::{
 
 /// Gives snapshots new states. Their IDs stay.
 pub struct Editor<'a> {
-    pub reader: &'a Reader<'a>,
+    reader: &'a Reader<'a>,
+    /// The new trees and commits. The caller finishes it before the log names them.
     pub batch: Batch<'a>,
-    last: Option<(State, BTreeMap<Name, Node>, Entry)>,
+    /// Neighbouring snapshots often have one state and get the same edits, so the work is done only once.
+    last: Option<Edit>,
+}
+
+/// An edit that has been made.
+struct Edit {
+    before: State,
+    nodes: BTreeMap<Name, Node>,
+    edited: Entry,
 }
 
 impl<'a> Editor<'a> {
@@ -23,24 +32,31 @@ impl<'a> Editor<'a> {
     }
 
     /// Makes a snapshot say that it has not saved some paths.
-    pub fn leave_out(&mut self, entry: &mut Entry, paths: impl Iterator<Item = Name>, reason: Reason) -> Result<()> {
-        self.edit(entry, paths.map(|path| (path, Node::skipped(reason))).collect())
+    pub fn leave_out(
+        &mut self,
+        entry: &mut Entry,
+        paths: impl IntoIterator<Item = Name>,
+        reason: Reason,
+    ) -> Result<()> {
+        self.edit(entry, paths.into_iter().map(|path| (path, Node::skipped(reason))).collect())
     }
 
     /// Gives a snapshot other nodes at some paths.
-    pub fn edit(&mut self, entry: &mut Entry, edits: BTreeMap<Name, Node>) -> Result<()> {
-        let state = entry.state();
-        match &self.last {
-            _ if edits.is_empty() => return Ok(()),
-            Some((before, same, edited)) if (before, same) == (&state, &edits) => {
-                entry.set_state(edited.state(), Some(edited), &self.batch)?
-            }
-            _ => {
-                let edited = self.reader.amend(&self.batch, state, &edits)?;
-                entry.set_state(edited, Some(&entry.clone()), &self.batch)?;
-                self.last = Some((state, edits, entry.clone()));
-            }
+    pub fn edit(&mut self, entry: &mut Entry, nodes: BTreeMap<Name, Node>) -> Result<()> {
+        if nodes.is_empty() {
+            return Ok(());
         }
+        let before = entry.state();
+        if let Some(last) = &self.last
+            && last.before == before
+            && last.nodes == nodes
+        {
+            entry.set_state(last.edited.state(), Some(&last.edited), &self.batch)?;
+            return Ok(());
+        }
+        let after = self.reader.amend(&self.batch, before, &nodes)?;
+        entry.set_state(after, Some(&entry.clone()), &self.batch)?;
+        self.last = Some(Edit { before, nodes, edited: entry.clone() });
         Ok(())
     }
 }

@@ -13,6 +13,8 @@ use oops_store::{
     trigger::Ends,
 };
 
+use crate::retain;
+
 /// Of local data that takes this much for each version, only the last [`VERSIONS`] are kept.
 const COSTLY: u64 = 8 << 20;
 const VERSIONS: usize = 2;
@@ -30,18 +32,18 @@ pub type LargeFiles = Rc<Vec<LargeFile>>;
 /// Finds large files, and looks at each directory only once.
 pub struct Finder<'a> {
     reader: &'a Reader<'a>,
-    /// The large objects, if source is wanted too. A snapshot does not say how large that is.
+    /// The large objects, if source is wanted too. A snapshot does not record the sizes of source files.
     large_objects: Option<&'a HashSet<Id>>,
     known: HashMap<Folder, LargeFiles>,
 }
 
 impl<'a> Finder<'a> {
-    /// One for local data and secrets.
+    /// A finder of local data and secrets.
     pub fn of_data(reader: &'a Reader<'a>) -> Finder<'a> {
         Finder { reader, large_objects: None, known: HashMap::default() }
     }
 
-    /// One for every class.
+    /// A finder of files of every class.
     pub fn of_all(reader: &'a Reader<'a>, large_objects: &'a HashSet<Id>) -> Finder<'a> {
         Finder { large_objects: Some(large_objects), ..Finder::of_data(reader) }
     }
@@ -56,15 +58,19 @@ impl<'a> Finder<'a> {
             if outside.is_empty() {
                 all.push(inside);
             } else {
-                all.push(Rc::new(inside.iter().cloned().chain(within(key::OUTSIDE, &outside)).collect()));
+                all.push(Rc::new(inside.iter().cloned().chain(prefixed(key::OUTSIDE, &outside)).collect()));
             }
         }
         Ok(all)
     }
 
     fn below(&mut self, node: Node, depth: usize) -> Result<LargeFiles> {
-        let Some(mut folder) = node.folder().filter(|_| depth <= MAX_DEPTH) else { return Ok(Rc::default()) };
+        let Some(mut folder) = node.folder() else { return Ok(Rc::default()) };
+        if depth > MAX_DEPTH {
+            return Ok(Rc::default());
+        }
         if self.large_objects.is_none() {
+            // Local data is all in the side tree, so two directories that differ only in source count as one.
             if node.class == Class::Git || folder.side == Id::NONE {
                 return Ok(Rc::default());
             }
@@ -81,7 +87,7 @@ impl<'a> Finder<'a> {
             };
             match child.body {
                 Body::File(id) if is_large(id) => found.push(LargeFile { path: name.clone(), id, class: child.class }),
-                Body::Dir(_) => found.extend(within(name, &self.below(*child, depth + 1)?)),
+                Body::Dir(_) => found.extend(prefixed(name, &self.below(*child, depth + 1)?)),
                 _ => {}
             }
         }
@@ -91,13 +97,18 @@ impl<'a> Finder<'a> {
     }
 }
 
-fn within(dir: &[u8], files: &[LargeFile]) -> impl Iterator<Item = LargeFile> {
+/// The files of a directory, with the directory put before their paths.
+fn prefixed(dir: &[u8], files: &[LargeFile]) -> impl Iterator<Item = LargeFile> {
     files.iter().map(move |file| LargeFile { path: key::join(dir, &file.path), ..file.clone() })
 }
 
 /// Whether a file is missing from the snapshot after its own, or that one has not saved it.
-fn is_last(files: &[LargeFiles], at: usize, file: &LargeFile) -> bool {
-    files.get(at + 1).is_none_or(|next| next.iter().all(|other| other.path != file.path))
+fn is_missing_next(files: &[LargeFiles], at: usize, file: &LargeFile) -> bool {
+    files.get(at + 1).is_none_or(|next| !has_path(next, &file.path))
+}
+
+fn has_path(files: &[LargeFile], path: &Name) -> bool {
+    files.iter().any(|file| file.path == *path)
 }
 
 /// The old versions of local data that is rewritten from end to end. `cost` is what a version takes if it shares
@@ -119,7 +130,7 @@ pub fn outdated(timeline: &Timeline, files: &[LargeFiles], cost: impl Fn(Id) -> 
                 && files.get(at + 1).is_none_or(|next| !next.contains(file));
             if is_replaced
                 || versions.contains(&file.id)
-                || is_last(files, at, file)
+                || is_missing_next(files, at, file)
                 || entry.pinned
                 || named.covers(&file.path)
             {
@@ -143,25 +154,32 @@ pub enum Worth {
     Protected,
 }
 
-/// What each version is worth, and the newest snapshot that has it. Only the snapshots that are `needed` count.
-pub fn appraise(timeline: &Timeline, files: &[LargeFiles], needed: &[bool]) -> HashMap<Id, (Worth, usize)> {
+/// What is known of one version of a large file.
+#[derive(Clone, Copy, Debug)]
+pub struct Appraisal {
+    /// The most that any snapshot makes it worth.
+    pub worth: Worth,
+    /// The position of the newest snapshot that has it.
+    pub last_seen: usize,
+}
+
+/// Appraises each version. Only the snapshots that are `needed` count.
+pub fn appraise(timeline: &Timeline, files: &[LargeFiles], needed: &[bool]) -> HashMap<Id, Appraisal> {
     let entries = timeline.entries;
     let newest = entries.iter().rposition(|entry| !entry.dropped && !entry.is_import());
     let has_changed_since = |at: &usize| files[*at..].iter().any(|later| *later != files[*at]);
     let last_turn = (0..entries.len()).rev().filter(|at| timeline.spans[*at].role.is_turn()).find(has_changed_since);
-    let is_pinned = crate::retain::whole_units(timeline, |at| entries[at].pinned);
-    let mut versions: HashMap<Id, (Worth, usize)> = HashMap::default();
+    let is_pinned = retain::whole_units(timeline, |at| entries[at].pinned);
+    let still_has_git = newest.is_some_and(|newest| files[newest].iter().any(|file| file.class == Class::Git));
+    let mut versions: HashMap<Id, Appraisal> = HashMap::default();
     for at in (0..entries.len()).filter(|at| needed[*at]) {
         let is_within_a_turn = entries[at].turn.is_some() && entries[at].meaning().ends != Ends::Turn;
         let is_passing = is_within_a_turn || entries[at].is_interim();
         for file in files[at].iter() {
-            let has_gone = is_last(files, at, file)
-                && files[at + 1..].iter().all(|later| later.iter().all(|other| other.path != file.path));
-            let has_history_still =
-                || newest.is_some_and(|newest| files[newest].iter().any(|other| other.class == Class::Git));
+            let has_gone = !files[at + 1..].iter().any(|later| has_path(later, &file.path));
             let worth = if Some(at) == newest || is_pinned[at] {
                 Worth::Protected
-            } else if file.class == Class::Git && has_history_still() {
+            } else if file.class == Class::Git && still_has_git {
                 Worth::Passing
             } else if Some(at) == last_turn {
                 Worth::Protected
@@ -172,8 +190,8 @@ pub fn appraise(timeline: &Timeline, files: &[LargeFiles], needed: &[bool]) -> H
             } else {
                 Worth::Superseded
             };
-            let known = versions.entry(file.id).or_insert((worth, at));
-            *known = (worth.max(known.0), at);
+            let worth = versions.get(&file.id).map_or(worth, |known| known.worth.max(worth));
+            versions.insert(file.id, Appraisal { worth, last_seen: at });
         }
     }
     versions
@@ -213,7 +231,8 @@ mod tests {
             ("prompt", "c", None),
         ];
         let entries = script.map(|(trigger, turn, _)| Entry { turn: Some(turn.into()), ..Entry::new(trigger) });
-        let found = appraise(&Timeline::outline(&entries), &versions_of_db(&script.map(|step| step.2)), &[true; 8]);
-        assert_eq!([1, 2, 3, 4, 5].map(|n| found[&Id([n; 20])].0), [Superseded, Passing, Protected, Passing, Last]);
+        let found =
+            appraise(&Timeline::outline(&entries), &versions_of_db(&script.map(|(_, _, version)| version)), &[true; 8]);
+        assert_eq!([1, 2, 3, 4, 5].map(|n| found[&Id([n; 20])].worth), [Superseded, Passing, Protected, Passing, Last]);
     }
 }

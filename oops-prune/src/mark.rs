@@ -13,19 +13,37 @@ use oops_store::{
 };
 use rayon::prelude::*;
 
+/// Objects, each with the bytes that it takes as stored.
 type Sizes = Vec<(Id, u64)>;
+
+/// A pack, and the objects in it in the order of its index.
+pub struct ListedPack {
+    pub pack: Arc<Pack>,
+    pub entries: Sizes,
+}
+
+impl ListedPack {
+    pub fn ids(&self) -> impl Iterator<Item = Id> {
+        self.entries.iter().map(|(id, _)| *id)
+    }
+
+    pub fn total_size(&self) -> u64 {
+        self.entries.iter().map(|(_, size)| size).sum()
+    }
+}
 
 /// The objects that a store has at one moment, with the size of each copy.
 pub struct Inventory {
     pub loose: Sizes,
     /// The packs of small objects.
-    pub packs: Vec<(Arc<Pack>, Sizes)>,
+    pub packs: Vec<ListedPack>,
+    /// The packs that each hold versions of one large file.
     pub series: Vec<Series>,
     /// How many stores share the file of each large loose object.
     loose_links: HashMap<Id, u64>,
 }
 
-/// How many stores share a file.
+/// How many stores share a file, by hard links.
 pub fn links(path: &Path) -> u64 {
     path.metadata().map_or(1, |meta| sys::link_count(&meta))
 }
@@ -39,7 +57,7 @@ impl Inventory {
         for pack in objects.list_packs().iter() {
             match Series::of(pack) {
                 Some(series) => inventory.series.push(series),
-                None => inventory.packs.push((Arc::clone(pack), pack.entries())),
+                None => inventory.packs.push(ListedPack { pack: Arc::clone(pack), entries: pack.entries() }),
             }
         }
         Ok(inventory)
@@ -47,12 +65,15 @@ impl Inventory {
 
     /// What this store would gain by the removal of each object, once the older versions in its series are gone.
     pub fn sizes(&self) -> HashMap<Id, u64> {
+        /// The bytes that an object takes in the index of its pack.
         const IN_INDEX: u64 = 28;
+        /// A file takes whole blocks.
+        const BLOCK: u64 = 4096;
         let mut sizes = HashMap::default();
         for (id, size) in &self.loose {
-            sizes.insert(*id, size.next_multiple_of(4096) / self.loose_links.get(id).unwrap_or(&1));
+            sizes.insert(*id, size.next_multiple_of(BLOCK) / self.loose_links.get(id).unwrap_or(&1));
         }
-        for (pack, entries) in &self.packs {
+        for ListedPack { pack, entries } in &self.packs {
             let links = links(pack.path());
             sizes.extend(entries.iter().map(|(id, size)| (*id, (size + IN_INDEX) / links)));
         }
@@ -89,12 +110,31 @@ impl Inventory {
     }
 }
 
-/// The live objects found so far.
+/// A live object.
+#[derive(Clone, Copy, Debug)]
+pub struct Found {
+    pub id: Id,
+    /// A hash of the path at which it was first found. Versions of one path make good deltas.
+    pub path_hash: u64,
+}
+
+/// These stand in for the hash of a path, for the objects that have none.
+const COMMIT: u64 = 0;
+const TOP_OF_SOURCE: u64 = 1;
+const TOP_OF_SIDE: u64 = 2;
+
+/// An object that a tree names.
+struct Child {
+    found: Found,
+    is_tree: bool,
+}
+
+/// The objects found so far that are live, which means that a snapshot or the stat cache needs them. All others are dead.
 pub struct Marker<'a> {
     objects: &'a Objects,
     live: HashSet<Id>,
-    /// Each one with a hash of its path, in the order of finding. Versions of one path make good deltas.
-    pub found: Vec<(Id, u64)>,
+    /// The same objects, in the order of finding.
+    pub found: Vec<Found>,
 }
 
 impl<'a> Marker<'a> {
@@ -106,15 +146,22 @@ impl<'a> Marker<'a> {
         self.live.contains(id)
     }
 
-    fn note(&mut self, id: Id, path: u64) -> bool {
-        let new = self.live.insert(id);
-        self.found.extend(new.then_some((id, path)));
-        new
+    /// Marks an object as live, and tells whether that is news.
+    fn mark(&mut self, object: Found) -> bool {
+        let is_new = self.live.insert(object.id);
+        if is_new {
+            self.found.push(object);
+        }
+        is_new
     }
 
-    /// Marks all that some snapshots need. If a tree cannot be read, nobody knows what is live.
-    pub fn add<'e>(&mut self, entries: impl Iterator<Item = &'e Entry>) -> Result<()> {
-        let states: Vec<State> = entries.map(|entry| (self.note(entry.commit, 0), entry.state()).1).collect();
+    /// Marks all that some snapshots need. It fails if a tree cannot be read, since nobody knows then what is live.
+    pub fn add<'e>(&mut self, entries: impl IntoIterator<Item = &'e Entry>) -> Result<()> {
+        let mut states = Vec::new();
+        for entry in entries {
+            self.mark(Found { id: entry.commit, path_hash: COMMIT });
+            states.push(entry.state());
+        }
         self.add_states(&states)
     }
 
@@ -126,23 +173,47 @@ impl<'a> Marker<'a> {
     }
 
     fn add_states(&mut self, states: &[State]) -> Result<()> {
-        let mut trees: Vec<_> = states.iter().flat_map(|state| [(state.tree, 1), (state.side, 2)]).collect();
-        trees.retain(|(id, path)| self.note(*id, *path));
-        while !trees.is_empty() {
-            for some in std::mem::take(&mut trees).chunks(64) {
-                let unseen = |(id, path): &(Id, u64)| -> Result<Vec<_>> {
-                    let bytes = self.objects.read(*id)?;
-                    let entries = tree::entries(*id, &bytes)?.into_iter().filter(|(.., id)| !self.live.contains(id));
-                    let below = |name, mode| FixedState::default().hash_one((path, name, mode == tree::TREE));
-                    Ok(entries.map(|(name, mode, id)| (id, below(name, mode), mode)).collect())
-                };
-                for (id, path, mode) in some.par_iter().map(unseen).collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-                    if self.note(id, path) && mode == tree::TREE {
-                        trees.push((id, path));
-                    }
+        let mut trees = Vec::new();
+        for state in states {
+            let source = Found { id: state.tree, path_hash: TOP_OF_SOURCE };
+            let side = Found { id: state.side, path_hash: TOP_OF_SIDE };
+            for top in [source, side] {
+                if self.mark(top) {
+                    trees.push(top);
                 }
             }
         }
+        while !trees.is_empty() {
+            trees = self.mark_children(&trees)?;
+        }
         Ok(())
+    }
+
+    /// Marks what some trees hold, and gives the trees among that which were not marked before.
+    fn mark_children(&mut self, trees: &[Found]) -> Result<Vec<Found>> {
+        let mut subtrees = Vec::new();
+        for some in trees.chunks(64) {
+            let children = some.par_iter().map(|tree| self.unmarked_children(tree)).collect::<Result<Vec<_>>>()?;
+            for child in children.into_iter().flatten() {
+                let is_new = self.mark(child.found);
+                if is_new && child.is_tree {
+                    subtrees.push(child.found);
+                }
+            }
+        }
+        Ok(subtrees)
+    }
+
+    fn unmarked_children(&self, parent: &Found) -> Result<Vec<Child>> {
+        let bytes = self.objects.read(parent.id)?;
+        let mut children = Vec::new();
+        for (name, mode, id) in tree::entries(parent.id, &bytes)? {
+            if !self.is_live(&id) {
+                let is_tree = mode == tree::TREE;
+                let path_hash = FixedState::default().hash_one((parent.path_hash, name, is_tree));
+                children.push(Child { found: Found { id, path_hash }, is_tree });
+            }
+        }
+        Ok(children)
     }
 }

@@ -2,13 +2,29 @@
 
 use jiff::Timestamp;
 use oops_common::{
-    jsonl,
+    Error, jsonl,
     name::Name,
     record::{is_default, millis},
     term,
 };
 use oops_store::{Store, log::Entry};
 use serde::Serialize;
+
+/// How many of a project's dropped snapshots the text lists.
+const SHOWN: usize = 20;
+
+/// What came of a run.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub lines: Vec<Line>,
+    /// What is wrong, and did not stop the rest.
+    pub errors: Vec<Error>,
+    pub warnings: Vec<String>,
+    /// After a prune: the bytes that the projects take.
+    pub bytes: u64,
+    /// After a prune: the bytes that it has freed.
+    pub freed: u64,
+}
 
 /// One line of output.
 #[derive(Clone, Debug, Serialize)]
@@ -66,13 +82,13 @@ impl Line {
                 term::cut(row.trim_end(), term::width())
             }
             Line::Pruned { root, applied, dropped, kept, freed, bytes } => {
-                let (dropped, freed, bytes) =
-                    (term::count(*dropped, "snapshot"), term::size(*freed), term::size(*bytes));
-                match applied {
-                    true => format!("{root}: dropped {dropped} and freed {freed}; {kept} stay, in {bytes}."),
-                    false => format!(
-                        "{root}: would drop {dropped} and free about {freed}; {kept} would stay, in about {bytes}."
-                    ),
+                let dropped = term::count(*dropped, "snapshot");
+                let freed = term::size(*freed);
+                let bytes = term::size(*bytes);
+                if *applied {
+                    format!("{root}: dropped {dropped} and freed {freed}; {kept} stay, in {bytes}.")
+                } else {
+                    format!("{root}: would drop {dropped} and free about {freed}; {kept} would stay, in about {bytes}.")
                 }
             }
             Line::Pinned { id, pinned: true } => format!("Pinned {id}: it is never pruned."),
@@ -81,9 +97,9 @@ impl Line {
                 format!("Took {path} out of {}.", term::count(*snapshots, "snapshot"))
             }
             Line::Damage { id, path, reason } => {
-                let place =
-                    [id.as_ref().map(|id| format!("snapshot {id}: ")), path.as_ref().map(|path| format!("{path}: "))];
-                format!("{}{}", place.into_iter().flatten().collect::<String>(), term::one_line(reason))
+                let id = id.as_ref().map(|id| format!("snapshot {id}: ")).unwrap_or_default();
+                let path = path.as_ref().map(|path| format!("{path}: ")).unwrap_or_default();
+                format!("{id}{path}{}", term::one_line(reason))
             }
             Line::Checked { root, snapshots, objects, sound, repaired } => {
                 let verdict = if *repaired {
@@ -103,15 +119,20 @@ impl Line {
     }
 }
 
-/// All the lines as JSON, or as text in which a long run of dropped snapshots is cut short.
-pub fn render(lines: &[Line], text: bool) -> String {
-    const SHOWN: usize = 20;
-    if !text {
-        return lines.iter().map(jsonl::line).collect();
+pub fn json(lines: &[Line]) -> String {
+    lines.iter().map(jsonl::line).collect()
+}
+
+/// The lines as text, in which a long run of dropped snapshots is cut short.
+pub fn text(lines: &[Line]) -> String {
+    let mut text = String::new();
+    for run in lines.chunk_by(|a, b| matches!((a, b), (Line::Dropped { .. }, Line::Dropped { .. }))) {
+        for line in run.iter().take(SHOWN) {
+            text += &format!("{}\n", line.text());
+        }
+        if let Some(more) = term::and_more(run.len().saturating_sub(SHOWN)) {
+            text += &format!("  {more}\n");
+        }
     }
-    let run = |run: &[Line]| {
-        let more = (run.len() > SHOWN).then(|| format!("  and {} more", run.len() - SHOWN));
-        run.iter().take(SHOWN).map(Line::text).chain(more).map(|line| line + "\n").collect::<String>()
-    };
-    lines.chunk_by(|a, b| matches!((a, b), (Line::Dropped { .. }, Line::Dropped { .. }))).map(run).collect()
+    text
 }

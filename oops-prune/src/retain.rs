@@ -22,22 +22,26 @@ impl Policy {
     }
 }
 
-/// For each snapshot, the position of the first one of what is kept or dropped with it: its turn, or its call.
+/// A *unit* is what is kept or dropped as a whole: a turn, both ends of a call outside any turn, or a lone snapshot.
+/// This gives, for each snapshot, the position of the first one of its unit.
 pub fn units(timeline: &Timeline) -> Vec<usize> {
-    let (mut turns, mut units) = (HashMap::default(), Vec::new());
+    let mut turns = HashMap::default();
+    let mut units = Vec::new();
     for (at, (entry, span)) in timeline.entries.iter().zip(&timeline.spans).enumerate() {
-        units.push(match (&entry.turn, span.pre) {
+        let first = match (&entry.turn, span.pre) {
             (Some(turn), _) => *turns.entry((&entry.session, turn)).or_insert(at),
             (None, Some(pre)) => units[pre],
             (None, None) => at,
-        });
+        };
+        units.push(first);
     }
     units
 }
 
-/// Whether each snapshot is in a unit with one that is `chosen`.
+/// Whether each snapshot is in a unit with one that is `chosen`. Those that an earlier prune has dropped do not count.
 pub fn whole_units(timeline: &Timeline, chosen: impl Fn(usize) -> bool) -> Vec<bool> {
-    let (units, stands) = (units(timeline), |at: &usize| !timeline.entries[*at].dropped);
+    let units = units(timeline);
+    let stands = |at: &usize| !timeline.entries[*at].dropped;
     let wanted: HashSet<usize> = (0..units.len()).filter(stands).filter(|at| chosen(*at)).map(|at| units[at]).collect();
     (0..units.len()).map(|at| stands(&at) && wanted.contains(&units[at])).collect()
 }
@@ -56,25 +60,30 @@ pub fn kept(
     now: Timestamp,
     is_listed: impl Fn(usize) -> Result<bool>,
 ) -> Result<Vec<bool>> {
-    let (entries, protected) = (timeline.entries, protected(timeline));
+    let entries = timeline.entries;
+    let protected = protected(timeline);
     let is_safe = |at: usize| protected[at] || policy.is_recent(entries[at].time, now);
-    let mut from = entries.len();
-    if (0..entries.len()).any(|at| !entries[at].dropped && !is_safe(at)) {
-        // A turn counts once, however many rows it has.
-        let units = units(timeline);
-        let mut listed = HashSet::default();
-        while from > 0 && listed.len() < policy.keep_last {
-            from -= 1;
-            if !entries[from].dropped && !listed.contains(&units[from]) && is_listed(from)? {
-                listed.insert(units[from]);
-            }
-        }
-    }
+    let are_all_safe = (0..entries.len()).all(|at| entries[at].dropped || is_safe(at));
+    let from = if are_all_safe { entries.len() } else { start_of_last_rows(timeline, policy.keep_last, is_listed)? };
     let mut kept = whole_units(timeline, |at| at >= from || is_safe(at));
     for at in (0..entries.len()).filter(|at| entries[*at].is_interim() && !entries[*at].first && !protected[*at]) {
         kept[at] = kept[at] && (is_last_of_its_period(entries, at, now) || has_a_lost_file(timeline, at)?);
     }
     Ok(kept)
+}
+
+/// The position in the log at which the last `count` listed units begin. A turn counts once, however many rows it has.
+fn start_of_last_rows(timeline: &Timeline, count: usize, is_listed: impl Fn(usize) -> Result<bool>) -> Result<usize> {
+    let units = units(timeline);
+    let mut listed = HashSet::default();
+    let mut from = timeline.entries.len();
+    while from > 0 && listed.len() < count {
+        from -= 1;
+        if !timeline.entries[from].dropped && !listed.contains(&units[from]) && is_listed(from)? {
+            listed.insert(units[from]);
+        }
+    }
+    Ok(from)
 }
 
 /// The watcher's snapshots all stay for an hour. Then one in ten minutes does, and after a day one in an hour.
@@ -96,12 +105,17 @@ fn has_a_lost_file(timeline: &Timeline, at: usize) -> Result<bool> {
 /// What must stay in the log so that each kept span means what it did: the snapshots along it, the
 /// ends of the spans that compete with it, and the reverts that have taken it back.
 pub fn needed(timeline: &Timeline, kept: &[bool]) -> Vec<bool> {
-    let (entries, spans) = (timeline.entries, &timeline.spans);
+    let entries = timeline.entries;
+    let spans = &timeline.spans;
     let mut needed = kept.to_vec();
-    // One more, for the present.
+    // One more, for the present, at which a span with no end yet ends.
     needed.push(false);
     let need_ends = |needed: &mut [bool], at: usize| {
-        [at, spans[at].end, spans[at].post.unwrap_or(at)].map(|end| needed[end] = true)
+        needed[at] = true;
+        needed[spans[at].end] = true;
+        if let Some(post) = spans[at].post {
+            needed[post] = true;
+        }
     };
     for at in (0..entries.len()).filter(|at| kept[*at] && !entries[*at].is_interim()) {
         need_ends(&mut needed, at);
@@ -112,24 +126,32 @@ pub fn needed(timeline: &Timeline, kept: &[bool]) -> Vec<bool> {
             }
         }
     }
-    let mut marked: HashSet<&String> = (0..entries.len()).filter(|at| kept[*at]).map(|at| &entries[at].id).collect();
+    // The revert of a kept row is needed, and so is the revert of that revert, which is a redo.
+    let mut followed: HashSet<&String> = (0..entries.len()).filter(|at| kept[*at]).map(|at| &entries[at].id).collect();
     for at in 0..entries.len() {
         let end = spans[at].post.and_then(|post| entries[post].restore.as_ref());
-        if end.is_some_and(|end| end.reverted.iter().any(|id| marked.contains(id))) {
+        if end.is_some_and(|end| end.reverted.iter().any(|id| followed.contains(id))) {
             need_ends(&mut needed, at);
-            marked.insert(&entries[at].id);
+            followed.insert(&entries[at].id);
         }
     }
     needed.pop();
     needed
 }
 
-/// The log with only what is `kept` left in view.
+/// The new log. A snapshot that is not `kept` and is still [`needed`] stays in it, marked as dropped so that no
+/// list shows it.
 pub fn thinned(timeline: &Timeline, kept: &[bool]) -> Vec<Entry> {
-    let hide =
-        |entry: &Entry| Entry { dropped: true, pinned: false, first: false, message: String::new(), ..entry.clone() };
-    let stays = timeline.entries.iter().zip(kept).zip(needed(timeline, kept)).filter(|(_, needed)| *needed);
-    stays.map(|((entry, kept), _)| if *kept { entry.clone() } else { hide(entry) }).collect()
+    let needed = needed(timeline, kept);
+    let mut log = Vec::new();
+    for (at, entry) in timeline.entries.iter().enumerate() {
+        if kept[at] {
+            log.push(entry.clone());
+        } else if needed[at] {
+            log.push(Entry { dropped: true, pinned: false, first: false, message: String::new(), ..entry.clone() });
+        }
+    }
+    log
 }
 
 #[cfg(test)]
@@ -158,9 +180,9 @@ mod tests {
     /// `K` for kept, `h` for hidden but needed, `.` for gone, on day 100.
     fn fates(script: &str, keep_last: usize, days: u64) -> String {
         let entries = log(script);
-        let timeline = Timeline::new(&entries, |_, _| Ok(Vec::new()));
-        let (policy, now) =
-            (Policy { keep_last, keep_within: Duration::from_secs(days * 86_400) }, log("100:now")[0].time);
+        let timeline = Timeline::outline(&entries);
+        let policy = Policy { keep_last, keep_within: Duration::from_secs(days * 86_400) };
+        let now = log("100:now")[0].time;
         let kept = kept(&timeline, policy, now, |at| Ok(matches!(&*entries[at].trigger, "manual" | "prompt"))).unwrap();
         kept.iter()
             .zip(needed(&timeline, &kept))

@@ -1,4 +1,4 @@
-//! Bringing projects under a cap.
+//! Bringing projects under a cap, by removing what `cap.rs` chooses until they fit.
 
 use foldhash::HashSet;
 use oops_common::{Result, name::Name, term};
@@ -6,10 +6,12 @@ use oops_store::{timeline::Timeline, usage};
 
 use crate::{
     cap::{self, Share},
-    project::{Cut, Weighed},
+    cli::Options,
+    estimate::Estimate,
+    plan::PrunePlan,
+    reclaim::Effort,
     retain,
-    sweep::Effort,
-    upkeep::{Tally, Wishes},
+    tally::Tally,
 };
 
 /// The costs are estimates, so it may take a few rounds.
@@ -17,7 +19,7 @@ const ROUNDS: usize = 8;
 
 /// What the cap has cost a project that its user may miss.
 #[derive(Debug, Default)]
-pub struct Evicted {
+struct Evicted {
     turns: usize,
     /// The files whose last copies have gone.
     last_copies: Vec<Name>,
@@ -32,59 +34,55 @@ impl Evicted {
         if !self.last_copies.is_empty() {
             things.push(format!("its last copy of {}", term::some_of(&self.last_copies, 3)));
         }
-        let things = things.into_iter().reduce(|turns, copies| format!("{turns}, and {copies}"))?;
+        if things.is_empty() {
+            return None;
+        }
         Some(format!(
-            "oops has dropped {things}, to stay within {}. Raise oops.maxStore to keep more.",
+            "oops has dropped {}, to stay within {}. Raise oops.maxStore to keep more.",
+            things.join(", and "),
             term::size(cap)
         ))
     }
 }
 
 /// Brings some projects under a cap, as far as pins and their newest snapshots allow. Gives what to tell the user.
-pub fn squeeze(tallies: &mut [Tally], cap: u64, wishes: &Wishes) -> Result<Vec<String>> {
-    let goal = if wishes.headroom { cap / 10 * 9 } else { cap };
-    let mut standing: Vec<&mut Tally> = tallies.iter_mut().filter(|tally| tally.after > 0).collect();
-    let mut evicted: Vec<Evicted> = standing.iter().map(|_| Evicted::default()).collect();
+pub fn squeeze(tallies: &mut [Tally], cap: u64, options: &Options) -> Result<Vec<String>> {
+    // An automatic prune aims a tenth below the cap, so that the next one is not due at once.
+    let goal = if options.is_automatic { cap / 10 * 9 } else { cap };
+    // A store that takes nothing has just been removed.
+    let mut projects: Vec<&mut Tally> = tallies.iter_mut().filter(|tally| tally.after > 0).collect();
+    let mut evicted: Vec<Evicted> = projects.iter().map(|_| Evicted::default()).collect();
     for round in 0..ROUNDS {
-        let used: u64 = standing.iter().map(|tally| tally.after).sum();
+        let used: u64 = projects.iter().map(|tally| tally.after).sum();
         if used <= cap {
             break;
         }
-        let mut cuts = Vec::new();
-        let mut weights = Vec::new();
-        for tally in &mut standing {
-            let cut = tally.pending.take().map_or_else(|| Cut::new(&tally.store), Ok)?;
-            weights.push(cut.weigh()?);
-            cuts.push(cut);
+        let mut plans = Vec::new();
+        let mut estimates = Vec::new();
+        for tally in &mut projects {
+            let plan = tally.next_plan()?;
+            estimates.push(Estimate::of(&plan)?);
+            plans.push(plan);
         }
-        let offers: Vec<_> = weights.iter().map(|weighed| weighed.offer.clone()).collect();
-        let estimate: u64 = offers.iter().map(|offer| offer.size).sum();
-        // If removing what is dead should be enough, nothing else goes; and if it was not, a little more does.
-        let is_mostly_live = used.saturating_sub(estimate) * 20 < used;
-        let size = if is_mostly_live { used } else { estimate };
-        let mut shares = cap::choose(&offers, size.saturating_sub(goal));
-        // Headroom is not worth a turn or a last copy.
-        if cap::choose(&offers, size.saturating_sub(cap))
-            .iter()
-            .zip(&weights)
-            .all(|(share, weighed)| weighed.spares_all_that_matters(share))
-        {
-            shares.iter_mut().zip(&weights).for_each(|(share, weighed)| weighed.spare_all_that_matters(share));
-        }
+        let shares = choose_shares(&estimates, used, cap, goal);
+        // The first round is worth it even so, since it rewrites packs with less waste in them than retention does.
         let takes_nothing = shares.iter().all(|share| *share == Share::default());
         if takes_nothing && round > 0 {
             break;
         }
-        for (at, mut cut) in cuts.into_iter().enumerate() {
-            take(&mut cut, &shares[at], &weights[at], &mut evicted[at]);
-            standing[at].account(cut, Effort::Tight, wishes.dry_run)?;
+        for (at, mut plan) in plans.into_iter().enumerate() {
+            add_share(&mut plan, &shares[at], &estimates[at], &mut evicted[at]);
+            projects[at].carry_out(plan, Effort::Tight, options)?;
         }
+    }
+    if options.dry_run {
+        return Ok(Vec::new());
     }
 
     let mut sentences = Vec::new();
-    for (tally, evicted) in standing.iter().zip(evicted).filter(|_| !wishes.dry_run) {
+    for (tally, evicted) in projects.iter().zip(evicted) {
         let Some(sentence) = evicted.sentence(&tally.store.root.as_path().into(), cap) else { continue };
-        if wishes.headroom {
+        if options.is_automatic {
             usage::note_eviction(&tally.store, &sentence);
         }
         sentences.push(sentence);
@@ -92,18 +90,40 @@ pub fn squeeze(tallies: &mut [Tally], cap: u64, wishes: &Wishes) -> Result<Vec<S
     Ok(sentences)
 }
 
-/// Adds a project's share to its cut.
-fn take(cut: &mut Cut, share: &Share, weighed: &Weighed, evicted: &mut Evicted) {
-    cut.strip(&share.versions.iter().copied().collect(), &weighed.files);
-    evicted.last_copies.extend(share.versions.iter().filter_map(|id| weighed.last_copies.get(id)).cloned());
+/// What each project gives up, to get from `used` bytes down to `goal`, which is at most `cap`.
+fn choose_shares(estimates: &[Estimate], used: u64, cap: u64, goal: u64) -> Vec<Share> {
+    let offers: Vec<_> = estimates.iter().map(|estimate| estimate.offer.clone()).collect();
+    let live: u64 = offers.iter().map(|offer| offer.size).sum();
+    // Dead objects go anyway, so only the live ones count. But when under a twentieth is dead, it may be too thinly
+    // spread to be removed. Then it counts too, and a little more goes.
+    let is_mostly_live = used.saturating_sub(live) * 20 < used;
+    let size = if is_mostly_live { used } else { live };
+    let mut shares = cap::choose(&offers, size.saturating_sub(goal));
+    // If the cap itself can be met without losing a turn or a last copy, none is lost to get further below it.
+    let for_the_cap = cap::choose(&offers, size.saturating_sub(cap));
+    if for_the_cap.iter().zip(estimates).all(|(share, estimate)| estimate.is_harmless(share)) {
+        for (share, estimate) in shares.iter_mut().zip(estimates) {
+            estimate.make_harmless(share);
+        }
+    }
+    shares
+}
+
+/// Adds a project's share to its plan, and notes in `evicted` what the user may miss.
+fn add_share(plan: &mut PrunePlan, share: &Share, estimate: &Estimate, evicted: &mut Evicted) {
+    plan.strip(&share.versions.iter().copied().collect(), &estimate.files);
+    evicted.last_copies.extend(share.versions.iter().filter_map(|id| estimate.last_copies.get(id)).cloned());
 
     let chosen: HashSet<usize> = share.snapshots.iter().copied().collect();
-    let timeline = Timeline::outline(&cut.log.entries);
+    let timeline = Timeline::outline(&plan.log.entries);
     let going = retain::whole_units(&timeline, |at| chosen.contains(&at));
-    let units = retain::units(&timeline);
-    let is_a_row = |at: &usize| going[*at] && cut.kept[*at] && !cut.log.entries[*at].is_automatic();
-    evicted.turns += (0..going.len()).filter(is_a_row).map(|at| units[at]).collect::<HashSet<_>>().len();
-    for (kept, going) in cut.kept.iter_mut().zip(going) {
-        *kept &= !going;
+    let mut lost_turns = HashSet::default();
+    for (at, unit) in retain::units(&timeline).into_iter().enumerate() {
+        if going[at] && plan.kept[at] && !plan.log.entries[at].is_automatic() {
+            lost_turns.insert(unit);
+        }
     }
+    evicted.turns += lost_turns.len();
+    drop(timeline);
+    plan.drop_snapshots(&going);
 }

@@ -5,12 +5,14 @@ use foldhash::HashMap;
 /// Runs shorter than this are not looked for.
 const BLOCK: usize = 16;
 
-/// An object that others are spelled against.
+/// An object that others are stored as deltas against.
 pub struct Base<'a> {
     bytes: &'a [u8],
+    /// Where each of its blocks first occurs.
     blocks: HashMap<&'a [u8], usize>,
 }
 
+/// Writes a size, seven bits to a byte, the lowest first.
 fn varint(out: &mut Vec<u8>, mut value: usize) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
@@ -19,6 +21,7 @@ fn varint(out: &mut Vec<u8>, mut value: usize) {
     out.push(value as u8);
 }
 
+/// Writes instructions that add these very bytes.
 fn insert(out: &mut Vec<u8>, bytes: &[u8]) {
     for chunk in bytes.chunks(0x7f) {
         out.push(chunk.len() as u8);
@@ -26,8 +29,10 @@ fn insert(out: &mut Vec<u8>, bytes: &[u8]) {
     }
 }
 
+/// Writes instructions that copy a part of the base.
 fn copy(out: &mut Vec<u8>, start: usize, length: usize) {
     for offset in (start..start + length).step_by(0xffff) {
+        // A copy, with four bytes of offset and two of length.
         out.push(0x80 | 0x0f | 0x30);
         out.extend((offset as u32).to_le_bytes());
         out.extend(((start + length - offset).min(0xffff) as u16).to_le_bytes());
@@ -47,7 +52,9 @@ impl<'a> Base<'a> {
         let mut out = Vec::new();
         varint(&mut out, self.bytes.len());
         varint(&mut out, target.len());
-        let (mut done, mut at) = (0, 0);
+        // The instructions so far build `target[..done]`. A match is looked for at `at`, and then extended both ways.
+        let mut done = 0;
+        let mut at = 0;
         while let Some(block) = target.get(at..at + BLOCK) {
             let Some(&found) = self.blocks.get(block) else {
                 at += 1;

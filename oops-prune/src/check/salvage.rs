@@ -13,19 +13,24 @@ use oops_store::{Id, objects::Batch, sys};
 const HEADER: usize = 12;
 
 /// The most memory that one object may claim.
-const MOST: usize = 1 << 30;
+const LARGEST_OBJECT: usize = 1 << 30;
 
 /// Adds a pack's objects to a batch, from the first on and for as long as they can be read. Each
 /// gets the ID that its content has, so nothing damaged can pass for something else.
 pub fn salvage(path: &Path, batch: &Batch) -> io::Result<()> {
-    let Some(mut bytes) = sys::if_present(fs_err::read(path))?.filter(|bytes| bytes.len() > HEADER) else {
+    let Some(mut bytes) = sys::if_present(fs_err::read(path))? else { return Ok(()) };
+    if bytes.len() <= HEADER {
         return Ok(());
-    };
+    }
+    // The damage may be in the header itself.
     bytes[..8].copy_from_slice(b"PACK\0\0\0\x02");
     let Ok(pack) = File::from_data(bytes, path.into(), gix::hash::Kind::Sha1) else { return Ok(()) };
-    let pack = pack.with_alloc_limit_bytes(Some(MOST));
-    let (mut offsets, mut offset, mut content) = (HashMap::default(), HEADER as u64, Vec::new());
-    while let Some(entry) = pack.entry(offset).ok().filter(|_| offset < pack.pack_end() as u64) {
+    let pack = pack.with_alloc_limit_bytes(Some(LARGEST_OBJECT));
+    let mut offsets = HashMap::default();
+    let mut offset = HEADER as u64;
+    let mut content = Vec::new();
+    while offset < pack.pack_end() as u64 {
+        let Ok(entry) = pack.entry(offset) else { break };
         let base = |id: &gix::oid, _: &mut Vec<u8>| {
             let offset = Id::from_bytes(id.as_bytes()).and_then(|id| offsets.get(&id));
             Ok(offset.and_then(|offset| pack.entry(*offset).ok()).map(ResolvedBase::InPack))

@@ -93,46 +93,58 @@ pub enum Action {
     Clean,
 }
 
-/// Flags that mean something with some actions only. Ignoring `-n` would do the thing for real.
-const BELONGS: &[(&str, &[&str])] = &[
-    ("--backend", &["a command"]),
-    ("--porcelain", &["--diff"]),
-    ("--patch", &["--diff"]),
-    ("-z", &["--diff"]),
-    ("--dry-run", &["--commit", "--discard"]),
-    ("--overwrite", &["--commit", "--discard"]),
-    ("--all", &["--status"]),
-];
+/// The flags that choose an action. With none of them, a command is run.
+const VERBS: [&str; 5] = ["--diff", "--commit", "--discard", "--status", "--clean"];
+
+/// Refuses a flag that means nothing with the action given. To ignore `-n` would be to do the thing for real.
+fn require_fitting_flags(args: &Args) -> Result<()> {
+    /// Each flag, and the actions that take it.
+    const TAKEN_BY: &[(&str, &[&str])] = &[
+        ("--porcelain", &["--diff"]),
+        ("--patch", &["--diff"]),
+        ("-z", &["--diff"]),
+        ("--dry-run", &["--commit", "--discard"]),
+        ("--overwrite", &["--commit", "--discard"]),
+        ("--all", &["--status"]),
+    ];
+    if args.has("--backend") && VERBS.iter().any(|verb| args.has(verb)) {
+        return Err(Error::usage("--backend goes with a command"));
+    }
+    for (flag, verbs) in TAKEN_BY {
+        if args.has(flag) && !verbs.iter().any(|verb| args.has(verb)) {
+            return Err(Error::usage(format!("{flag} goes with {}", verbs.join(" or "))));
+        }
+    }
+    args.one_of(&["--porcelain", "--patch"])?;
+    if args.has("-z") && !args.has("--porcelain") {
+        return Err(Error::usage("-z goes with --porcelain"));
+    }
+    Ok(())
+}
 
 impl Action {
     /// Checks that the flags and operands fit together.
     pub fn of(args: &Args) -> Result<Action> {
-        let verb = args.one_of(&["--diff", "--commit", "--discard", "--status", "--clean"])?;
-        for (name, verbs) in BELONGS {
-            if args.has(name) && !verbs.contains(&verb.unwrap_or("a command")) {
-                return Err(Error::usage(format!("{name} goes with {}", verbs.join(" or "))));
-            }
-        }
-        args.one_of(&["--porcelain", "--patch"])?;
-        if args.has("-z") && !args.has("--porcelain") {
-            return Err(Error::usage("-z goes with --porcelain"));
-        }
+        let verb = args.one_of(&VERBS)?;
+        require_fitting_flags(args)?;
         let Some(verb) = verb else { return Job::of(args).map(Action::Run) };
-        if !matches!(verb, "--diff" | "--commit") && args.operands.len() + args.rest.len() > 0 {
-            let hint = if verb == "--discard" { "; commit the paths to keep, then discard the rest" } else { "" };
+        let action = match verb {
+            "--diff" => Action::Diff,
+            "--commit" => Action::Commit,
+            "--discard" => Action::Discard,
+            "--status" => Action::Status,
+            _ => Action::Clean,
+        };
+        let has_paths = !args.operands.is_empty() || !args.rest.is_empty();
+        if has_paths && !matches!(action, Action::Diff | Action::Commit) {
+            let hint = if action == Action::Discard { "; commit the paths to keep, then discard the rest" } else { "" };
             return Err(Error::usage(format!("{verb} takes no paths{hint}")));
         }
         args.at_most(0, "paths go after --")?;
         if args.rest.iter().any(|path| path.is_empty()) {
             return Err(Error::usage("a path is empty; `.` names the whole directory"));
         }
-        Ok(match verb {
-            "--diff" => Action::Diff,
-            "--commit" => Action::Commit,
-            "--discard" => Action::Discard,
-            "--status" => Action::Status,
-            _ => Action::Clean,
-        })
+        Ok(action)
     }
 }
 

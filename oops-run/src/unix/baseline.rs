@@ -9,9 +9,10 @@ use std::{
 };
 
 use oops_common::{name::Name, record::is_default};
+use oops_store::key;
 use serde::{Deserialize, Serialize};
 
-use super::files::{Change, Entry, Pair, Stamp, ancestors};
+use super::files::{Change, FileInfo, Pair, Stamp, is_dir};
 
 /// What is known about one path.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,15 +33,22 @@ struct Base {
 }
 
 impl Base {
-    fn still_holds(&self, real: Option<Entry>) -> bool {
-        !self.raced
-            && self.real.zip(real).map_or(self.real.is_none() && real.is_none(), |(then, now)| then.fits(now.stamp()))
+    /// Whether the real entry, which is `real` now, is certainly the one that the command saw.
+    fn still_holds(&self, real: Option<FileInfo>) -> bool {
+        if self.raced {
+            return false;
+        }
+        match (self.real, real) {
+            (Some(then), Some(now)) => then.fits(now.stamp()),
+            (None, None) => true,
+            _ => false,
+        }
     }
 }
 
 /// What to do about a difference between a real file and the layer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Resolution {
     /// Only the sandbox changed it.
     Apply,
     /// Only the real file changed.
@@ -50,55 +58,63 @@ pub enum Verdict {
 }
 
 /// The base of every path that the sandbox has taken over.
-#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(from = "Vec<(Name, Base)>")]
-pub struct Baseline(#[serde(serialize_with = "as_list")] BTreeMap<Name, Base>);
+pub struct Baseline {
+    bases: BTreeMap<Name, Base>,
+}
 
-/// JSON keys are text, and paths are not.
-fn as_list<S: serde::Serializer>(map: &BTreeMap<Name, Base>, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(map)
+/// It is stored as a list of pairs, since the keys of a JSON object are text, and paths need not be.
+impl Serialize for Baseline {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(&self.bases)
+    }
 }
 
 impl From<Vec<(Name, Base)>> for Baseline {
     fn from(list: Vec<(Name, Base)>) -> Baseline {
-        Baseline(list.into_iter().collect())
+        Baseline { bases: list.into_iter().collect() }
     }
 }
 
 impl Baseline {
     /// The baseline of real entries that have just been cloned.
-    pub fn of<'a>(entries: impl Iterator<Item = (&'a Name, Entry)>) -> Baseline {
-        let base = |entry: Entry| Base { real: Some(entry.stamp()), ..Base::default() };
-        Baseline(
-            entries.filter(|(_, entry)| !entry.is_dir()).map(|(path, entry)| (path.clone(), base(entry))).collect(),
-        )
+    pub fn of<'a>(entries: impl Iterator<Item = (&'a Name, FileInfo)>) -> Baseline {
+        let base = |info: FileInfo| Base { real: Some(info.stamp()), ..Base::default() };
+        let files = entries.filter(|(_, info)| !info.is_dir());
+        Baseline { bases: files.map(|(path, info)| (path.clone(), base(info))).collect() }
     }
 
     /// Whether a real file is certainly the one that was cloned.
-    pub fn vouches_for(&self, path: &[u8], real: Option<Entry>) -> bool {
-        real.is_some_and(|real| self.0.get(path).is_some_and(|base| base.real == Some(real.stamp())))
+    pub fn vouches_for(&self, path: &[u8], real: Option<FileInfo>) -> bool {
+        real.is_some_and(|real| self.bases.get(path).is_some_and(|base| base.real == Some(real.stamp())))
     }
 
     /// Whether the layer's file is a mere copy of a real one that has changed since.
     pub fn is_stale_copy(&self, pair: &Pair) -> bool {
-        let copy = pair.new.filter(|new| !new.is_dir() && !new.is_linked()).map(|new| new.stamp());
-        copy.is_some() && self.0.get(&pair.path).is_some_and(|base| base.copy == copy && !base.still_holds(pair.old))
+        let Some(copy) = pair.new.filter(|new| !new.is_dir() && !new.is_linked()) else { return false };
+        self.bases.get(&pair.path).is_some_and(|base| base.copy == Some(copy.stamp()) && !base.still_holds(pair.old))
     }
 
     /// Notes that the two sides are alike at a path, one having just been copied to the other.
-    pub fn copied(&mut self, path: &Name, real: Option<Entry>, copy: Option<Entry>) {
-        let base = self.0.entry(path.clone()).or_default();
-        (base.real, base.copy) = (real.map(|real| real.stamp()), copy.map(|copy| copy.stamp()));
+    pub fn copied(&mut self, path: &Name, real: Option<FileInfo>, copy: Option<FileInfo>) {
+        let base = self.bases.entry(path.clone()).or_default();
+        base.real = real.map(|real| real.stamp());
+        base.copy = copy.map(|copy| copy.stamp());
         base.raced = false;
     }
 
     pub fn forget(&mut self, path: &[u8]) {
-        self.0.remove(path);
+        self.bases.remove(path);
     }
 
+    /// A path's base. Under a directory whose entries are all listed, a path with no base of its own was not there.
     fn get(&self, path: &[u8]) -> Option<Base> {
-        let hidden = || ancestors(path).any(|dir| self.0.get(dir).is_some_and(|base| base.hides));
-        self.0.get(path).copied().or_else(|| hidden().then(Base::default))
+        if let Some(base) = self.bases.get(path) {
+            return Some(*base);
+        }
+        let was_absent = key::ancestors(path).any(|dir| self.bases.get(dir).is_some_and(|base| base.hides));
+        was_absent.then(Base::default)
     }
 
     /// The baseline after a run that took the nanoseconds `during`. A path keeps its first base.
@@ -108,13 +124,16 @@ impl Baseline {
         during: RangeInclusive<i128>,
         mut same_content: impl FnMut(&Pair) -> Result<bool, E>,
     ) -> Result<Baseline, E> {
-        let (mut bases, moved) = (Vec::with_capacity(pairs.len()), moved_dirs(pairs, &during));
+        let moved = moved_dirs(pairs, &during);
+        let was_moved_here = |pair: &Pair| {
+            pair.old.is_some()
+                && (moved.contains(&pair.path[..]) || key::ancestors(&pair.path).any(|dir| moved.contains(dir)))
+        };
+        let mut bases = Vec::with_capacity(pairs.len());
         for pair in pairs {
             let mut base = self.get(&pair.path).unwrap_or_else(|| Base {
                 real: pair.old.map(|real| real.stamp()),
-                raced: was_written(pair, &during)
-                    || pair.old.is_some()
-                        && ancestors(&pair.path).chain([&pair.path[..]]).any(|dir| moved.contains(dir)),
+                raced: was_written(pair, &during) || was_moved_here(pair),
                 ..Base::default()
             });
             base.hides = pair.hides;
@@ -128,83 +147,93 @@ impl Baseline {
     }
 
     /// Judges each change. `begun` says that a commit has already been at work on a path.
-    pub fn judge(&self, changes: &[Change], begun: impl Fn(&Change) -> bool) -> Vec<Verdict> {
-        let mut verdicts: Vec<_> = changes.iter().map(|change| self.judge_alone(change, begun(change))).collect();
-        if !verdicts.contains(&Verdict::Skip) {
-            return verdicts;
+    pub fn judge(&self, changes: &[Change], begun: impl Fn(&Change) -> bool) -> Vec<Resolution> {
+        let mut resolutions: Vec<_> = changes.iter().map(|change| self.judge_alone(change, &begun)).collect();
+        if !resolutions.contains(&Resolution::Skip) {
+            return resolutions;
         }
         // A later real change cannot stand if it is in a directory that the sandbox removes, or if
         // it removed a directory that the sandbox writes in.
         let index: HashMap<&[u8], usize> =
             changes.iter().enumerate().map(|(n, change)| (&change.path[..], n)).collect();
-        let is_dir = |entry: Option<Entry>| entry.is_some_and(|entry| entry.is_dir());
         for (inner, change) in changes.iter().enumerate() {
-            for &outer in ancestors(&change.path).filter_map(|dir| index.get(dir)) {
-                match [outer, inner].map(|n| verdicts[n] == Verdict::Skip) {
-                    [false, true] if !is_dir(changes[outer].new) => verdicts[inner] = Verdict::Conflict,
-                    [true, false] if !is_dir(changes[outer].old) => verdicts[outer] = Verdict::Conflict,
-                    _ => {}
+            for &outer in key::ancestors(&change.path).filter_map(|dir| index.get(dir)) {
+                let skips_outer = resolutions[outer] == Resolution::Skip;
+                let skips_inner = resolutions[inner] == Resolution::Skip;
+                if skips_inner && !skips_outer && !is_dir(changes[outer].new) {
+                    resolutions[inner] = Resolution::Conflict;
+                } else if skips_outer && !skips_inner && !is_dir(changes[outer].old) {
+                    resolutions[outer] = Resolution::Conflict;
                 }
             }
         }
-        verdicts
+        resolutions
     }
 
-    fn judge_alone(&self, change: &Change, begun: bool) -> Verdict {
+    fn judge_alone(&self, change: &Change, begun: impl Fn(&Change) -> bool) -> Resolution {
+        let begun = begun(change);
+        // Of a path with no base nothing is known, so its real file is never taken for unchanged.
         let base = self.get(&change.path).unwrap_or(Base { raced: true, ..Base::default() });
+        // Whether the command has not changed this path itself.
         let left_alone = match change.new {
             None => base.real.is_none() && !base.raced,
             Some(new) => base.copy.is_some_and(|copy| copy == new.stamp()),
         };
         if base.still_holds(change.old) {
-            Verdict::Apply
+            Resolution::Apply
         } else if left_alone {
-            Verdict::Skip
+            Resolution::Skip
         } else if begun && change.same_content && change.new.is_some_and(|new| new.is_linked()) {
-            // Its other names may still be to make.
-            Verdict::Apply
+            // The killed commit may not have made the file's other hard links yet.
+            Resolution::Apply
         } else if !change.visible {
-            Verdict::Skip
+            Resolution::Skip
         } else if begun && (change.same_content || change.old.is_none_or(|real| real.is_dir())) {
             // These are the states that a commit passes through, and none holds bytes to lose.
-            Verdict::Apply
+            Resolution::Apply
         } else {
-            Verdict::Conflict
+            Resolution::Conflict
         }
     }
 }
 
-/// Whether a real file was written at some time, or a real directory got a mode that the layer's lacks.
+/// Whether a real file was written during a run, or a real directory got a mode then that the layer's lacks.
 fn was_written(pair: &Pair, during: &RangeInclusive<i128>) -> bool {
-    let new_mode =
-        |real: Entry| real.ctime != real.mtime && pair.new.is_some_and(|new| new.is_dir() && new.mode != real.mode);
-    pair.old.is_some_and(|real| during.contains(&real.ctime) && (!real.is_dir() || new_mode(real)))
+    let Some(real) = pair.old.filter(|real| during.contains(&real.ctime)) else { return false };
+    if !real.is_dir() {
+        return true;
+    }
+    // A new entry in a directory sets both of its times, and a `chmod` only the ctime.
+    real.ctime != real.mtime && pair.new.is_some_and(|new| new.is_dir() && new.mode != real.mode)
 }
 
-/// The real directories that may have been moved to their place at some time. That changes their own ctime and their
-/// parent's mtime, and nothing in them. Where the layer hides nothing, one that has merely gained an entry is let pass.
+/// The real directories that may have been moved to their place during a run. A move changes their own ctime and their
+/// parent's mtime, and nothing in them. A directory that has merely gained an entry can look the same, except that its
+/// two times are equal. Such a one counts only if the layer hides what it holds.
 fn moved_dirs<'a>(pairs: &'a [Pair], during: &RangeInclusive<i128>) -> HashSet<&'a [u8]> {
-    let dirs = pairs.iter().filter_map(|pair| Some((pair, pair.old.filter(Entry::is_dir)?)));
-    let written: HashSet<&[u8]> =
-        dirs.clone().filter(|(_, real)| during.contains(&real.mtime)).map(|(pair, _)| &pair.path[..]).collect();
-    let moved = dirs.filter(|(pair, real)| {
-        let in_written = ancestors(&pair.path).next().is_some_and(|parent| written.contains(parent));
-        in_written && during.contains(&real.ctime) && (pair.hides || real.ctime != real.mtime)
-    });
-    moved.map(|(pair, _)| &pair.path[..]).collect()
+    let has_new_entry = |pair: &&Pair| pair.old.is_some_and(|real| real.is_dir() && during.contains(&real.mtime));
+    let written: HashSet<&[u8]> = pairs.iter().filter(has_new_entry).map(|pair| &pair.path[..]).collect();
+    let mut moved = HashSet::new();
+    for pair in pairs {
+        let Some(real) = pair.old.filter(FileInfo::is_dir) else { continue };
+        let is_in_written = key::ancestors(&pair.path).next().is_some_and(|parent| written.contains(parent));
+        if is_in_written && during.contains(&real.ctime) && (pair.hides || real.ctime != real.mtime) {
+            moved.insert(&pair.path[..]);
+        }
+    }
+    moved
 }
 
 #[cfg(test)]
 mod tests {
     use rustix::fs::{FileType, Mode};
 
-    use super::{Verdict::*, *};
+    use super::{Resolution::*, *};
 
-    fn file(time: i128) -> Option<Entry> {
-        let (kind, mode) = (FileType::RegularFile, Mode::RUSR);
-        Some(Entry {
-            kind,
-            mode,
+    fn file(time: i128) -> Option<FileInfo> {
+        Some(FileInfo {
+            kind: FileType::RegularFile,
+            mode: Mode::RUSR,
             uid: 0,
             gid: 0,
             size: 1,
@@ -217,15 +246,16 @@ mod tests {
         })
     }
 
-    fn dir() -> Option<Entry> {
-        file(0).map(|entry| Entry { kind: FileType::Directory, ..entry })
+    fn dir() -> Option<FileInfo> {
+        file(0).map(|entry| FileInfo { kind: FileType::Directory, ..entry })
     }
 
-    type Row = (&'static str, Option<Entry>, Option<Entry>);
+    type Row = (&'static str, Option<FileInfo>, Option<FileInfo>);
 
     /// Real and layer entries at the end of a run from time 10 to 20, then at the commit.
-    fn judge(then: &[Row], now: &[Row], begun: bool) -> Vec<Verdict> {
-        let pair = |&(path, old, new): &Row| Pair { path: path.into(), old, new, hides: new != dir(), sealed: false };
+    fn judge(then: &[Row], now: &[Row], begun: bool) -> Vec<Resolution> {
+        let pair =
+            |&(path, old, new): &Row| Pair { path: path.into(), old, new, hides: new != dir(), unreadable: false };
         let change =
             |&(path, old, new): &Row| Change { path: path.into(), old, new, same_content: false, visible: true };
         let pairs: Vec<_> = then.iter().map(pair).collect();
@@ -235,7 +265,7 @@ mod tests {
 
     #[test]
     fn a_path_conflicts_when_both_sides_changed_it() {
-        for (real_then, layer, real_now, verdict) in [
+        for (real_then, layer, real_now, resolution) in [
             (file(1), file(15), file(1), Apply),
             (file(1), None, file(1), Apply),
             (None, file(15), None, Apply),
@@ -249,7 +279,7 @@ mod tests {
             (file(1), file(1), None, Skip),
         ] {
             let found = judge(&[("a", real_then, layer)], &[("a", real_now, layer)], false);
-            assert_eq!(found, [verdict], "{real_then:?} {layer:?} {real_now:?}");
+            assert_eq!(found, [resolution], "{real_then:?} {layer:?} {real_now:?}");
         }
     }
 

@@ -19,7 +19,7 @@ use rustix::{
     process::{self, Resource, Rlimit, WaitOptions},
 };
 
-use crate::Status;
+use crate::exit::Status;
 
 const PASSED_ON: [c_int; 7] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM];
 
@@ -29,8 +29,9 @@ static CHILD: AtomicI32 = AtomicI32::new(0);
 static EARLY: AtomicI32 = AtomicI32::new(0);
 
 extern "C" fn pass_on(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+    let child = CHILD.load(SeqCst);
     // SAFETY: the kernel gives a handler with SA_SIGINFO a valid `siginfo_t`.
-    let (child, sender) = (CHILD.load(SeqCst), unsafe { (*info).si_pid() });
+    let sender = unsafe { (*info).si_pid() };
     let from_keyboard = sender == 0 && matches!(signal, SIGINT | SIGQUIT);
     if child == 0 {
         EARLY.store(signal, SeqCst);
@@ -47,13 +48,15 @@ fn handle(signal: c_int, handler: libc::sighandler_t) {
         let mut action: libc::sigaction = mem::zeroed();
         libc::sigaction(signal, ptr::null(), &mut action);
         if action.sa_sigaction != libc::SIG_IGN {
-            (action.sa_sigaction, action.sa_flags) = (handler, libc::SA_SIGINFO | libc::SA_RESTART);
+            action.sa_sigaction = handler;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
             libc::sigaction(signal, &action, ptr::null_mut());
         }
     }
 }
 
-/// Runs a command to its end. An error means that it did not start.
+/// Runs a command to its end. The outer error means that it did not start, and the inner one that it could not be
+/// waited for.
 pub fn run(command: &mut Command) -> io::Result<io::Result<ExitStatus>> {
     // SAFETY: this sets no handler. Were SIGCHLD ignored, the command's status would be lost.
     unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
@@ -66,9 +69,13 @@ pub fn run(command: &mut Command) -> io::Result<io::Result<ExitStatus>> {
         let follow = || Ok(process::set_parent_process_death_signal(Some(process::Signal::KILL))?);
         std::os::unix::process::CommandExt::pre_exec(command, follow);
     }
-    PASSED_ON.into_iter().for_each(|signal| handle(signal, pass_on as *const () as libc::sighandler_t));
+    for signal in PASSED_ON {
+        handle(signal, pass_on as *const () as libc::sighandler_t);
+    }
     let ended = command.spawn().map(|child| wait(child.id() as i32));
-    PASSED_ON.into_iter().for_each(|signal| handle(signal, libc::SIG_DFL));
+    for signal in PASSED_ON {
+        handle(signal, libc::SIG_DFL);
+    }
     ended
 }
 
@@ -91,7 +98,9 @@ pub fn has_stragglers() -> bool {
     loop {
         match process::wait(WaitOptions::NOHANG) {
             Ok(Some(_)) => {}
-            running => return running.is_ok(),
+            Ok(None) => return true,
+            // There is no child left.
+            Err(_) => return false,
         }
     }
 }

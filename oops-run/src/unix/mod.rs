@@ -7,19 +7,22 @@
 mod backend;
 mod baseline;
 mod child;
+mod diff;
 mod files;
+mod layout;
 mod patch;
 mod report;
 mod sandbox;
+mod selection;
+mod state;
+mod tell;
 mod timeline;
 mod trash;
 mod verbs;
 
-use std::fmt::Display;
+use oops_common::{Exit, Result, cli::Args};
 
-use oops_common::{Exit, Result, cli::Args, term};
-
-use crate::{Status, TOOL, cli::Action};
+use crate::{cli::Action, exit::Status};
 
 /// Does what the command line asks for.
 pub fn act(action: Action, args: &Args) -> Result<Status> {
@@ -29,12 +32,10 @@ pub fn act(action: Action, args: &Args) -> Result<Status> {
         Action::Commit => verbs::commit(args)?,
         Action::Discard => verbs::discard(args)?,
         Action::Status => verbs::status(args)?,
-        Action::Clean => trash::empty(&sandbox::home()?).map(|()| Exit::Done)?,
+        Action::Clean => {
+            trash::empty(&layout::home()?)?;
+            Exit::Done
+        }
     };
     Ok(exit.into())
-}
-
-/// Tells the user something, under the tool's name.
-fn tell(message: impl Display) {
-    term::say(format!("{}: {message}", TOOL.name));
 }

@@ -8,164 +8,233 @@ use oops_common::{
     record::{self, Op, Record},
     term::{self, Color, Paint, Style},
 };
+use oops_store::key;
+use rustix::fs::FileType;
 
-use super::files::{self, Change, Entry, ancestors};
+use super::files::{self, Change, FileInfo, is_dir};
+
+/// With more changes than this in a new directory, people see them as one line.
+const MOST_IN_NEW_DIR: usize = 20;
+
+/// The changes of one kind, which are listed together.
+struct Group {
+    op: Op,
+    /// What stands for them with `--porcelain`.
+    letter: u8,
+    title: &'static str,
+    color: Color,
+}
+
+const GROUPS: [Group; 3] = [
+    Group { op: Op::Create, letter: b'A', title: "Created", color: Color::Green },
+    Group { op: Op::Overwrite, letter: b'M', title: "Modified", color: Color::Yellow },
+    Group { op: Op::Delete, letter: b'D', title: "Deleted", color: Color::Red },
+];
 
 /// One line of a diff.
 #[derive(Debug, PartialEq, Eq)]
-struct Row {
+struct Item {
     op: Op,
     /// A directory's ends in `/`.
     path: Name,
-    /// What there is to add for people.
+    /// What there is to add for people, such as `mode 644 to 755`.
     detail: String,
     conflict: bool,
-    /// The `.git` or the new directory that it lies in. People see a crowd in there as one line.
-    crowd: Option<Name>,
+    /// The outermost `.git` or new directory that it lies in. Many items in there are folded into one line.
+    folds_into: Option<Name>,
 }
 
-/// How many lines of a new directory are too many to read.
-const CROWD: usize = 20;
-
-impl Row {
-    /// Some rows of one crowd as lines of text.
-    fn lines(rows: &[&Row], paint: Paint, color: Color) -> Vec<String> {
-        let note = |text: &str| format!("  {}", paint.with(Style::new().dimmed(), format!("({text})")));
-        if let Some(dir) = rows[0].crowd.as_ref().filter(|dir| rows.len() > if is_git(dir) { 1 } else { CROWD }) {
-            return vec![paint.with(color, format!("{dir}/…")) + &note(&term::count(rows.len(), "path"))];
+impl Item {
+    fn new(op: Op, path: &[u8], info: &FileInfo) -> Item {
+        let mut path = files::shown(path);
+        if info.is_dir() {
+            path.0.push(b'/');
         }
-        let line = |row: &&Row| {
-            let mut line = paint.with(color, &row.path);
-            line.extend((!row.detail.is_empty()).then(|| note(&row.detail)));
-            line.extend(
-                row.conflict.then(|| paint.with(Color::Red.bold(), "  conflict: changed outside the sandbox too")),
-            );
-            line
-        };
-        rows.iter().map(line).collect()
+        Item { op, path, detail: String::new(), conflict: false, folds_into: None }
+    }
+
+    fn text(&self, paint: Paint, color: Color) -> String {
+        let mut text = paint.with(color, &self.path);
+        if !self.detail.is_empty() {
+            text += &aside(&self.detail, paint);
+        }
+        if self.conflict {
+            text += &paint.with(Color::Red.bold(), "  conflict: changed outside the sandbox too");
+        }
+        text
     }
 }
 
+fn aside(text: &str, paint: Paint) -> String {
+    format!("  {}", paint.with(Style::new().dimmed(), format!("({text})")))
+}
+
+/// The lines of text for some items that all fold into the same directory, or into none.
+fn folded(items: &[&Item], paint: Paint, color: Color) -> Vec<String> {
+    if let Some(dir) = &items[0].folds_into {
+        let most = if is_git(dir) { 1 } else { MOST_IN_NEW_DIR };
+        if items.len() > most {
+            return vec![paint.with(color, format!("{dir}/…")) + &aside(&term::count(items.len(), "path"), paint)];
+        }
+    }
+    items.iter().map(|item| item.text(paint, color)).collect()
+}
+
 fn is_git(dir: &[u8]) -> bool {
-    dir == b".git" || dir.ends_with(b"/.git")
+    key::base(dir) == b".git"
+}
+
+/// What some changes do to directories.
+#[derive(Default)]
+struct Dirs<'a> {
+    created: HashSet<&'a [u8]>,
+    deleted: HashSet<&'a [u8]>,
+    /// Those with a change right in them.
+    changed_inside: HashSet<&'a [u8]>,
+}
+
+impl<'a> Dirs<'a> {
+    fn of(changes: &'a [Change]) -> Dirs<'a> {
+        let mut dirs = Dirs::default();
+        for change in changes.iter().filter(|change| change.visible) {
+            dirs.changed_inside.extend(key::ancestors(&change.path).next());
+            if is_dir(change.old) && !is_dir(change.new) {
+                dirs.deleted.insert(&change.path);
+            } else if !is_dir(change.old) && is_dir(change.new) && !change.path.is_empty() {
+                dirs.created.insert(&change.path);
+            }
+        }
+        dirs
+    }
+
+    /// Gives the item for a path the directory that it folds into. A conflict always gets a line of its own.
+    fn fold(&self, mut item: Item, path: &[u8]) -> Item {
+        if !item.conflict {
+            let outermost = key::ancestors(path).filter(|dir| is_git(dir) || self.created.contains(dir)).last();
+            item.folds_into = outermost.map(Name::from);
+        }
+        item
+    }
 }
 
 /// The lines of a diff, sorted by path. A deleted directory stands for all that it held, and a
 /// created one shows only when nothing in it does.
 #[derive(Debug)]
-pub struct Report(Vec<Row>);
-
-const GROUPS: [(Op, char, &str, Color); 3] = [
-    (Op::Create, 'A', "Created", Color::Green),
-    (Op::Overwrite, 'M', "Modified", Color::Yellow),
-    (Op::Delete, 'D', "Deleted", Color::Red),
-];
+pub struct Report {
+    items: Vec<Item>,
+}
 
 impl Report {
     /// `changes` and `conflicts` are sorted by path.
     pub fn new(changes: &[Change], conflicts: &[Name]) -> Report {
-        let is_dir = |entry: Option<Entry>| entry.is_some_and(|entry| entry.is_dir());
-        let visible = || changes.iter().filter(|change| change.visible);
-        let filled: HashSet<&[u8]> = visible().filter_map(|change| ancestors(&change.path).next()).collect();
-        let deletes_dir = |change: &&Change| is_dir(change.old) && !is_dir(change.new);
-        let deleted: HashSet<&[u8]> = visible().filter(deletes_dir).map(|change| &change.path[..]).collect();
-        let creates_dir = |change: &&Change| !is_dir(change.old) && is_dir(change.new) && !change.path.is_empty();
-        let created: HashSet<&[u8]> = visible().filter(creates_dir).map(|change| &change.path[..]).collect();
-        let mut rows = Vec::new();
-        for change in visible().filter(|change| !ancestors(&change.path).any(|dir| deleted.contains(dir))) {
-            let conflict = conflicts.binary_search(&change.path).is_ok();
-            let crowd =
-                ancestors(&change.path).filter(|dir| !conflict && (is_git(dir) || created.contains(dir))).last();
-            let row = |op, entry: Entry, detail| {
-                let slash = if entry.is_dir() { &b"/"[..] } else { b"" };
-                Row {
-                    op,
-                    path: Name([&files::shown(&change.path), slash].concat()),
-                    detail,
-                    conflict,
-                    crowd: crowd.map(Name::from),
-                }
-            };
-            if let Some((old, new)) = change.old.zip(change.new).filter(|(old, new)| old.is_dir() == new.is_dir()) {
-                rows.push(row(Op::Overwrite, new, describe(&old, &new)));
+        let dirs = Dirs::of(changes);
+        let mut items = Vec::new();
+        for change in changes {
+            let path = &change.path;
+            if !change.visible || key::ancestors(path).any(|dir| dirs.deleted.contains(dir)) {
+                continue;
+            }
+            let conflict = conflicts.binary_search(path).is_ok();
+            if let Some((old, new)) = change.old.zip(change.new)
+                && old.is_dir() == new.is_dir()
+            {
+                let item = Item { detail: describe(&old, &new), conflict, ..Item::new(Op::Overwrite, path, &new) };
+                items.push(dirs.fold(item, path));
                 continue;
             }
             if let Some(old) = change.old {
-                let held = under(changes, |change| &change.path, &change.path).iter();
-                let files = held.filter(|change| change.old.is_some_and(|old| !old.is_dir())).count();
-                let mut row = row(Op::Delete, old, if files > 0 { term::count(files, "file") } else { String::new() });
-                if !under(conflicts, |path| path, &change.path).is_empty() {
-                    (row.conflict, row.crowd) = (true, None);
-                }
-                rows.push(row);
+                let inside = under(changes, |change| &change.path, path);
+                let files = inside.iter().filter(|change| change.old.is_some_and(|old| !old.is_dir())).count();
+                let detail = if files > 0 { term::count(files, "file") } else { String::new() };
+                let conflict = conflict || !under(conflicts, |path| path, path).is_empty();
+                items.push(dirs.fold(Item { detail, conflict, ..Item::new(Op::Delete, path, &old) }, path));
             }
-            if let Some(new) = change.new.filter(|new| conflict || !new.is_dir() || !filled.contains(&change.path[..]))
+            if let Some(new) = change.new
+                && (conflict || !new.is_dir() || !dirs.changed_inside.contains(&path[..]))
             {
-                rows.push(row(Op::Create, new, String::new()));
+                items.push(dirs.fold(Item { conflict, ..Item::new(Op::Create, path, &new) }, path));
             }
         }
-        rows.sort_by(|a, b| a.path.cmp(&b.path));
-        Report(rows)
+        items.sort_by(|a, b| a.path.cmp(&b.path));
+        Report { items }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.items.is_empty()
     }
 
     /// Such as `2 created, 1 deleted`.
     pub fn totals(&self) -> String {
-        let total = |(op, _, title, _): (Op, char, &str, Color)| {
-            let count = self.0.iter().filter(|row| row.op == op).count();
-            (count > 0).then(|| format!("{count} {}", title.to_lowercase()))
-        };
-        let totals: Vec<_> = GROUPS.into_iter().filter_map(total).collect();
+        let mut totals = Vec::new();
+        for group in GROUPS {
+            let count = self.items.iter().filter(|item| item.op == group.op).count();
+            if count > 0 {
+                totals.push(format!("{count} {}", group.title.to_lowercase()));
+            }
+        }
         if totals.is_empty() { "no changes".into() } else { totals.join(", ") }
     }
 
     /// The groups, each cut at `most` lines.
     pub fn groups(&self, paint: Paint, most: usize) -> String {
         let mut text = String::new();
-        for (op, _, title, color) in GROUPS {
-            let rows: Vec<_> = self.0.iter().filter(|row| row.op == op).collect();
-            if rows.is_empty() {
+        for Group { op, title, color, .. } in GROUPS {
+            let items: Vec<_> = self.items.iter().filter(|item| item.op == op).collect();
+            if items.is_empty() {
                 continue;
             }
             let _ = writeln!(text, "{}", paint.with(color.bold(), title));
-            let crowds = rows.chunk_by(|a, b| a.crowd == b.crowd);
-            let lines: Vec<_> = crowds.flat_map(|rows| Row::lines(rows, paint, color)).collect();
-            text.extend(lines.iter().take(most).map(|line| format!("  {line}\n")));
-            if lines.len() > most {
-                let _ = writeln!(text, "  and {} more", lines.len() - most);
+            let runs = items.chunk_by(|a, b| a.folds_into == b.folds_into);
+            for line in term::first_lines(runs.flat_map(|run| folded(run, paint, color)), most) {
+                let _ = writeln!(text, "  {line}");
             }
         }
         text
     }
 
-    /// `A path` and the like, ended by newlines or else by NULs.
-    pub fn porcelain(&self, nul: bool) -> Vec<u8> {
+    /// `A path` and the like, one for each line of the diff.
+    pub fn porcelain(&self, ending: Ending) -> Vec<u8> {
         let mut bytes = Vec::new();
-        for row in &self.0 {
-            bytes.extend(GROUPS.iter().filter(|group| group.0 == row.op).flat_map(|group| [group.1 as u8, b' ']));
-            bytes.extend(if nul { row.path.to_vec() } else { quote(&row.path).into_bytes() });
-            bytes.push(if nul { 0 } else { b'\n' });
+        for item in &self.items {
+            if let Some(group) = GROUPS.iter().find(|group| group.op == item.op) {
+                bytes.extend([group.letter, b' ']);
+            }
+            match ending {
+                Ending::Newline => {
+                    bytes.extend(quote_like_git(&item.path).bytes());
+                    bytes.push(b'\n');
+                }
+                Ending::Nul => {
+                    bytes.extend_from_slice(&item.path);
+                    bytes.push(0);
+                }
+            }
         }
         bytes
     }
 
     /// A `change` record for each line.
     pub fn json(&self) -> String {
-        let line = |row: &Row| {
-            let (path, path_hex) = (row.path.lossy(), row.path.hex_if_lossy());
+        let line = |item: &Item| {
             jsonl::line(&Record::Change(record::Change {
-                op: row.op,
-                path,
-                path_hex,
+                op: item.op,
+                path: item.path.lossy(),
+                path_hex: item.path.hex_if_lossy(),
                 reason: None,
-                conflict: row.conflict,
+                conflict: item.conflict,
             }))
         };
-        self.0.iter().map(line).collect()
+        self.items.iter().map(line).collect()
     }
+}
+
+/// What follows each path with `--porcelain`.
+#[derive(Clone, Copy, Debug)]
+pub enum Ending {
+    /// A path that could mislead is quoted.
+    Newline,
+    /// No path is quoted.
+    Nul,
 }
 
 /// The part of a list, sorted by path, that lies under a directory.
@@ -176,10 +245,14 @@ fn under<'a, T>(sorted: &'a [T], path: impl Fn(&T) -> &Name, dir: &[u8]) -> &'a 
 }
 
 /// What has changed besides the content.
-fn describe(old: &Entry, new: &Entry) -> String {
+fn describe(old: &FileInfo, new: &FileInfo) -> String {
     if old.kind != new.kind {
-        let kind = [(new.kind.is_file(), "file"), (new.kind.is_symlink(), "symlink")].into_iter().find(|(is, _)| *is);
-        format!("now a {}", kind.map_or("special file", |(_, kind)| kind))
+        let kind = match new.kind {
+            FileType::RegularFile => "file",
+            FileType::Symlink => "symlink",
+            _ => "special file",
+        };
+        format!("now a {kind}")
     } else if old.mode != new.mode {
         format!("mode {:03o} to {:03o}", old.mode.bits(), new.mode.bits())
     } else {
@@ -188,7 +261,7 @@ fn describe(old: &Entry, new: &Entry) -> String {
 }
 
 /// A path as it is if that is harmless, or else in double quotes with C's escapes, as git has it.
-fn quote(path: &[u8]) -> String {
+fn quote_like_git(path: &[u8]) -> String {
     let text = term::escape(path);
     if text.as_bytes() == path && !text.contains(['"', '\\']) {
         return text;
@@ -207,8 +280,8 @@ mod tests {
 
     #[test]
     fn only_names_that_could_mislead_are_quoted() {
-        assert_eq!(quote("café au lait".as_bytes()), "café au lait");
-        assert_eq!(quote(b"a\n\"b\"\x1b\xe9"), r#""a\n\"b\"\033\351""#);
+        assert_eq!(quote_like_git("café au lait".as_bytes()), "café au lait");
+        assert_eq!(quote_like_git(b"a\n\"b\"\x1b\xe9"), r#""a\n\"b\"\033\351""#);
     }
 
     #[test]

@@ -9,40 +9,50 @@ use oops_common::{
     record::{Record, Request, trigger},
     sibling, term,
 };
+use oops_store::key;
 
 use super::{
-    backend::Selection,
-    files::{Change, Tree, ancestors},
-    sandbox::{Sandbox, Span, State},
-    tell,
+    files::{Change, Tree},
+    sandbox::Sandbox,
+    selection::Selection,
+    state::{Span, State},
+    tell::tell,
 };
 
 /// The trigger of the snapshot that saves the files before a clone is put back over them.
 const PRE_DISCARD: &str = "pre-discard";
 
-/// Saves the files before they change for real, unless that has been done. Without `changes`,
-/// nobody knows yet what will change.
+/// Saves the files before they change for real, unless that has been done. A commit gives its `changes`. The first run
+/// under `clone` gives none, since nobody knows yet what will change.
 pub fn begin(sandbox: &Sandbox, state: &mut State, selection: &Selection, changes: Option<&[Change]>) -> Result<()> {
-    let call = || format!("sandbox-{}", Timestamp::now().as_nanosecond());
     let mut span = match state.span.clone() {
         Some(span) if span.answered => return Ok(()),
-        Some(span) if span.selection == selection.0 => span,
-        _ => Span { call: call(), selection: selection.0.clone(), answered: false, snapshot: None },
+        // A commit was killed while it waited for this very snapshot.
+        Some(span) if span.selection == selection.paths => span,
+        _ => Span {
+            call: format!("sandbox-{}", Timestamp::now().as_nanosecond()),
+            selection: selection.paths.clone(),
+            answered: false,
+            snapshot: None,
+        },
     };
     state.span = Some(span.clone());
-    if changes.is_some() {
-        sandbox.save(state)?;
+    let mut request = request(sandbox, state, trigger::PRE_COMMIT);
+    match changes {
+        Some(changes) => {
+            sandbox.save(state)?;
+            request.paths = topmost(sandbox, changes);
+        }
+        None => request.sweep = true,
     }
-    let paths = topmost(sandbox, changes.unwrap_or_default());
-    let request = request(sandbox, state, trigger::PRE_COMMIT);
-    span.snapshot = snap(&Request { paths, sweep: changes.is_none(), ..request })?;
+    span.snapshot = snap(&request)?;
     state.span = Some(Span { answered: true, ..span });
     sandbox.save(state)
 }
 
 /// Ends the span that [`begin`] began, if any, and gives the snapshot that takes it back.
 pub fn end(sandbox: &Sandbox, state: &State) -> Result<Option<String>> {
-    let Some(span) = state.span.as_ref().filter(|span| span.answered) else { return Ok(None) };
+    let Some(span) = state.begun_span() else { return Ok(None) };
     snap(&request(sandbox, state, trigger::POST_COMMIT))?;
     Ok(span.snapshot.clone())
 }
@@ -58,7 +68,7 @@ pub fn is_undoable(sandbox: &Sandbox, id: &str) -> bool {
 }
 
 /// Saves what a discard is about to replace, since not all of it need be the command's work.
-pub fn save_doomed(sandbox: &Sandbox, state: &State, changes: &[Change]) -> Result<Option<String>> {
+pub fn save_before_discard(sandbox: &Sandbox, state: &State, changes: &[Change]) -> Result<Option<String>> {
     snap(&Request { paths: topmost(sandbox, changes), call: None, ..request(sandbox, state, PRE_DISCARD) })
 }
 
@@ -74,14 +84,18 @@ fn request(sandbox: &Sandbox, state: &State, trigger: &str) -> Request {
 
 fn snap(request: &Request) -> Result<Option<String>> {
     let Record::Snapshot(snapshot) = sibling::snap(request)? else { return Ok(None) };
-    snapshot.news.notices.iter().for_each(|notice| tell(&notice.text));
+    for notice in &snapshot.news.notices {
+        tell(&notice.text);
+    }
     Ok(Some(snapshot.id))
 }
 
-/// The changed paths that lie in no other, absolute. The top's own mode names nothing under it.
+/// The changed paths that lie under no other changed path, in full. A new mode of the covered directory itself is left
+/// out, since to name that directory would name all that it holds.
 fn topmost(sandbox: &Sandbox, changes: &[Change]) -> Vec<Name> {
     let paths =
         || changes.iter().filter(|change| change.visible && !change.path.is_empty()).map(|change| &change.path[..]);
-    let (all, real) = (paths().collect::<HashSet<_>>(), Tree::new(&sandbox.dir));
-    paths().filter(|path| !ancestors(path).any(|dir| all.contains(dir))).map(|path| real.absolute(path)).collect()
+    let all: HashSet<_> = paths().collect();
+    let real = Tree::new(&sandbox.dir);
+    paths().filter(|path| !key::ancestors(path).any(|dir| all.contains(dir))).map(|path| real.absolute(path)).collect()
 }

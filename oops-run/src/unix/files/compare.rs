@@ -6,8 +6,13 @@ use std::{
 };
 
 use oops_common::{Context, Result, name::Name};
+use oops_store::key;
 
-use super::{Entry, TEMPORARY, Tree, sys};
+use super::{
+    info::{FileInfo, is_dir},
+    sys,
+    tree::{TEMPORARY, Tree},
+};
 
 /// What the newer tree holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,24 +27,25 @@ pub enum Shape {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pair {
     pub path: Name,
-    pub old: Option<Entry>,
-    pub new: Option<Entry>,
+    pub old: Option<FileInfo>,
+    pub new: Option<FileInfo>,
     /// Nothing that the old tree has under this path shows through the new one.
     pub hides: bool,
     /// A directory that may not be read, so that what it holds is unknown.
-    pub sealed: bool,
+    pub unreadable: bool,
 }
 
 /// Pairs up two trees, sorted by path, so that a directory comes before what it holds.
 pub fn walk(old: &mut Tree, new: &mut Tree, shape: Shape) -> Result<Vec<Pair>> {
-    let top = |tree: &mut Tree| tree.stat(b"").context(|| format!("cannot read {}", tree.absolute(b"")));
-    let top =
-        Pair { path: Name::default(), old: top(old)?, new: top(new)?, hides: shape == Shape::Whole, sealed: false };
-    let (mut pairs, mut pending) = (Vec::new(), vec![top]);
+    let stat_top = |tree: &mut Tree| tree.stat(b"").context(|| format!("cannot read {}", tree.absolute(b"")));
+    let hides = shape == Shape::Whole;
+    let top = Pair { path: Name::default(), old: stat_top(old)?, new: stat_top(new)?, hides, unreadable: false };
+    let mut pairs = Vec::new();
+    let mut pending = vec![top];
     while let Some(mut pair) = pending.pop() {
         match children(&mut pair, old, new, shape) {
             Ok(children) => pending.extend(children),
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => pair.sealed = true,
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => pair.unreadable = true,
             Err(error) => return Err(error).context(|| format!("cannot read {}", old.absolute(&pair.path))),
         }
         pairs.push(pair);
@@ -48,29 +54,34 @@ pub fn walk(old: &mut Tree, new: &mut Tree, shape: Shape) -> Result<Vec<Pair>> {
     Ok(pairs)
 }
 
+/// Pairs up what the two sides of `pair` hold. On the way it finds out whether `pair` hides.
 fn children(pair: &mut Pair, old: &mut Tree, new: &mut Tree, shape: Shape) -> io::Result<Vec<Pair>> {
-    let [was_dir, is_dir] = [pair.old, pair.new].map(|entry| entry.is_some_and(|entry| entry.is_dir()));
-    pair.hides = pair.hides || !is_dir || sys::is_opaque(&new.open(&pair.path)?)?;
+    pair.hides = pair.hides || !is_dir(pair.new) || sys::is_opaque(&new.open(&pair.path)?)?;
+    let child = |path: &Name, old| Pair { path: path.clone(), old, new: None, hides: pair.hides, unreadable: false };
     // Listing both sides keeps names apart that a case-folding file system would look up as one.
-    let mut found = BTreeMap::<Name, (Option<Entry>, Option<Entry>)>::new();
-    if was_dir && pair.hides {
-        found.extend(old.list(&pair.path)?.into_iter().map(|(path, entry)| (path, (Some(entry), None))));
+    let mut found = BTreeMap::<Name, Pair>::new();
+    if is_dir(pair.old) && pair.hides {
+        for (path, info) in old.list(&pair.path)? {
+            found.insert(path.clone(), child(&path, Some(info)));
+        }
     }
-    for (path, entry) in if is_dir { new.list(&pair.path)? } else { Vec::new() } {
-        let beneath = if was_dir && !pair.hides { old.stat(&path)? } else { None };
-        let is_deletion = shape == Shape::Layer && entry.is_whiteout();
-        found.entry(path).or_insert((beneath, None)).1 = (!is_deletion).then_some(entry);
+    if is_dir(pair.new) {
+        for (path, info) in new.list(&pair.path)? {
+            let beneath = if is_dir(pair.old) && !pair.hides { old.stat(&path)? } else { None };
+            let is_deletion = shape == Shape::Layer && info.is_whiteout();
+            let child = found.entry(path).or_insert_with_key(|path| child(path, beneath));
+            child.new = if is_deletion { None } else { Some(info) };
+        }
     }
-    found.retain(|path, _| path.rsplit(|byte| *byte == b'/').next() != Some(TEMPORARY));
-    Ok(found.into_iter().map(|(path, (old, new))| Pair { path, old, new, hides: pair.hides, sealed: false }).collect())
+    Ok(found.into_values().filter(|child| key::base(&child.path) != TEMPORARY).collect())
 }
 
 /// A path that needs work for the old tree to match the new.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
     pub path: Name,
-    pub old: Option<Entry>,
-    pub new: Option<Entry>,
+    pub old: Option<FileInfo>,
+    pub new: Option<FileInfo>,
     /// Both sides are of one kind, with the same bytes.
     pub same_content: bool,
     /// More than its time or its links differ, so it is shown and counted.
@@ -84,15 +95,15 @@ pub fn changes(pairs: impl IntoIterator<Item = Pair>, old: &mut Tree, new: &mut 
     let mut changes = Vec::new();
     for pair in pairs {
         let same_content = same_content(&pair, old, new)?;
-        let (visible, touched) = match (pair.old, pair.new) {
-            (Some(was), Some(is)) if same_content => (
-                (was.mode != is.mode && !is.kind.is_symlink())
-                    || (owners_count && (was.uid, was.gid) != (is.uid, is.gid)),
-                !is.is_dir() && (was.mtime != is.mtime || is.is_linked()),
-            ),
-            (was, is) => (was.or(is).is_some(), false),
-        };
-        if visible || touched {
+        let mut visible = pair.old.is_some() || pair.new.is_some();
+        let mut is_touched = false;
+        if same_content && let Some((was, is)) = pair.old.zip(pair.new) {
+            let has_new_mode = was.mode != is.mode && !is.kind.is_symlink();
+            let has_new_owner = owners_count && (was.uid != is.uid || was.gid != is.gid);
+            visible = has_new_mode || has_new_owner;
+            is_touched = !is.is_dir() && (was.mtime != is.mtime || is.is_linked());
+        }
+        if visible || is_touched {
             changes.push(Change { path: pair.path, old: pair.old, new: pair.new, same_content, visible });
         }
     }
@@ -116,7 +127,8 @@ pub fn same_content(pair: &Pair, old: &mut Tree, new: &mut Tree) -> Result<bool>
 
 fn same_bytes(mut a: impl Read, mut b: impl Read) -> io::Result<bool> {
     const CHUNK: usize = 1 << 16;
-    let (mut left, mut right) = (Vec::with_capacity(CHUNK), Vec::with_capacity(CHUNK));
+    let mut left = Vec::with_capacity(CHUNK);
+    let mut right = Vec::with_capacity(CHUNK);
     loop {
         a.by_ref().take(CHUNK as u64).read_to_end(&mut left)?;
         b.by_ref().take(CHUNK as u64).read_to_end(&mut right)?;

@@ -9,15 +9,18 @@ use std::{
 };
 
 use oops_common::{name::Name, record::PathNote, term::Progress};
+use oops_store::key;
 use rustix::{
     fs::{self, AtFlags, Gid, Mode, Timespec, Timestamps, Uid},
     process,
 };
 
-use super::{Change, Entry, Tree, ancestors, shown, sys, tree::join};
-
-/// The name of a file while it is written. There is one at a time, and no comparison sees it.
-pub const TEMPORARY: &[u8] = b".oops-tmp-sandbox";
+use super::{
+    compare::Change,
+    info::{FileInfo, is_dir},
+    sys,
+    tree::{TEMPORARY, Tree, shown},
+};
 
 /// How a file's bytes get across.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +36,8 @@ pub struct Replay<'a> {
     source: &'a mut Tree,
     target: &'a mut Tree,
     copying: Copying,
-    /// Where each of the source's files that have several names already is in the target.
+    /// For each of the source's files with several names, by volume and inode: the first name that it has got in the
+    /// target. Its other names become hard links to that one, their *twin*.
     placed: HashMap<(u64, u64), Name>,
     /// The modes that directories get at the end, when nothing more is written in them.
     modes: BTreeMap<Name, Mode>,
@@ -52,9 +56,10 @@ impl<'a> Replay<'a> {
             self.attempt(&change.path, |replay| replay.remove(change));
             progress.tick();
         }
-        // A file that stays may be what a new hard link points at.
-        let (stay, others) = changes.iter().partition::<Vec<_>, _>(|change| !change.visible);
-        for (change, new) in stay.into_iter().chain(others).filter_map(|change| Some((change, change.new?))) {
+        // Files that stay as they are come first, since one may be what a new hard link points at.
+        let (staying, others) = changes.iter().partition::<Vec<_>, _>(|change| !change.visible);
+        for change in staying.into_iter().chain(others) {
+            let Some(new) = change.new else { continue };
             if self.copying == Copying::Reflink && !self.failures.is_empty() {
                 break;
             }
@@ -62,7 +67,9 @@ impl<'a> Replay<'a> {
             progress.tick();
         }
         while let Some((path, mode)) = self.modes.pop_last() {
-            if let Err(error) = self.target.chmod(&path, mode).or_else(ignore_missing) {
+            if let Err(error) = self.target.chmod(&path, mode)
+                && error.kind() != ErrorKind::NotFound
+            {
                 self.failures.entry(path).or_insert(error);
             }
         }
@@ -70,10 +77,9 @@ impl<'a> Replay<'a> {
     }
 
     /// Removes what a killed replay may have been writing in any of these paths' directories.
-    pub fn tidy<'p>(target: &mut Tree, paths: impl Iterator<Item = &'p Name>) {
-        for dir in paths.filter_map(|path| ancestors(path).next()).collect::<BTreeSet<_>>() {
-            let temporary = join(dir, TEMPORARY);
-            let _ = target.at(&temporary).and_then(|(dir, name)| fs::unlinkat(dir, name, AtFlags::empty()));
+    pub fn remove_temporaries<'p>(target: &mut Tree, paths: impl Iterator<Item = &'p Name>) {
+        for dir in paths.filter_map(|path| key::ancestors(path).next()).collect::<BTreeSet<_>>() {
+            let _ = target.unlink(&key::join(dir, TEMPORARY), AtFlags::empty());
         }
     }
 
@@ -84,7 +90,7 @@ impl<'a> Replay<'a> {
         }
         let mut outcome = work(self);
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
-            && let Some(parent) = ancestors(path).next()
+            && let Some(parent) = key::ancestors(path).next()
             && let Ok(Some(dir)) = self.target.stat(parent)
             && dir.is_dir()
             && self.target.chmod(parent, dir.mode | Mode::RWXU).is_ok()
@@ -99,7 +105,7 @@ impl<'a> Replay<'a> {
 
     /// Refuses to touch what someone has written since the trees were compared. The moment
     /// between this look and the write stays open.
-    fn expect(&mut self, path: &[u8], expected: Option<Entry>) -> io::Result<()> {
+    fn require_unchanged(&mut self, path: &[u8], expected: Option<FileInfo>) -> io::Result<()> {
         match (self.target.stat(path)?, expected) {
             (None, None) => Ok(()),
             (Some(now), Some(then)) if (now.is_dir() && then.is_dir()) || now.stamp().fits(then.stamp()) => Ok(()),
@@ -108,29 +114,33 @@ impl<'a> Replay<'a> {
     }
 
     fn remove(&mut self, change: &Change) -> io::Result<()> {
-        self.expect(&change.path, change.old)?;
+        self.require_unchanged(&change.path, change.old)?;
         // Never recursive: a directory that holds something unforeseen stays.
-        let flags = if change.old.is_some_and(|old| old.is_dir()) { AtFlags::REMOVEDIR } else { AtFlags::empty() };
-        let (dir, name) = self.target.at(&change.path)?;
-        fs::unlinkat(dir, name, flags)?;
+        let flags = if is_dir(change.old) { AtFlags::REMOVEDIR } else { AtFlags::empty() };
+        self.target.unlink(&change.path, flags)?;
         self.modes.remove(&change.path);
         Ok(())
     }
 
-    fn put(&mut self, change: &Change, new: &Entry) -> io::Result<()> {
-        let (path, old) = (&change.path, change.old.filter(|_| !is_in_the_way(change)));
+    fn put(&mut self, change: &Change, new: &FileInfo) -> io::Result<()> {
+        let path = &change.path;
+        // What was in the way has been removed by now.
+        let old = if is_in_the_way(change) { None } else { change.old };
         if new.is_dir() {
             return self.put_dir(path, old, new);
         }
-        let twin = self.placed.get(&(new.volume, new.inode)).filter(|_| new.is_linked()).cloned();
-        match old.filter(|_| change.same_content) {
+        let twin = if new.is_linked() { self.placed.get(&(new.volume, new.inode)).cloned() } else { None };
+        match old {
             // Its other names are not part of this change, and would share whatever is set here.
-            Some(old) if old.is_linked() && !change.visible => {}
-            Some(old) if !old.is_linked() && twin.is_none() => {
-                self.expect(path, Some(old))?;
-                self.dress(path, new)?;
+            Some(old) if change.same_content && old.is_linked() && !change.visible => {}
+            Some(old) if change.same_content && !old.is_linked() && twin.is_none() => {
+                self.require_unchanged(path, Some(old))?;
+                self.set_metadata(path, new)?;
             }
-            _ if self.copying == Copying::Reflink => drop(self.create(path, path, new, twin)?),
+            // Nobody sees this tree yet, so no temporary name is needed.
+            _ if self.copying == Copying::Reflink => {
+                self.create(path, path, new, twin)?;
+            }
             _ => self.replace(path, old, new, twin)?,
         }
         if new.is_linked() {
@@ -139,24 +149,25 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
-    fn put_dir(&mut self, path: &Name, old: Option<Entry>, new: &Entry) -> io::Result<()> {
+    fn put_dir(&mut self, path: &Name, old: Option<FileInfo>, new: &FileInfo) -> io::Result<()> {
         if old.is_none() {
             let (dir, name) = self.target.at(path)?;
             fs::mkdirat(dir, name, new.mode | Mode::RWXU)?;
             sys::copy_attributes(&self.source.open(path)?, &self.target.open(path)?);
         } else {
-            self.expect(path, old)?;
+            self.require_unchanged(path, old)?;
         }
-        self.own(path, new);
+        self.set_owner(path, new);
         self.modes.insert(path.clone(), new.mode);
         Ok(())
     }
 
-    fn replace(&mut self, path: &Name, old: Option<Entry>, new: &Entry, twin: Option<Name>) -> io::Result<()> {
-        let temporary = join(ancestors(path).next().unwrap_or_default(), TEMPORARY);
+    /// Writes a file under the temporary name, and renames it into place.
+    fn replace(&mut self, path: &Name, old: Option<FileInfo>, new: &FileInfo, twin: Option<Name>) -> io::Result<()> {
+        let temporary = key::join(key::ancestors(path).next().unwrap_or_default(), TEMPORARY);
         let written = self.create(path, &temporary, new, twin).and_then(|created| {
             if created {
-                self.expect(path, old)?;
+                self.require_unchanged(path, old)?;
                 let (dir, name) = self.target.at(path)?;
                 fs::renameat(dir, TEMPORARY, dir, name)?;
             }
@@ -164,16 +175,17 @@ impl<'a> Replay<'a> {
         });
         // A rename between two names of one file succeeds and leaves both.
         if written.is_err() || new.is_linked() {
-            Replay::tidy(self.target, [path].into_iter());
+            Replay::remove_temporaries(self.target, [path].into_iter());
         }
         written
     }
 
     /// Creates a copy of the source's `path` at `place`, and says whether this system can.
-    fn create(&mut self, path: &[u8], place: &[u8], new: &Entry, twin: Option<Name>) -> io::Result<bool> {
+    fn create(&mut self, path: &[u8], place: &[u8], new: &FileInfo, twin: Option<Name>) -> io::Result<bool> {
         if let Some(twin) = twin {
             let (twin_dir, twin_name) = self.target.at(&twin)?;
-            let (twin_dir, twin_name) = (twin_dir.try_clone_to_owned()?, twin_name.to_owned());
+            let twin_dir = twin_dir.try_clone_to_owned()?;
+            let twin_name = twin_name.to_owned();
             let (dir, name) = self.target.at(place)?;
             if fs::linkat(twin_dir, twin_name, dir, name, AtFlags::empty()).is_ok() {
                 return Ok(true);
@@ -184,7 +196,11 @@ impl<'a> Replay<'a> {
             let mut from = self.source.open(path)?;
             let to = match self.copying {
                 Copying::Reflink => sys::reflink(&from, dir, name)?,
-                Copying::Any => sys::create(dir, name).and_then(|mut to| sys::copy(&mut from, &mut to).map(|()| to))?,
+                Copying::Any => {
+                    let mut to = sys::create(dir, name)?;
+                    sys::copy(&mut from, &mut to)?;
+                    to
+                }
             };
             sys::copy_attributes(&from, &to);
         } else if new.kind.is_symlink() {
@@ -192,16 +208,18 @@ impl<'a> Replay<'a> {
         } else if !sys::make_special(dir, name, new)? {
             return Ok(false);
         }
-        self.dress(place, new).map(|()| true)
+        self.set_metadata(place, new)?;
+        Ok(true)
     }
 
     /// Sets the owner, the mode and the time. Build tools rely on the order of the times.
-    fn dress(&mut self, path: &[u8], like: &Entry) -> io::Result<()> {
-        self.own(path, like);
+    fn set_metadata(&mut self, path: &[u8], like: &FileInfo) -> io::Result<()> {
+        self.set_owner(path, like);
         if !like.kind.is_symlink() {
             self.target.chmod(path, like.mode)?;
         }
-        let (seconds, nanoseconds) = (like.mtime.div_euclid(1_000_000_000), like.mtime.rem_euclid(1_000_000_000));
+        let seconds = like.mtime.div_euclid(1_000_000_000);
+        let nanoseconds = like.mtime.rem_euclid(1_000_000_000);
         let times = Timestamps {
             last_access: Timespec { tv_sec: 0, tv_nsec: fs::UTIME_OMIT },
             last_modification: Timespec { tv_sec: seconds as _, tv_nsec: nanoseconds as _ },
@@ -211,8 +229,9 @@ impl<'a> Replay<'a> {
     }
 
     /// Sets as much of the owner as this user may.
-    fn own(&mut self, path: &[u8], like: &Entry) {
-        let (owner, group) = (process::geteuid().is_root().then(|| Uid::from_raw(like.uid)), Gid::from_raw(like.gid));
+    fn set_owner(&mut self, path: &[u8], like: &FileInfo) {
+        let owner = process::geteuid().is_root().then(|| Uid::from_raw(like.uid));
+        let group = Gid::from_raw(like.gid);
         if (owner.is_some() || group != process::getegid())
             && let Ok((dir, name)) = self.target.at(path)
         {
@@ -224,8 +243,4 @@ impl<'a> Replay<'a> {
 /// Whether the old entry has to be removed, since no rename can replace it.
 fn is_in_the_way(change: &Change) -> bool {
     change.old.is_some_and(|old| change.new.is_none_or(|new| new.is_dir() != old.is_dir()))
-}
-
-fn ignore_missing(error: io::Error) -> io::Result<()> {
-    if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) }
 }

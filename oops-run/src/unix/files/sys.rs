@@ -17,7 +17,7 @@ use rustix::{
     io::Errno,
 };
 
-use super::Entry;
+use super::info::FileInfo;
 
 /// Creates a file that must not exist, for the user's eyes only.
 pub fn create(dir: BorrowedFd, name: &[u8]) -> io::Result<File> {
@@ -27,16 +27,24 @@ pub fn create(dir: BorrowedFd, name: &[u8]) -> io::Result<File> {
 
 /// Copies a file's content, and leaves its holes empty.
 pub fn copy(from: &mut File, to: &mut File) -> io::Result<()> {
-    let (meta, mut end) = (from.metadata()?, 0);
-    if meta.blocks() * 512 >= meta.len() {
-        return io::copy(from, to).map(drop);
+    let meta = from.metadata()?;
+    let has_holes = meta.blocks() * 512 < meta.len();
+    if !has_holes {
+        io::copy(from, to)?;
+        return Ok(());
     }
+    let mut end = 0;
     loop {
         let start = match fs::seek(&*from, SeekFrom::Data(end)) {
+            Ok(start) => start,
+            // There is no more data, though there may be a last hole.
             Err(Errno::NXIO) => return to.set_len(meta.len()),
             // This file system does not say where the holes are.
-            Err(_) if end == 0 => return io::copy(from, to).map(drop),
-            start => start?,
+            Err(_) if end == 0 => {
+                io::copy(from, to)?;
+                return Ok(());
+            }
+            Err(errno) => return Err(errno.into()),
         };
         end = fs::seek(&*from, SeekFrom::Hole(start))?;
         fs::seek(&*from, SeekFrom::Start(start))?;
@@ -47,14 +55,16 @@ pub fn copy(from: &mut File, to: &mut File) -> io::Result<()> {
 
 /// Whether files in a directory of ours can share blocks.
 pub fn can_reflink(dir: &Path) -> io::Result<bool> {
-    let [probe, twin] = ["probe", "twin"].map(|name| dir.join(name));
+    let probe = dir.join("probe");
     std::fs::write(&probe, "probe")?;
     let works = reflink(&File::open(&probe)?, File::open(dir)?.as_fd(), b"twin").is_ok();
-    let _ = [probe, twin].map(std::fs::remove_file);
+    let _ = std::fs::remove_file(probe);
+    let _ = std::fs::remove_file(dir.join("twin"));
     Ok(works)
 }
 
-/// Copies what extended attributes it may, but for those that describe where the source is kept.
+/// Copies the extended attributes that it may. Those of OverlayFS and SELinux describe where the original is
+/// kept, and are left out.
 pub fn copy_attributes(from: &File, to: &File) {
     const LONGEST: usize = 1 << 16;
     let mut names = Vec::with_capacity(LONGEST);
@@ -92,7 +102,7 @@ mod platform {
     }
 
     /// Creates a FIFO, a socket or a device file, and says whether this system can.
-    pub fn make_special(dir: BorrowedFd, name: &[u8], like: &Entry) -> io::Result<bool> {
+    pub fn make_special(dir: BorrowedFd, name: &[u8], like: &FileInfo) -> io::Result<bool> {
         fs::mknodat(dir, name, like.kind, like.mode, like.device)?;
         Ok(true)
     }
@@ -102,7 +112,8 @@ mod platform {
         Ok(fs::syncfs(File::open(dir)?)?)
     }
 
-    /// Which mount a directory is on. Devices would tell btrfs subvolumes apart, which can share blocks.
+    /// Which mount a directory is on. Its device would not do: btrfs subvolumes each have their own, and yet can
+    /// share blocks.
     pub fn volume(dir: &Path) -> io::Result<u64> {
         match fs::statx(fs::CWD, dir, fs::AtFlags::empty(), fs::StatxFlags::MNT_ID) {
             Ok(found) if found.stx_mask & fs::StatxFlags::MNT_ID.bits() != 0 => Ok(found.stx_mnt_id),
@@ -145,7 +156,7 @@ mod platform {
     }
 
     /// Creates a FIFO, a socket or a device file, and says whether this system can.
-    pub fn make_special(_: BorrowedFd, _: &[u8], _: &Entry) -> io::Result<bool> {
+    pub fn make_special(_: BorrowedFd, _: &[u8], _: &FileInfo) -> io::Result<bool> {
         Ok(false)
     }
 
@@ -165,7 +176,11 @@ mod platform {
     pub fn mount_under(dir: &Path) -> Option<PathBuf> {
         // Each line reads `DEVICE on POINT (OPTIONS)`.
         let table = String::from_utf8(std::process::Command::new("/sbin/mount").output().ok()?.stdout).ok()?;
-        let points = table.lines().filter_map(|line| Some(line.split_once(" on ")?.1.rsplit_once(" (")?.0));
+        let points = table.lines().filter_map(|line| {
+            let (_device, rest) = line.split_once(" on ")?;
+            let (point, _options) = rest.rsplit_once(" (")?;
+            Some(point)
+        });
         points.map(PathBuf::from).find(|point| point.starts_with(dir) && point != dir)
     }
 }
@@ -176,7 +191,8 @@ mod tests {
 
     #[test]
     fn a_files_attributes_are_copied_and_the_layers_are_not() {
-        let [from, to] = [(); 2].map(|()| tempfile::tempfile().unwrap());
+        let from = tempfile::tempfile().unwrap();
+        let to = tempfile::tempfile().unwrap();
         for name in ["user.tag", "user.overlay.origin"] {
             fs::fsetxattr(&from, name, b"value", XattrFlags::empty()).unwrap();
         }

@@ -1,6 +1,6 @@
 //! A directory tree, reached without ever passing through a symlink.
 //!
-//! A path in a tree is relative bytes, and the empty path is the tree's top.
+//! A path in a tree is relative bytes, as the key of a path in a project is, and the empty path is the tree's top.
 
 use std::{
     fs::File,
@@ -13,19 +13,30 @@ use std::{
 };
 
 use oops_common::name::{self, Name};
+use oops_store::key;
 use rustix::{
     fs::{self, AtFlags, FileType, Mode, OFlags},
     io::Errno,
 };
 
-use super::{Entry, sys};
+use super::{info::FileInfo, sys};
+
+/// The name of a file while a replay writes it. There is one at a time, and no comparison sees it.
+pub const TEMPORARY: &[u8] = b".oops-tmp-sandbox";
 
 /// A tree, whose top need not exist.
 #[derive(Debug)]
 pub struct Tree {
     top: PathBuf,
     /// The directory of the last path used. Work in path order mostly stays in it.
-    last: Option<(Option<Vec<u8>>, OwnedFd)>,
+    last: Option<OpenDir>,
+}
+
+#[derive(Debug)]
+struct OpenDir {
+    /// `None` for the directory that holds the top.
+    path: Option<Vec<u8>>,
+    descriptor: OwnedFd,
 }
 
 impl Tree {
@@ -41,25 +52,29 @@ impl Tree {
     /// The directory that holds a path, and the path's name in it.
     pub fn at<'a>(&'a mut self, path: &'a [u8]) -> rustix::io::Result<(BorrowedFd<'a>, &'a [u8])> {
         let top = self.top.file_name().ok_or(Errno::INVAL)?.as_bytes();
-        let parent = ancestors(path).next();
-        let dir = match self.last.take().filter(|(last, _)| last.as_deref() == parent) {
+        let parent = key::ancestors(path).next();
+        let dir = match self.last.take().filter(|last| last.path.as_deref() == parent) {
             Some(last) => last,
-            None => {
-                let flags = sys::SEARCH | OFlags::DIRECTORY | OFlags::CLOEXEC;
-                let mut dir = fs::open(self.top.parent().ok_or(Errno::INVAL)?, flags, Mode::empty())?;
-                let steps = parent.into_iter().flat_map(|parent| [top].into_iter().chain(parent.split(|b| *b == b'/')));
-                for step in steps.filter(|step| !step.is_empty()) {
-                    dir = fs::openat(&dir, step, flags | OFlags::NOFOLLOW, Mode::empty())?;
-                }
-                (parent.map(Vec::from), dir)
-            }
+            None => self.open_dir(top, parent)?,
         };
-        let name = path.rsplit(|byte| *byte == b'/').next().filter(|name| !name.is_empty()).unwrap_or(top);
-        Ok((self.last.insert(dir).1.as_fd(), name))
+        let name = if path.is_empty() { top } else { key::base(path) };
+        Ok((self.last.insert(dir).descriptor.as_fd(), name))
+    }
+
+    /// Opens a directory name by name, beginning with that of the top.
+    fn open_dir(&self, top_name: &[u8], path: Option<&[u8]>) -> rustix::io::Result<OpenDir> {
+        let flags = sys::SEARCH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let mut descriptor = fs::open(self.top.parent().ok_or(Errno::INVAL)?, flags, Mode::empty())?;
+        if let Some(path) = path {
+            for name in std::iter::once(top_name).chain(key::parts(path)) {
+                descriptor = fs::openat(&descriptor, name, flags | OFlags::NOFOLLOW, Mode::empty())?;
+            }
+        }
+        Ok(OpenDir { path: path.map(Vec::from), descriptor })
     }
 
     /// What is at a path. Nothing is under a file or a symlink.
-    pub fn stat(&mut self, path: &[u8]) -> io::Result<Option<Entry>> {
+    pub fn stat(&mut self, path: &[u8]) -> io::Result<Option<FileInfo>> {
         match self.at(path).and_then(|(dir, name)| fs::statat(dir, name, AtFlags::SYMLINK_NOFOLLOW)) {
             Ok(stat) => Ok(Some(stat.into())),
             Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Ok(None),
@@ -75,15 +90,16 @@ impl Tree {
     }
 
     /// What a directory holds, by path.
-    pub fn list(&mut self, path: &[u8]) -> io::Result<Vec<(Name, Entry)>> {
-        let (mut dir, mut found) = (fs::Dir::new(self.open(path)?)?, Vec::new());
+    pub fn list(&mut self, path: &[u8]) -> io::Result<Vec<(Name, FileInfo)>> {
+        let mut dir = fs::Dir::new(self.open(path)?)?;
+        let mut found = Vec::new();
         while let Some(item) = dir.read().transpose()? {
             let name = item.file_name().to_bytes();
             if name == b"." || name == b".." {
                 continue;
             }
             match fs::statat(dir.fd()?, name, AtFlags::SYMLINK_NOFOLLOW) {
-                Ok(stat) => found.push((join(path, name), stat.into())),
+                Ok(stat) => found.push((key::join(path, name), stat.into())),
                 Err(Errno::NOENT) => {}
                 Err(errno) => return Err(errno.into()),
             }
@@ -108,22 +124,12 @@ impl Tree {
         let (dir, name) = self.at(path)?;
         Ok(fs::chmodat(dir, name, mode, AtFlags::empty())?)
     }
-}
 
-/// The path of a name in a directory.
-pub fn join(dir: &[u8], name: &[u8]) -> Name {
-    if dir.is_empty() { name.into() } else { Name([dir, b"/", name].concat()) }
-}
-
-/// The directories above a path, the nearest first and the top last.
-pub fn ancestors(path: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let cuts = (0..path.len()).rev().filter(move |at| *at == 0 || path[*at] == b'/');
-    cuts.map(move |at| &path[..at])
-}
-
-/// Whether a path is `dir` or lies under it.
-pub fn is_within(path: &[u8], dir: &[u8]) -> bool {
-    path.strip_prefix(dir).is_some_and(|rest| dir.is_empty() || rest.first().is_none_or(|byte| *byte == b'/'))
+    /// Removes a file, or with `AtFlags::REMOVEDIR` an empty directory.
+    pub fn unlink(&mut self, path: &[u8], flags: AtFlags) -> io::Result<()> {
+        let (dir, name) = self.at(path)?;
+        Ok(fs::unlinkat(dir, name, flags)?)
+    }
 }
 
 /// A path as people read it, with `.` for the top.
@@ -137,10 +143,10 @@ mod tests {
 
     #[test]
     fn paths_nest_by_whole_names() {
-        assert_eq!(ancestors(b"a/bc/d").collect::<Vec<_>>(), [&b"a/bc"[..], b"a", b""]);
-        assert_eq!(ancestors(b"").count(), 0);
-        assert!(is_within(b"a/b", b"a") && is_within(b"a", b"a") && is_within(b"a", b""));
-        assert!(!is_within(b"ab", b"a"));
+        assert_eq!(key::ancestors(b"a/bc/d").collect::<Vec<_>>(), [&b"a/bc"[..], b"a", b""]);
+        assert_eq!(key::ancestors(b"").count(), 0);
+        assert!(key::within(b"a/b", b"a") && key::within(b"a", b"a") && key::within(b"a", b""));
+        assert!(!key::within(b"ab", b"a"));
     }
 
     #[test]

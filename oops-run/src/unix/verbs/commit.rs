@@ -6,78 +6,114 @@
 use oops_common::{
     Context, Error, Exit, Result,
     cli::Args,
-    record::{Outcome, PathNote},
+    record::PathNote,
     term::{self, Progress},
 };
 
+use super::{
+    outcome,
+    pending::{self, Access},
+};
 use crate::{
     cli::Backend,
     unix::{
-        backend::{self, Diff, Selection, clone, overlay},
-        baseline::Baseline,
+        backend::{self, clone, overlay},
+        diff::Diff,
         files::{self, Copying, Replay},
         report::Report,
-        sandbox::{Sandbox, State},
+        sandbox::Sandbox,
+        selection::Selection,
+        state::State,
         timeline,
     },
 };
 
+const UNRECORDED: &str = "the files are committed, but the timeline does not know yet; run the commit again";
+
 /// Commits the pending changes, or those selected.
 pub fn commit(args: &Args) -> Result<Exit> {
-    let dry = args.has("--dry-run");
-    let Some(mut sandbox) = super::pending(args, !dry)? else { return Ok(Exit::Done) };
-    let (mut state, selection) = (sandbox.state()?, super::selection(args, &sandbox)?);
+    let Some(sandbox) = pending::find(args, Access::unless_dry_run(args))? else { return Ok(Exit::Done) };
+    let state = sandbox.state()?;
+    let selection = Selection::of(args, &sandbox)?;
     backend::require_no_mounts(&sandbox)?;
-    let (mut diff, baseline) = match sandbox.backend() {
-        Backend::Overlay => {
-            overlay::require_idle(&sandbox, &state)?;
-            let baseline = overlay::baseline(&sandbox, &state)?;
-            (overlay::diff(&sandbox, &state, &baseline)?, Some(baseline))
-        }
-        Backend::Clone => (clone::diff(&sandbox)?, None),
-    };
-    let partial = diff.limit(&selection);
-    let resumed = baseline.is_some() && state.span.as_ref().is_some_and(|span| span.answered);
-    if !resumed {
-        require_known(&mut diff, &selection)?;
+    match sandbox.backend() {
+        Backend::Overlay => commit_layer(args, sandbox, state, &selection),
+        Backend::Clone => commit_clone(args, sandbox, &state, &selection),
     }
-    if partial || baseline.is_some() {
-        diff.require_complete()?;
+}
+
+fn commit_layer(args: &Args, mut sandbox: Sandbox, mut state: State, selection: &Selection) -> Result<Exit> {
+    overlay::require_idle(&sandbox, &state)?;
+    let baseline = overlay::baseline(&sandbox, &state)?;
+    let mut diff = overlay::diff(&sandbox, &state, &baseline)?;
+    let leaves_some = diff.goes_beyond(selection);
+    diff.limit(selection);
+    // A killed commit may have deleted a selected path already.
+    if state.begun_span().is_none() {
+        require_known(&mut diff, selection)?;
     }
+    diff.require_complete()?;
     if !args.has("--overwrite") {
         require_no_conflicts(&diff)?;
     }
     let report = Report::new(&diff.changes, &diff.conflicts);
-    if dry {
-        let sentence = format!("A commit would keep this: {}.", report.totals());
-        return super::conclude(args, Some(&report), &sentence, Outcome::default()).map(|()| Exit::Done);
+    if args.has("--dry-run") {
+        return preview(args, &report);
     }
 
-    let failures = match baseline {
-        Some(ref baseline) => {
-            // After a killed run it is not saved yet, and the commit's own writes must not count as someone else's.
-            sandbox.save_baseline(baseline)?;
-            replay(&sandbox, &mut state, &mut diff, &selection)?
-        }
-        None if partial => clone::keep(&sandbox, &mut diff)?,
-        None => Vec::new(),
-    };
+    // After a killed run it is not saved yet, and the commit's own writes must not count as someone else's.
+    sandbox.save_baseline(&baseline)?;
+    let failures = replay(&sandbox, &mut state, &mut diff, selection)?;
     if !failures.is_empty() {
-        return super::partly(args, "commit", failures);
+        return outcome::partly_done(args, "commit", failures);
     }
-    if !partial {
-        return finish(args, &mut sandbox, &state, &report);
+    if !leaves_some {
+        return close(args, &mut sandbox, &state, &report);
     }
-    let undo =
-        baseline.map(|baseline| release(&sandbox, &mut state, baseline, &diff, &selection)).transpose()?.flatten();
+    let undo = timeline::end(&sandbox, &state).context(|| UNRECORDED)?;
+    overlay::release(&sandbox, baseline, &diff.changes, selection)?;
+    state.span = None;
+    state.unsettled_since = None;
+    sandbox.save(&state)?;
+    report_the_rest_pending(args, &report, undo)
+}
+
+/// The real files have the changes already, so nothing can conflict, and to commit them all is to drop the clone.
+fn commit_clone(args: &Args, mut sandbox: Sandbox, state: &State, selection: &Selection) -> Result<Exit> {
+    let mut diff = clone::diff(&sandbox)?;
+    let leaves_some = diff.goes_beyond(selection);
+    diff.limit(selection);
+    require_known(&mut diff, selection)?;
+    if leaves_some {
+        diff.require_complete()?;
+    }
+    let report = Report::new(&diff.changes, &diff.conflicts);
+    if args.has("--dry-run") {
+        return preview(args, &report);
+    }
+
+    if !leaves_some {
+        return close(args, &mut sandbox, state, &report);
+    }
+    let failures = clone::keep(&sandbox, &mut diff)?;
+    if !failures.is_empty() {
+        return outcome::partly_done(args, "commit", failures);
+    }
+    report_the_rest_pending(args, &report, None)
+}
+
+fn preview(args: &Args, report: &Report) -> Result<Exit> {
+    outcome::previewed(args, report, &format!("A commit would keep this: {}.", report.totals()))
+}
+
+fn report_the_rest_pending(args: &Args, report: &Report, undo: Option<String>) -> Result<Exit> {
     let sentence = format!("Committed: {}. The rest is still pending.", report.totals());
-    super::conclude(args, Some(&report), &sentence, Outcome { applied: true, undo, ..Outcome::default() })?;
-    Ok(Exit::Done)
+    outcome::done(args, Some(report), &sentence, undo)
 }
 
 /// Refuses a path that names nothing. After a typo, the discard of the rest would lose the work.
 fn require_known(diff: &mut Diff, selection: &Selection) -> Result<()> {
-    for path in &selection.0 {
+    for path in &selection.paths {
         if !diff.changes.iter().any(|change| change.path == *path) && diff.old.stat(path)?.is_none() {
             return Err(Error::new(format!("nothing was committed, because there is no {path}; see `oops diff`")));
         }
@@ -89,7 +125,7 @@ fn require_no_conflicts(diff: &Diff) -> Result<()> {
     if diff.conflicts.is_empty() {
         return Ok(());
     }
-    let paths = super::some_of(diff.conflicts.iter().map(|path| files::shown(path).to_string()));
+    let paths = outcome::indented_list(diff.conflicts.iter().map(|path| files::shown(path)));
     Err(Error::refused(format!(
         "cannot commit, because {} changed outside the sandbox too:{paths}\n\
          `oops commit -- PATH...` takes other paths, `oops commit --overwrite` takes the\n\
@@ -100,10 +136,10 @@ fn require_no_conflicts(diff: &Diff) -> Result<()> {
 
 /// Writes the layer's changes to the real files, durably.
 fn replay(sandbox: &Sandbox, state: &mut State, diff: &mut Diff, selection: &Selection) -> Result<Vec<PathNote>> {
-    if let Some(span) = state.span.as_ref().filter(|span| span.answered) {
-        overlay::tidy(sandbox)?;
+    if let Some(span) = state.begun_span() {
+        overlay::remove_temporaries(sandbox)?;
         // The snapshot of the killed commit does not hold what this one replaces beyond it.
-        if span.selection != selection.0 || !diff.conflicts.is_empty() {
+        if span.selection != selection.paths || !diff.conflicts.is_empty() {
             timeline::end(sandbox, state)?;
             state.span = None;
         }
@@ -120,35 +156,18 @@ fn replay(sandbox: &Sandbox, state: &mut State, diff: &mut Diff, selection: &Sel
     Ok(failures)
 }
 
-const UNRECORDED: &str = "the files are committed, but the timeline does not know yet; run the commit again";
-
-/// Ends a commit of some paths of a layer.
-fn release(
-    sandbox: &Sandbox,
-    state: &mut State,
-    baseline: Baseline,
-    diff: &Diff,
-    selection: &Selection,
-) -> Result<Option<String>> {
-    let undo = timeline::end(sandbox, state).context(|| UNRECORDED)?;
-    overlay::release(sandbox, baseline, &diff.changes, selection)?;
-    (state.span, state.unsettled) = (None, None);
-    sandbox.save(state).map(|()| undo)
-}
-
 /// Ends a commit that leaves nothing pending.
-fn finish(args: &Args, sandbox: &mut Sandbox, state: &State, report: &Report) -> Result<Exit> {
+fn close(args: &Args, sandbox: &mut Sandbox, state: &State, report: &Report) -> Result<Exit> {
     let undo = timeline::end(sandbox, state).context(|| UNRECORDED)?;
     sandbox.remove()?;
     // With no row of its own, `oops undo` would reach for whatever came before.
     let undo = undo.filter(|id| timeline::is_undoable(sandbox, id));
-    let sentence = match undo {
-        _ if report.is_empty() => "Closed the sandbox, with nothing left to commit.".into(),
-        Some(_) => format!("Committed: {}.\n`oops undo` takes it back, as far as snapshots cover.", report.totals()),
-        None => {
-            format!("Committed: {}.\nSnapshots do not cover this, so `oops undo` cannot take it back.", report.totals())
-        }
+    let sentence = if report.is_empty() {
+        "Closed the sandbox, with nothing left to commit.".into()
+    } else if undo.is_some() {
+        format!("Committed: {}.\n`oops undo` takes it back, as far as snapshots cover.", report.totals())
+    } else {
+        format!("Committed: {}.\nSnapshots do not cover this, so `oops undo` cannot take it back.", report.totals())
     };
-    super::conclude(args, Some(report), &sentence, Outcome { applied: true, undo, ..Outcome::default() })?;
-    Ok(Exit::Done)
+    outcome::done(args, Some(report), &sentence, undo)
 }

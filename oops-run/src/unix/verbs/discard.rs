@@ -5,30 +5,34 @@ use std::time::Duration;
 use oops_common::{
     Error, Exit, Result,
     cli::Args,
-    record::Outcome,
     term::{self, Progress},
 };
 
+use super::{
+    outcome,
+    pending::{self, Access},
+};
 use crate::{
     cli::Backend,
     unix::{
-        backend::{self, Diff, clone, namespace, overlay},
+        backend::{self, clone, namespace, overlay},
         files::{self, Copying, Replay},
         report::Report,
-        sandbox::{Sandbox, State},
-        tell, timeline,
+        sandbox::Sandbox,
+        state::State,
+        tell::tell,
+        timeline,
     },
 };
 
 /// Discards the pending sandbox.
 pub fn discard(args: &Args) -> Result<Exit> {
-    let dry = args.has("--dry-run");
-    let Some(mut sandbox) = super::pending(args, !dry)? else { return Ok(Exit::Done) };
+    let Some(mut sandbox) = pending::find(args, Access::unless_dry_run(args))? else { return Ok(Exit::Done) };
     let state = sandbox.state().unwrap_or_else(|_| State::new(&sandbox.dir));
-    if dry {
-        let report = Report::new(&Diff::of(&sandbox, &state)?.changes, &[]);
+    if args.has("--dry-run") {
+        let report = Report::new(&backend::diff(&sandbox, &state)?.changes, &[]);
         let sentence = format!("A discard would throw this away: {}.", report.totals());
-        return super::conclude(args, Some(&report), &sentence, Outcome::default()).map(|()| Exit::Done);
+        return outcome::previewed(args, &report, &sentence);
     }
     match sandbox.backend() {
         Backend::Overlay => drop_layer(args, &mut sandbox, &state),
@@ -40,25 +44,28 @@ pub fn discard(args: &Args) -> Result<Exit> {
 }
 
 fn drop_layer(args: &Args, sandbox: &mut Sandbox, state: &State) -> Result<Exit> {
-    let left = state.unsettled.map(|_| namespace::occupants(sandbox, Duration::ZERO)).unwrap_or_default();
-    if !left.is_empty() {
-        tell(format!("still running, and unable to write the real files: {}", left.join(", ")));
+    if state.unsettled_since.is_some() {
+        let left = namespace::occupants(sandbox, Duration::ZERO);
+        if !left.is_empty() {
+            tell(format!("still running, and unable to write the real files: {}", left.join(", ")));
+        }
     }
     let mut aftermath = "The real files stay as they are.";
-    if state.span.as_ref().is_some_and(|span| span.answered) {
-        overlay::tidy(sandbox)?;
+    if state.begun_span().is_some() {
+        overlay::remove_temporaries(sandbox)?;
         aftermath = "A commit of it had begun; `oops undo` takes that part back.";
     }
     close(args, sandbox, state, None, aftermath)
 }
 
+/// Makes the real files match the clone again, after saving what that replaces.
 fn put_back(args: &Args, sandbox: &mut Sandbox, state: &State) -> Result<Exit> {
     backend::require_no_mounts(sandbox)?;
     let mut back = clone::way_back(sandbox)?;
     back.require_complete()?;
     let mut undo = None;
     if back.changes.iter().any(|change| change.visible && change.old.is_some()) {
-        match timeline::save_doomed(sandbox, state, &back.changes) {
+        match timeline::save_before_discard(sandbox, state, &back.changes) {
             Ok(snapshot) => undo = snapshot,
             Err(error) if args.has("--overwrite") => tell(format!("going on without a snapshot: {error}")),
             Err(error) => {
@@ -69,29 +76,32 @@ fn put_back(args: &Args, sandbox: &mut Sandbox, state: &State) -> Result<Exit> {
             }
         }
     }
-    Replay::tidy(&mut back.old, back.changes.iter().map(|change| &change.path));
+    Replay::remove_temporaries(&mut back.old, back.changes.iter().map(|change| &change.path));
     let failures =
         Replay::new(&mut back.new, &mut back.old, Copying::Any).apply(&back.changes, &Progress::start("Restoring"));
     if !failures.is_empty() {
-        return super::partly(args, "discard", failures);
+        return outcome::partly_done(args, "discard", failures);
     }
     files::sync(&sandbox.dir)?;
-    let saved = undo.as_ref().map(|id| format!("\nWhat they replaced is in snapshot {id}, as far as snapshots cover."));
-    close(args, sandbox, state, undo, &format!("The files are back.{}", saved.unwrap_or_default()))
+    let aftermath = match &undo {
+        Some(id) => format!("The files are back.\nWhat they replaced is in snapshot {id}, as far as snapshots cover."),
+        None => "The files are back.".into(),
+    };
+    close(args, sandbox, state, undo, &aftermath)
 }
 
+/// Ends the sandbox. `aftermath` is a sentence that says what has become of the real files.
 fn close(args: &Args, sandbox: &mut Sandbox, state: &State, undo: Option<String>, aftermath: &str) -> Result<Exit> {
     if let Err(error) = timeline::end(sandbox, state) {
         tell(format!("the timeline does not show that this sandbox has ended: {error}"));
     }
     sandbox.remove()?;
-    let sentence = format!("Discarded the sandbox{}. {aftermath}", named(state));
-    super::conclude(args, None, &sentence, Outcome { applied: true, undo, ..Outcome::default() })?;
-    Ok(Exit::Done)
+    let sentence = format!("Discarded the sandbox{}. {aftermath}", of_which_runs(state));
+    outcome::done(args, None, &sentence, undo)
 }
 
 /// Such as `` of `make` and 2 earlier runs``.
-fn named(state: &State) -> String {
+fn of_which_runs(state: &State) -> String {
     let Some((last, earlier)) = state.commands.split_last() else { return String::new() };
     let earlier =
         if earlier.is_empty() { String::new() } else { format!(" and {}", term::count(earlier.len(), "earlier run")) };

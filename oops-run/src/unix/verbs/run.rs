@@ -8,17 +8,20 @@ use std::{
 };
 
 use jiff::Timestamp;
-use oops_common::{Context, Error, Result, cli::Args, home, name::Name, term};
+use oops_common::{Context, Error, Exit, Result, cli::Args, home, name::Name, term};
 
 use crate::{
-    Status,
     cli::{Backend, Job},
+    exit::Status,
     unix::{
-        backend::{self, Diff, Selection, clone, namespace, overlay},
-        child, files,
+        backend::{self, clone, namespace, overlay},
+        child, files, layout,
         report::Report,
-        sandbox::{self, Sandbox, State},
-        tell, timeline,
+        sandbox::Sandbox,
+        selection::Selection,
+        state::State,
+        tell::tell,
+        timeline,
     },
 };
 
@@ -30,11 +33,11 @@ enum Ran {
 
 /// Runs the job, and gives the status to exit with.
 pub fn run(job: &Job, args: &Args) -> Status {
-    match args.dir().and_then(|cwd| Run::prepare(job, args, &cwd)?.go()) {
+    match args.dir().and_then(|cwd| Run::prepare(job, args, &cwd)?.in_a_sandbox()) {
         Ok(Ran::Ended(Ok(status))) => child::end_like(status),
         Ok(Ran::Ended(Err(error))) => {
             tell(format!("cannot tell how the command ended: {error}"));
-            Status(1)
+            Exit::Failed.into()
         }
         Ok(Ran::NotStarted(error)) => {
             let missing = error.kind() == io::ErrorKind::NotFound;
@@ -44,7 +47,7 @@ pub fn run(job: &Job, args: &Args) -> Status {
                 ""
             };
             tell(format!("cannot run {}: {error}{hint}", Name::from(&*job.program)));
-            Status(if missing { 127 } else { 126 })
+            if missing { Status::NOT_FOUND } else { Status::CANNOT_RUN }
         }
         Err(error) => {
             tell(format!("{error}\nThe command was not run."));
@@ -63,27 +66,34 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn prepare(job: &'a Job, args: &'a Args, cwd: &'a Path) -> Result<Run<'a>> {
-        let home = sandbox::home()?;
+        let home = layout::home()?;
         let mut sandbox = match Sandbox::covering(&home, cwd) {
             Some(sandbox) => sandbox,
-            None => require_coverable(&home, cwd).map(|()| Sandbox::of(&home, cwd))?,
+            None => {
+                require_coverable(&home, cwd)?;
+                Sandbox::of(&home, cwd)
+            }
         };
         backend::require_no_mounts(&sandbox)?;
         sandbox.lock()?;
         Ok(Run { job, args, cwd, sandbox })
     }
 
-    fn go(mut self) -> Result<Ran> {
+    /// Runs the command in the pending sandbox, or else in a new one of the first backend that works.
+    fn in_a_sandbox(mut self) -> Result<Ran> {
         if self.sandbox.is_pending() {
-            return self.stack();
+            return self.in_pending_sandbox();
         }
         let mut refusals = String::new();
         for backend in Backend::ALL.into_iter().filter(|backend| self.job.backend.is_none_or(|only| only == *backend)) {
             // A set-up that failed or was killed may have left anything here.
             self.sandbox.clear()?;
-            match self.first(backend, &refusals) {
+            match self.in_new_sandbox(backend, &refusals) {
                 Ok(ran @ Ran::Ended(_)) => return Ok(ran),
-                Ok(ran) => return self.sandbox.remove().map(|()| ran),
+                Ok(ran @ Ran::NotStarted(_)) => {
+                    self.sandbox.remove()?;
+                    return Ok(ran);
+                }
                 Err(error) => refusals += &format!("\n  {}: {error}", backend.name()),
             }
         }
@@ -92,7 +102,7 @@ impl<'a> Run<'a> {
     }
 
     /// Makes a sandbox and runs the command in it. `refusals` says why stronger ones failed.
-    fn first(&self, backend: Backend, refusals: &str) -> Result<Ran> {
+    fn in_new_sandbox(&self, backend: Backend, refusals: &str) -> Result<Ran> {
         let mut state = State::new(&self.sandbox.dir).running(&self.job.text);
         match backend {
             Backend::Overlay => overlay::create(&self.sandbox)?,
@@ -100,7 +110,7 @@ impl<'a> Run<'a> {
                 clone::create(&self.sandbox)?;
                 timeline::begin(&self.sandbox, &mut state, &Selection::default(), None)
                     .context(|| "cannot take a snapshot")?;
-                files::sync(&self.sandbox.store)?;
+                files::sync(&self.sandbox.own_dir)?;
                 if self.job.backend.is_none() {
                     let why = if cfg!(target_os = "linux") { refusals } else { "" };
                     tell(format!("using the clone backend: the real files change, and a discard puts them back{why}"));
@@ -110,13 +120,14 @@ impl<'a> Run<'a> {
         self.execute(state)
     }
 
-    fn stack(&self) -> Result<Ran> {
-        let (before, backend) = (self.sandbox.state()?, self.sandbox.backend());
+    fn in_pending_sandbox(&self) -> Result<Ran> {
+        let before = self.sandbox.state()?;
+        let backend = self.sandbox.backend();
         if self.job.backend.is_some_and(|wanted| wanted != backend) {
             return Err(Error::new(format!("the pending sandbox uses {}; commit or discard it first", backend.name())));
         }
         match backend {
-            Backend::Overlay if before.span.as_ref().is_some_and(|span| span.answered) => {
+            Backend::Overlay if before.begun_span().is_some() => {
                 return Err(Error::new("a commit of this sandbox was cut short; finish it with `oops commit` first"));
             }
             Backend::Overlay => {
@@ -150,6 +161,7 @@ impl<'a> Run<'a> {
         self.sandbox.save(&state)?;
 
         let started = child::run(&mut command);
+        // The command holds the other end of the entrance's pipe.
         drop(command);
         match started {
             Ok(status) => {
@@ -159,13 +171,17 @@ impl<'a> Run<'a> {
                 }
                 Ok(Ran::Ended(status))
             }
-            Err(error) => entrance.and_then(namespace::Entrance::failure).map_or(Ok(Ran::NotStarted(error)), Err),
+            Err(error) => match entrance.and_then(namespace::Entrance::failure) {
+                Some(no_sandbox) => Err(no_sandbox),
+                None => Ok(Ran::NotStarted(error)),
+            },
         }
     }
 
     /// Notes what the run has taken over, and reminds the user that it is pending.
     fn settle(&self, mut state: State) -> Result<()> {
-        let (sandbox, mut left) = (&self.sandbox, Vec::new());
+        let sandbox = &self.sandbox;
+        let mut left = Vec::new();
         if sandbox.backend() == Backend::Overlay {
             if child::has_stragglers() {
                 left = namespace::occupants(sandbox, Duration::from_millis(100));
@@ -176,7 +192,7 @@ impl<'a> Run<'a> {
             tell("the command has left processes running on the real files; stop them before a discard");
         }
         if left.is_empty() {
-            state.unsettled = None;
+            state.unsettled_since = None;
         } else {
             tell(format!("still running in the sandbox: {}", left.join(", ")));
         }
@@ -184,9 +200,10 @@ impl<'a> Run<'a> {
         sandbox.save(&state)?;
         if !self.args.has("--quiet") {
             // Counting takes a comparison, which is spent only on someone who is watching.
-            let totals = match io::stderr().is_terminal() {
-                true => format!(" ({})", Report::new(&Diff::of(sandbox, &state)?.changes, &[]).totals()),
-                false => String::new(),
+            let totals = if io::stderr().is_terminal() {
+                format!(" ({})", Report::new(&backend::diff(sandbox, &state)?.changes, &[]).totals())
+            } else {
+                String::new()
             };
             tell(format!("sandbox pending{totals}: `oops diff`, then `oops commit` or `oops undo`"));
         }
@@ -200,7 +217,8 @@ fn not_a_directory(path: &Path) -> Error {
 
 /// Refuses a directory whose sandbox would overlap another, or oops's own state.
 fn require_coverable(home: &Path, dir: &Path) -> Result<()> {
-    let (state, name) = (home::state_dir()?, Name::from(dir));
+    let state = home::state_dir()?;
+    let name = Name::from(dir);
     if !dir.is_dir() {
         return Err(not_a_directory(dir));
     }

@@ -9,7 +9,8 @@ use oops_store::{Store, state};
 
 /// Reads every file that the store lacks, however long that takes. The next snapshot is then quick and whole.
 pub fn everything(store: &Store) -> Result<()> {
-    state::peek(store, Request::default()).map(drop)
+    state::peek(store, Request::default())?;
+    Ok(())
 }
 
 /// Takes one of the watcher's snapshots, unless nothing has changed.
@@ -17,9 +18,10 @@ pub fn between_events(store: &Store) -> Result<Option<Snapshot>> {
     snapshot(store, Request { trigger: trigger::WATCHER.into(), if_changed: true, ..Request::default() })
 }
 
+/// Sends `oops-snap` a request for this project, and gives the snapshot if it has taken one.
 pub fn snapshot(store: &Store, request: Request) -> Result<Option<Snapshot>> {
     let mut command = sibling::command("oops-snap");
-    // The terminal may be an agent's, and so may a Ctrl-C.
+    // An agent may be using the terminal. So `oops-snap` writes nothing there, and gets no Ctrl-C that is meant for it.
     command.stderr(std::process::Stdio::null()).current_dir("/");
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
@@ -36,7 +38,8 @@ pub fn snapshot(store: &Store, request: Request) -> Result<Option<Snapshot>> {
     }
 }
 
-/// If it cannot start, the next snapshot finds it due again. It is waited for, or it would stay behind as a zombie.
+/// Starts a prune. If that fails, the next snapshot finds one due again. A thread waits for the process, or it would stay
+/// behind as a zombie.
 fn prune() {
     let _ = std::thread::Builder::new().spawn(|| {
         let mut command = sibling::command("oops-prune");

@@ -7,6 +7,8 @@ use oops_store::{
 };
 use serde::Serialize;
 
+use crate::project;
+
 /// A `watcher` record.
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename = "watcher")]
@@ -14,21 +16,24 @@ struct Status {
     root: Name,
     /// Its process, if one runs.
     pid: Option<u32>,
+    /// It takes snapshots, and does not only answer scans.
     saves: bool,
+    /// A watcher has missed a change, so scans do not rely on one.
     missed: Option<Failure>,
+    /// A watcher that should be saving could not.
     failed: Option<Failure>,
 }
 
 impl Status {
     fn of(store: &Store) -> Status {
         let card = watch::running(store);
-        let setting = crate::setting(store);
+        let setting = project::setting(store);
         Status {
             root: store.root.as_path().into(),
             pid: card.as_ref().map(|card| card.pid),
             saves: card.is_some_and(|card| card.is_foreground || setting == Setting::Always),
             missed: Trouble::Missed.noted(store),
-            failed: Trouble::Failed.noted(store).filter(|_| setting == Setting::Always),
+            failed: if setting == Setting::Always { Trouble::Failed.noted(store) } else { None },
         }
     }
 
@@ -54,23 +59,30 @@ impl Status {
 
 pub fn show(args: &Args, store: &Store) -> Result<Exit> {
     let status = Status::of(store);
-    if args.text() { term::print(status.text()) } else { jsonl::print(&status) }?;
+    if args.text() {
+        term::print(status.text())?;
+    } else {
+        jsonl::print(&status)?;
+    }
     Ok(Exit::Done)
 }
 
 pub fn stop(args: &Args, stores: impl IntoIterator<Item = Store>) -> Result<Exit> {
-    let is_spoken = args.text() && !args.has("-q");
+    let is_quiet = args.has("-q");
     let mut has_found_one = false;
     for store in stores.into_iter().filter(|store| watch::running(store).is_some()) {
         has_found_one = true;
         watch::dismiss(&store)?;
-        if is_spoken {
+        if is_quiet {
+            continue;
+        }
+        if args.text() {
             term::print(format!("{} is no longer watched.\n", Name::from(store.root.as_path())))?;
-        } else if !args.has("-q") {
+        } else {
             jsonl::print(&Status::of(&store))?;
         }
     }
-    if is_spoken && !has_found_one {
+    if !has_found_one && args.text() && !is_quiet {
         term::say("No watcher is running.");
     }
     Ok(Exit::Done)

@@ -17,11 +17,13 @@ use oops_common::{
     record::{Damage, Request, Snapshot, trigger},
     term,
 };
-use oops_store::Store;
+use oops_store::{Store, identity};
 
 use crate::{
-    TOOL, child, save,
-    watcher::{Wake, Watcher},
+    child,
+    cli::TOOL,
+    project, save,
+    watcher::{StartedBy, Wake, Watcher},
 };
 
 /// As with `env` and `timeout`: the command was not run, could not be run, or was not found.
@@ -29,7 +31,7 @@ const UNPROTECTED: u8 = 125;
 const CANNOT_RUN: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
-/// From this many deleted files on, a run is worth a word.
+/// The user is warned of a run that deletes this many files.
 const MANY_FILES: usize = 10;
 
 struct Turn {
@@ -37,6 +39,7 @@ struct Turn {
     /// The command's name.
     agent: String,
     session: String,
+    /// How many steps have begun.
     steps: usize,
     /// What to say when the terminal is ours again.
     notices: Vec<String>,
@@ -75,10 +78,13 @@ impl Turn {
     }
 
     fn say_notices(&mut self) {
-        self.notices[self.said..].iter().for_each(term::say);
+        for notice in &self.notices[self.said..] {
+            term::say(notice);
+        }
         self.said = self.notices.len();
     }
 
+    /// Begins another step. After the first, that happens only if something has changed.
     fn next_step(&mut self) -> Result<()> {
         let number = self.steps + 1;
         let request = Request {
@@ -94,37 +100,49 @@ impl Turn {
         Ok(())
     }
 
-    /// Whether there is a store to go on in. One that the user has removed must not come back.
-    fn has_store(&mut self) -> bool {
-        let follow = || oops_store::identity::current(&self.store.home, &self.store.root).ok();
-        let store = follow().and_then(|root| Store::open(&self.store.home, &root).ok()?);
-        store.map(|store| self.store = store).is_some()
+    /// Finds the store again, since the project may have moved. Tells whether there still is one: a store that the user
+    /// has removed must not come back.
+    fn reopen_store(&mut self) -> bool {
+        let Ok(root) = identity::current(&self.store.home, &self.store.root) else { return false };
+        let Ok(Some(store)) = Store::open(&self.store.home, &root) else { return false };
+        self.store = store;
+        true
     }
 
+    fn save_burst(&mut self) {
+        if !self.reopen_store() {
+            return;
+        }
+        if let Err(error) = self.next_step() {
+            self.note(format!("oops could not save during the run: {error}"));
+        }
+    }
+
+    /// Saves each burst of changes until the command ends.
     fn follow(&mut self, watcher: &mut Watcher) {
         loop {
             match watcher.wait() {
                 Wake::CommandEnded => return,
                 Wake::Dismissed | Wake::Upgraded => watcher.go_blind(),
-                Wake::Due if self.has_store() => {
-                    if let Err(error) = self.next_step() {
-                        self.note(format!("oops could not save during the run: {error}"));
-                    }
-                }
-                Wake::Due | Wake::Tick => {}
+                Wake::Due => self.save_burst(),
+                Wake::Tick => {}
             }
         }
     }
 
     fn end(&mut self) {
-        let ended = if self.has_store() {
+        let ended = if self.reopen_store() {
             self.record(Request { trigger: trigger::POST_TURN.into(), ..Request::default() })
         } else {
             Err(Error::new("the project's snapshots have been removed"))
         };
-        match ended.map(|snapshot| warning(&snapshot?.news.damage?)) {
-            Ok(Some(warning)) => self.note(warning),
-            Ok(None) => {}
+        match ended {
+            Ok(snapshot) => {
+                let damage = snapshot.and_then(|snapshot| snapshot.news.damage);
+                if let Some(warning) = damage.as_ref().and_then(warning) {
+                    self.note(warning);
+                }
+            }
             Err(error) => self.note(format!("oops could not save the end of the run: {error}")),
         }
         self.say_notices();
@@ -151,9 +169,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     let program = Name::from(args.rest[0].as_os_str());
     let dir = args.dir()?;
-    let prepared = crate::store_for(&dir).and_then(|store| {
+    let prepared = project::store_for(&dir).and_then(|store| {
         // Another run may have the project's watcher, or the kernel may have none left.
-        let watcher = Watcher::start(&store, true).unwrap_or_default().unwrap_or_else(Watcher::blind);
+        let watcher = match Watcher::start(&store, StartedBy::User) {
+            Ok(Some(watcher)) => watcher,
+            Ok(None) | Err(_) => Watcher::blind(),
+        };
         Ok((watcher, Turn::begin(store, args)?))
     });
     let (mut watcher, mut turn) = match prepared {
@@ -182,7 +203,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let status = thread::scope(|scope| {
         scope.spawn(|| turn.follow(&mut watcher));
         let status = running.wait();
-        inbox.command_ended();
+        inbox.note_command_ended();
         status
     });
     turn.end();

@@ -20,11 +20,11 @@ use oops_store::key;
 pub struct InUse {
     /// For each directory, how often each of its files is open.
     counts: HashMap<Name, HashMap<Name, u32>>,
-    /// Those that no census has seen.
+    /// The directories whose open files may not have been counted, and that no census has seen since.
     unknown: HashSet<Name>,
-    /// Those that the running census is to decide about.
+    /// The directories that the running census is to decide about.
     in_question: HashSet<Name>,
-    /// Those in which the last census found one.
+    /// The directories in which the last census found a file in use.
     found: HashSet<Name>,
 }
 
@@ -45,7 +45,9 @@ impl InUse {
         let Some(files) = self.counts.get_mut(dir) else { return };
         match files.get_mut(name) {
             Some(count) if *count > 1 => *count -= 1,
-            _ => drop(files.remove(name)),
+            _ => {
+                files.remove(name);
+            }
         }
         if files.is_empty() {
             self.counts.remove(dir);
@@ -75,18 +77,23 @@ pub fn dirs_under(root: &Path) -> Vec<Name> {
     let entries = |dir: &Path| fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
     let is_process = |dir: &PathBuf| dir.file_name().is_some_and(|name| name.as_bytes().iter().all(u8::is_ascii_digit));
     let mut dirs = Vec::new();
-    let mut note =
-        |file: &Path| dirs.extend(file.parent().filter(|dir| dir.starts_with(root)).map(|dir| key::of(dir, root)));
+    let mut note = |file: &Path| {
+        if let Some(dir) = file.parent().filter(|dir| dir.starts_with(root)) {
+            dirs.push(key::of(dir, root));
+        }
+    };
     for process in entries(Path::new("/proc")).filter(is_process) {
         // Descriptors come first: a file is mapped before it is closed.
         for descriptor in entries(&process.join("fd")) {
-            // The link's own mode is that of the open.
+            // The link's own mode says how the file was opened: it is writable if that was for writing.
             if descriptor.symlink_metadata().is_ok_and(|link| link.mode() & 0o200 != 0) {
                 note(&fs::read_link(descriptor).unwrap_or_default());
             }
         }
         let maps = fs::read(process.join("maps")).unwrap_or_default();
-        maps.split(|byte| *byte == b'\n').filter_map(shared_file).for_each(&mut note);
+        for file in maps.split(|byte| *byte == b'\n').filter_map(shared_file) {
+            note(file);
+        }
     }
     dirs
 }

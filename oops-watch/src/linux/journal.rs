@@ -6,11 +6,12 @@ use foldhash::HashMap;
 use oops_common::name::Name;
 use oops_store::watch::line::Token;
 
-/// The most directories that are remembered. Those that have been removed would add up.
-const MOST: usize = 20_000;
+/// The most directories that are remembered. With no limit, those that have been removed would add up.
+const MOST_DIRS: usize = 20_000;
 
 #[derive(Debug)]
 pub struct Journal {
+    /// Tells this watcher's tokens from an earlier one's.
     instance: u64,
     count: u64,
     /// What changed up to this count has been forgotten.
@@ -34,7 +35,7 @@ impl Journal {
             self.by_time.remove(&earlier);
         }
         self.by_time.insert(self.count, dir.clone());
-        if self.by_time.len() > MOST
+        if self.by_time.len() > MOST_DIRS
             && let Some((time, oldest)) = self.by_time.pop_first()
         {
             self.by_dir.remove(&oldest);
@@ -74,9 +75,9 @@ mod tests {
         assert_eq!(since(&journal, Token::new(2, 0)), None);
 
         let last = journal.token();
-        (1..MOST).for_each(|number| journal.note(&number.to_string().as_str().into()));
+        (1..MOST_DIRS).for_each(|number| journal.note(&number.to_string().as_str().into()));
         assert_eq!(since(&journal, start), None);
-        assert_eq!(journal.since(last).unwrap().count(), MOST - 1);
+        assert_eq!(journal.since(last).unwrap().count(), MOST_DIRS - 1);
         let last = journal.token();
         journal.forget();
         assert_eq!(since(&journal, last), None);

@@ -24,19 +24,24 @@ use oops_store::{
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tree::Tree;
 
-use crate::watcher::Inbox;
+use crate::inbox::Inbox;
 
 /// How long events may gather after some have been read. To wake for each would slow a build down.
 const GATHERING: Timespec = Timespec { tv_sec: 0, tv_nsec: 1_000_000 };
 
+/// To look into so many directories takes a scan longer than a census takes the watcher.
+const MANY_DOUBTS: usize = 64;
+
 /// How long a scan may take to send its message, or to read the answer.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// The open files of all processes are looked through no more often than this.
+/// A census looks through the open files of all processes. It is taken no more often than this, unless there are
+/// [`MANY_DOUBTS`].
 const CENSUS_INTERVAL: Duration = Duration::from_secs(10);
 
 /// It listens until it is dropped.
 pub struct Listener {
+    /// When this is closed, the thread sees that at the other end, its *lifeline*, and ends.
     _alive: UnixStream,
 }
 
@@ -59,7 +64,7 @@ pub fn listen(store: &Store, inbox: Inbox) -> Result<Listener> {
     thread::Builder::new().spawn(move || {
         // Scans get no answer then, and look at everything.
         if server.serve(&socket, &mounts, &lifeline).is_err() {
-            server.inbox.has_gone_deaf();
+            server.inbox.note_deafness();
         }
     })?;
     Ok(Listener { _alive })
@@ -87,12 +92,13 @@ impl Server {
             }
             is_gathering = self.tree.read_events()?;
             if is_asked {
-                self.converse(socket.accept()?.0)?;
+                let (stream, _) = socket.accept()?;
+                self.answer_scan(stream)?;
             }
         }
     }
 
-    fn converse(&mut self, mut stream: UnixStream) -> io::Result<()> {
+    fn answer_scan(&mut self, mut stream: UnixStream) -> io::Result<()> {
         stream.set_read_timeout(Some(PATIENCE))?;
         stream.set_write_timeout(Some(PATIENCE))?;
         let mut text = Vec::new();
@@ -101,7 +107,7 @@ impl Server {
         self.collect_census();
         match message {
             Some(Message::Ask { root, since }) => {
-                self.inbox.was_asked();
+                self.inbox.note_asked();
                 // In a sandbox, the same path leads to another directory. With no answer, that scan tells us nothing.
                 if sys::stat_path(&self.root).is_ok_and(|stat| Inode::of(&stat) == root) {
                     let dirs = since.and_then(|since| self.tree.changed_since(since, root));
@@ -109,20 +115,22 @@ impl Server {
                     let _ = stream.write_all(&serde_json::to_vec(&Changes::new(self.tree.token(), dirs))?);
                 }
             }
+            // This is how a watcher that has been dismissed is woken.
             Some(Message::Watch(dirs)) if dirs.is_empty() => self.inbox.knock(),
             Some(Message::Watch(dirs)) => {
                 self.tree.watch(dirs)?;
                 self.begin_census();
             }
-            // The scan may believe that its directories are watched now.
+            // The message could not be read. If it named directories to watch, the scan believes that they are watched.
             _ => self.tree.forget_changes(),
         }
         Ok(())
     }
 
     fn begin_census(&mut self) {
-        let is_too_soon = self.last_census.is_some_and(|last| last.elapsed() < CENSUS_INTERVAL);
-        if self.census.is_some() || !self.tree.needs_census(is_too_soon) {
+        let has_had_one_lately = self.last_census.is_some_and(|last| last.elapsed() < CENSUS_INTERVAL);
+        let tolerated_doubts = if has_had_one_lately { MANY_DOUBTS } else { 0 };
+        if self.census.is_some() || self.tree.doubts() <= tolerated_doubts {
             return;
         }
         let (sender, receiver) = mpsc::channel();

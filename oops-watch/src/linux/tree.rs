@@ -24,7 +24,7 @@ use rustix::{
 };
 
 use super::{in_use::InUse, journal::Journal};
-use crate::watcher::Inbox;
+use crate::inbox::Inbox;
 
 /// Every event but a read.
 const WANTED: WatchFlags = WatchFlags::ALL_EVENTS.difference(WatchFlags::ACCESS).union(WatchFlags::ONLYDIR);
@@ -36,9 +36,6 @@ const ENTRY: ReadFlags =
 /// The watched directory itself is no longer at its path.
 const GONE: ReadFlags =
     ReadFlags::DELETE_SELF.union(ReadFlags::MOVE_SELF).union(ReadFlags::UNMOUNT).union(ReadFlags::IGNORED);
-
-/// To look into so many directories takes a scan longer than a census takes the watcher.
-const MANY_DOUBTS: usize = 64;
 
 #[derive(Debug)]
 struct Watch {
@@ -52,6 +49,7 @@ pub struct Tree {
     /// Half of what the user may have. Editors need watches too.
     most_watches: usize,
     watches: BTreeMap<Name, Watch>,
+    /// The directory of each watch descriptor.
     dirs: HashMap<i32, Name>,
     journal: Journal,
     in_use: InUse,
@@ -113,10 +111,10 @@ impl Tree {
             self.journal.note(&dir);
             match self.add_watch(&dir, inode) {
                 // Files may have come between the scan and now.
-                Ok(()) => self.inbox.files_changed(),
+                Ok(()) => self.inbox.note_change(),
                 // No scan can read it either.
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
-                Err(_) => self.inbox.has_blind_spot(),
+                Err(_) => self.inbox.note_blind_spot(),
             }
             // Opening directories fills the queue.
             if number % 256 == 255 {
@@ -170,7 +168,10 @@ impl Tree {
         let mut has_read = false;
         loop {
             match reader.next() {
-                Ok(event) if event.events().contains(ReadFlags::QUEUE_OVERFLOW) => break self.start_afresh()?,
+                Ok(event) if event.events().contains(ReadFlags::QUEUE_OVERFLOW) => {
+                    self.start_afresh()?;
+                    break;
+                }
                 Ok(event) => self.note(event.wd(), event.events(), event.file_name().map(|name| name.to_bytes())),
                 Err(Errno::INTR) => {}
                 Err(Errno::AGAIN) => break,
@@ -179,7 +180,7 @@ impl Tree {
             has_read = true;
         }
         if self.token() != before {
-            self.inbox.files_changed();
+            self.inbox.note_change();
         }
         Ok(has_read)
     }
@@ -195,16 +196,16 @@ impl Tree {
     }
 
     fn note(&mut self, descriptor: i32, event: ReadFlags, name: Option<&[u8]>) {
-        let is_a_look = event.intersects(ReadFlags::OPEN | ReadFlags::CLOSE_NOWRITE);
+        let only_reads = event.intersects(ReadFlags::OPEN | ReadFlags::CLOSE_NOWRITE);
         let is_about_a_dir = event.contains(ReadFlags::ISDIR);
-        if is_a_look && is_about_a_dir {
+        if only_reads && is_about_a_dir {
             return;
         }
         let Some(dir) = self.dirs.get(&descriptor).cloned() else { return };
         if event.intersects(GONE) {
             return self.unwatch(&dir);
         }
-        if !is_a_look {
+        if !only_reads {
             self.journal.note(&dir);
         }
         let Some(name) = name else { return };
@@ -221,8 +222,9 @@ impl Tree {
         }
     }
 
-    pub fn needs_census(&self, has_had_one_lately: bool) -> bool {
-        self.in_use.doubts() > if has_had_one_lately { MANY_DOUBTS } else { 0 }
+    /// How many directories may have a file in use, as far as is known without a census.
+    pub fn doubts(&self) -> usize {
+        self.in_use.doubts()
     }
 
     pub fn begin_census(&mut self) {

@@ -1,6 +1,6 @@
 //! Letting go of held copies: the private copies of files that are kept beside the snapshots while a turn runs.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use oops_common::Result;
 use oops_store::{
     Store,
@@ -8,12 +8,10 @@ use oops_store::{
     log::Log,
     sys,
     timeline::Timeline,
+    trigger::ABANDONED_AFTER,
 };
 
 use crate::cli::Options;
-
-/// A turn that has made no snapshot for this long is over.
-const ABANDONED: SignedDuration = SignedDuration::from_hours(1);
 
 /// Lets go of the copies that a turn with no end has left held, unless the turn shows signs of life: the hook has
 /// started this prune, or the agent of a call is still running.
@@ -24,7 +22,7 @@ pub fn release_leftovers(store: &Store, options: &Options, now: Timestamp) -> Re
     let _reading = store.lock_reading();
     let _writing = store.lock_writing(Store::PATIENCE)?;
     let log = Log::recent(store, |_| true)?;
-    let is_abandoned = log.last().is_none_or(|last| now.duration_since(last.time) > ABANDONED);
+    let is_abandoned = log.last().is_none_or(|last| now.duration_since(last.time) > ABANDONED_AFTER);
     if !is_abandoned && (options.is_automatic || has_running_call(&log)) {
         return Ok(());
     }

@@ -55,7 +55,7 @@ pub fn end(
         let mut top = Top::clone(&*reader.top(state)?);
         top.meta.mode = store.root.is_dir().then(|| top.meta.mode.unwrap_or(draft.plan.root_mode));
         let mut edits = done.edits.clone();
-        edit_git_dirs(&mut edits, store, draft.git.dirs(), reader)?;
+        look_again(&mut edits, store, draft.git.dirs(), &done.respelled, reader)?;
         state = reader.edit(batch, &top, &edits)?;
     }
     let mut restore = Restore { purpose: draft.restore.purpose, ..Restore::default() };
@@ -74,16 +74,26 @@ pub fn end(
     Ok(log::append_with(store, &end, &details, Some(start))?)
 }
 
-/// Git itself has written in some directories, so only a look can tell what they have become.
-fn edit_git_dirs(edits: &mut BTreeMap<Name, Node>, store: &Store, dirs: Vec<Name>, reader: &Reader) -> Result<()> {
+/// Scans the directories whose content does not follow from the edits: those that git itself has written in, and those
+/// that have been renamed with all that they held.
+fn look_again(
+    edits: &mut BTreeMap<Name, Node>,
+    store: &Store,
+    git_dirs: Vec<Name>,
+    respelled: &BTreeMap<Name, Name>,
+    reader: &Reader,
+) -> Result<()> {
+    let dirs: Vec<Name> = git_dirs.into_iter().chain(respelled.keys().chain(respelled.values()).cloned()).collect();
     if dirs.is_empty() {
         return Ok(());
     }
-    let (now, _) = run_snap::peek(store, Request { locked: true, ..Request::default() })?;
+    let outside = respelled.values().filter(|dir| key::is_outside(dir));
+    let paths = outside.map(|dir| key::to_path(dir, &store.root).as_path().into()).collect();
+    let (now, _) = run_snap::peek(store, Request { locked: true, paths, ..Request::default() })?;
     let now = reader.top(now)?;
     edits.retain(|path, _| !key::within_any(path, &dirs));
     for dir in dirs {
-        let node = reader.lookup(&now, &dir)?;
+        let node = if respelled.contains_key(&dir) { Node::ABSENT } else { reader.lookup(&now, &dir)? };
         edits.insert(dir, node);
     }
     Ok(())

@@ -5,11 +5,11 @@ use oops_common::{
     record::{Record, Request, Skip, Snapshot, trigger},
     sibling,
 };
-use oops_store::{Store, state};
+use oops_store::{Store, run_snap};
 
 /// Reads every file that the store lacks, however long that takes. The next snapshot is then quick and whole.
 pub fn everything(store: &Store) -> Result<()> {
-    state::peek(store, Request::default())?;
+    run_snap::peek(store, Request::default())?;
     Ok(())
 }
 

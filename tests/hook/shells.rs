@@ -59,7 +59,7 @@ fn zsh_changes_nothing_that_was_not_named() {
         setopt globdots; rm *hidden
         setopt nocaseglob; rm *.TXT
         rm **/*.jpg
-        rm *(D.)
+        rm *den(D) *xt(.)
         for f in *.jpg; do mv $f $f:r.png; done
         f=old/3.jpg; cp 2.txt ${f:t}; rm -r $f:h
         noglob rm 2.txt

@@ -129,6 +129,11 @@ impl Desk {
         ran
     }
 
+    #[track_caller]
+    pub fn records(&self, words: &str) -> Vec<Value> {
+        self.oops(&format!("{words} --json")).records()
+    }
+
     /// Sends the hook an event, and gives its answer.
     #[track_caller]
     pub fn send(&self, args: &[&str], payload: &Value) -> Value {

@@ -21,17 +21,17 @@ fn every_agent_is_wired_checked_and_unwired() {
     desk::write(&settings, "{\r\n  \"model\": \"opus\"\r\n}\r\n");
     let original = fs::read(&settings).unwrap();
     for agent in ["claude", "copilot", "cursor", "gemini", "opencode", "qwen"] {
-        assert_eq!(desk.oops(&format!("install --agent {agent}")).records()[0]["changed"], true);
-        assert_eq!(desk.oops(&format!("install --agent {agent}")).records()[0]["changed"], false);
+        assert_eq!(desk.records(&format!("install --agent {agent}"))[0]["changed"], true);
+        assert_eq!(desk.records(&format!("install --agent {agent}"))[0]["changed"], false);
     }
-    let checks = desk.oops("doctor --agent all").records();
+    let checks = desk.records("doctor --agent all");
     assert!(checks.iter().any(|check| check["name"] == "restore"), "{checks:?}");
 
     let wired: Value = serde_json::from_slice(&fs::read(&settings).unwrap()).unwrap();
     let program = wired["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"].as_str().unwrap();
     let event = json!({"hook_event_name": "UserPromptSubmit", "cwd": desk.root, "prompt": "hello"});
     desk::finish(&mut desk.command(program), &event.to_string());
-    assert_eq!(desk.oops("list --all").records()[0]["message"], "hello");
+    assert_eq!(desk.records("list --all")[0]["message"], "hello");
 
     desk.oops("uninstall --purge -f");
     assert_eq!(fs::read(&settings).unwrap(), original);
@@ -44,7 +44,7 @@ fn a_turn_is_listed_undone_and_redone() {
     let before = desk.files();
     rewrite_the_login(&desk);
     let after = desk.files();
-    assert_eq!(desk.oops("list").records()[0]["changes"], json!({"added": 1, "modified": 1, "deleted": 1}));
+    assert_eq!(desk.records("list")[0]["changes"], json!({"added": 1, "modified": 1, "deleted": 1}));
     desk.oops("undo -f");
     assert_eq!(desk.files(), before);
     desk.oops("redo -f");
@@ -91,7 +91,7 @@ fn a_prune_keeps_what_it_should_and_leaves_a_sound_store() {
     }
     let last = desk.files();
     desk.oops("clean --keep-last 2 --keep-within 0s");
-    assert_eq!(desk.oops("list --all").records().len(), 2);
+    assert_eq!(desk.records("list --all").len(), 2);
     desk.oops("clean --check");
     desk.remove("rows.csv");
     desk.oops("to round-3 -f");
@@ -103,7 +103,7 @@ fn the_timeline_answers_questions() {
     let desk = Desk::new();
     rewrite_the_login(&desk);
     assert!(desk.oops("log -p --text").stdout.contains("-two\n+TWO\n"));
-    let found = &desk.oops("find refresh_token").records()[0];
+    let found = &desk.records("find refresh_token")[0];
     assert_eq!(found["paths"], json!(["src/session.py"]));
     let id = found["id"].as_str().unwrap();
     assert_eq!(desk.oops(&format!("cat {id} src/session.py")).stdout, "def refresh_token(): pass\n");

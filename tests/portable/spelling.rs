@@ -52,12 +52,12 @@ fn a_file_that_was_renamed_by_case_is_not_lost_to_an_undo_of_its_new_name() {
 
 #[test]
 fn a_directory_that_was_renamed_by_case_comes_back_around_its_ignored_files() {
-    for command in ["mv src SRC", "./rename"] {
+    for command in ["git mv src SRC", "./rename"] {
         let desk = Desk::new();
         for path in ["src/debug.log", "src/dev.db", "src/deep/a.py", "src/deep/node_modules/x.js"] {
             desk.write(path, path);
         }
-        let ignores_case = desk.root.join("SRC").exists();
+        let ignores_case = desk.root.join("readme.md").exists();
         let before = desk.files();
         desk.bash(command, || desk.rename("src", "SRC"));
         let after = desk.files();

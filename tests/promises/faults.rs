@@ -14,6 +14,7 @@ use crate::{
 };
 
 const TMPFS: &str = "mount -t tmpfs -o size=4m,mode=755 tmpfs";
+const EXFAT: &str = "/usr/bin/truncate -s 16m image && mkfs.exfat image && mount -t exfat-fuse -o loop image";
 
 /// Fills a file system but for some pages.
 fn fill(world: &World, dir: &Path, pages_left: usize) {
@@ -218,8 +219,7 @@ fn on_a_file_system_that_ignores_case_no_file_is_lost_to_its_twin() {
     let world = rig::world("echo lower > twin; echo upper > TWIN; echo hostile > .GIT");
     let twins = world.snap();
     rig::remove(&world.root);
-    let exfat = "/usr/bin/truncate -s 16m image && mkfs.exfat image && mount -t exfat-fuse -o loop image";
-    let Some(_mount) = Mount::new(&world, exfat, &world.root) else { return };
+    let Some(_mount) = Mount::new(&world, EXFAT, &world.root) else { return };
     world.sh("mkdir Src .git; echo 1 | tee readme Src/a .git/HEAD; test -e .GIT/head");
     let (id, saved) = (world.snap(), world.tree());
     world.sh("rm -r readme Src; mkdir src; echo 2 | tee README src/A src/new");
@@ -232,4 +232,30 @@ fn on_a_file_system_that_ignores_case_no_file_is_lost_to_its_twin() {
     let ran = world.exits(4, &format!("oops-restore -f {twins}"));
     assert!(ran.stderr.contains("twin") && ran.stderr.contains(".GIT"), "{ran:?}");
     assert_eq!(world.sh("cat TWIN .git/HEAD"), "upper\n1\n");
+}
+
+/// Windows, without Developer Mode, is such a place too.
+#[test]
+fn where_no_symlink_can_be_made_all_else_comes_back() {
+    let world = rig::world("mkdir dir; echo 1 | tee file dir/file; ln -s file link; ln -s file dir/link");
+    let id = world.snap();
+    rig::remove(&world.root);
+    let Some(_mount) = Mount::new(&world, EXFAT, &world.root) else { return };
+    let ran = world.exits(4, &format!("oops-restore -f --text {id}"));
+    assert_eq!(ran.stdout.matches("a symlink to file cannot be made").count(), 2, "{ran:?}");
+    assert_eq!(world.sh("cat file dir/file; ls -A dir"), "1\n1\nfile\n");
+}
+
+/// macOS keeps background jobs out of `~/Documents`.
+#[test]
+fn a_project_that_cannot_be_reached_is_not_gone() {
+    let world = rig::world("echo 1 > a");
+    world.snap();
+    let store = world.store();
+    let closed = "cd; chmod 000 ../work; trap 'chmod 755 ~/../work' EXIT";
+    assert_eq!(
+        world.records(&format!("{closed}; oops-prune --all-projects -q; oops-list --projects"))[0]["gone"],
+        false
+    );
+    assert!(!store.join("oops/gone.json").exists());
 }

@@ -8,9 +8,9 @@ use oops_store::{
     Id, Reason, Store,
     log::Log,
     objects::{Batch, Objects, Place, Series},
-    root,
+    root, run_snap,
     settings::Settings,
-    state::{self, Reader},
+    state::Reader,
     sys,
 };
 
@@ -34,7 +34,7 @@ pub fn recover_objects(store: &Store, objects: &Objects, survey: &Survey) -> Res
     replace_damaged(store, objects, survey)?;
     drop(locks);
     if store.root.is_dir() && !root::is_off_limits(&store.root) && Settings::of(store).enabled {
-        state::peek(store, Request::default())?;
+        run_snap::peek(store, Request::default())?;
     }
     Ok(())
 }

@@ -46,8 +46,8 @@ pub struct Done {
     pub edits: BTreeMap<Name, Node>,
     pub errors: Vec<PathNote>,
     refused_links: RefusedLinks,
-    /// The directories that have got another spelling of their name, by the keys that they had.
-    respelled: Vec<Name>,
+    /// The directories that have got another spelling of their name: each one's new key, by its old one.
+    pub respelled: BTreeMap<Name, Name>,
 }
 
 fn is_new_dir(action: &Action) -> bool {
@@ -182,7 +182,7 @@ impl Job<'_> {
 
     fn remove_each(&self, actions: Vec<(&Name, &Action)>, done: &mut Done) {
         for (path, action) in actions {
-            if key::within_any(path, &done.respelled) {
+            if done.respelled.keys().any(|dir| key::within(path, dir)) {
                 continue;
             }
             let may_hold_more = action.want.is_absent() && action.have.folder().is_some_and(|folder| folder.partial);
@@ -249,9 +249,6 @@ impl Job<'_> {
         }
         let mut join = twin::Join::new(self.root, self.plan);
         join.directory(piece, &dir.open_dir(temp)?, &dir)?;
-        for joined in join.joined {
-            done.edits.insert(joined.path.clone(), Node { body: Body::Dir(Default::default()), ..joined.node });
-        }
         for placed in join.placed {
             self.record(placed, done);
         }
@@ -261,7 +258,7 @@ impl Job<'_> {
                 .filter(|path| !done.refused_links.contains_key(**path))
                 .map(|path| PathNote::new(path, IN_THE_WAY)),
         );
-        done.respelled.push(key::join(parent(&piece.path), &twin));
+        done.respelled.insert(key::join(parent(&piece.path), &twin), piece.path.clone());
         remove_all(&dir, temp)
     }
 

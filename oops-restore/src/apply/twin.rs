@@ -6,7 +6,10 @@
 use std::{io, path::Path};
 
 use oops_common::{name::Name, spelling::fold};
-use oops_store::{key, sys::Dir};
+use oops_store::{
+    key,
+    sys::{Dir, Kind},
+};
 
 use super::{check, stage::Piece};
 use crate::plan::Plan;
@@ -40,8 +43,6 @@ pub fn are_twins(one: &[u8], other: &[u8]) -> bool {
 pub struct Join<'a> {
     root: &'a Path,
     plan: &'a Plan,
-    /// The directories that were there already.
-    pub joined: Vec<&'a Piece>,
     /// What is in its place, with all that it holds.
     pub placed: Vec<&'a Piece>,
     /// What is not, because something else has its name.
@@ -50,7 +51,7 @@ pub struct Join<'a> {
 
 impl<'a> Join<'a> {
     pub fn new(root: &'a Path, plan: &'a Plan) -> Join<'a> {
-        Join { root, plan, joined: Vec::new(), placed: Vec::new(), blocked: Vec::new() }
+        Join { root, plan, placed: Vec::new(), blocked: Vec::new() }
     }
 
     /// Joins a piece, which has been written as `staged`, to the directory of its name in `above`.
@@ -59,10 +60,12 @@ impl<'a> Join<'a> {
         if self.plan.actions[&piece.path].whole || fold(name) == b".git" {
             return Err(io::ErrorKind::AlreadyExists.into());
         }
-        let there = above.open_dir(name)?;
+        if above.stat(name)?.stamp.kind != Kind::Dir {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
         staged.set_mode(0o700)?;
         respell(above, name)?;
-        self.joined.push(piece);
+        let there = above.open_dir(name)?;
         for inner in &piece.inside {
             let name = key::base(&inner.path);
             if staged.move_new(name, &there, name).is_ok() || check::is_on_disk(self.root, &inner.path, &inner.node) {

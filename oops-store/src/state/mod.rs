@@ -11,4 +11,4 @@ pub use reader::{MAX_DEPTH, Reader};
 pub use top::{GitDir, Meta, State, Top};
 
 // These start the program `oops-snap`.
-pub use crate::run_snap::{glance, peek};
+pub use crate::run_snap::peek;

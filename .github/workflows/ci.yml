@@ -34,17 +34,20 @@ jobs:
           sudo apt-get install -y faketime fish jq sqlite3 strace tmux zsh
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - if: runner.os == 'macOS'
-        run: brew install fish
+        run: brew install bash fish sqlite tmux
+      - if: runner.os == 'Windows'
+        name: Name a second drive
+        run: echo "OOPS_TEST_OTHER_VOLUME=$RUNNER_TEMP" >> "$GITHUB_ENV"
       - run: cargo fmt --all --check
       - run: cargo clippy --locked --workspace --all-targets -- -D warnings
-      - run: cargo test --locked --no-fail-fast
+      - run: PWSH_BIN=$(command -v pwsh) cargo test --locked --no-fail-fast
 
   build:
     if: github.ref_type == 'tag'
     needs: test
     strategy:
       matrix:
-        # The older Ubuntu, so that the binaries run on an older glibc.
+        # The older Ubuntu, so that the Debian package runs on an older glibc. The tarball is static.
         os: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, windows-2025]
     runs-on: ${{ matrix.os }}
     steps:

@@ -1,6 +1,11 @@
 //! Laying text out for a terminal of some width.
 
-use oops_common::term::{self, Paint, Style};
+use std::collections::BTreeSet;
+
+use oops_common::{
+    name::Name,
+    term::{self, Paint, Style},
+};
 
 /// A group is cut after this many entries.
 pub const GROUP: usize = 20;
@@ -26,11 +31,13 @@ pub struct Page {
     paint: Paint,
     width: usize,
     pub text: String,
+    /// The paths that could not be restored, which the groups of changes leave out.
+    pub failed: BTreeSet<Name>,
 }
 
 impl Page {
     pub fn new(paint: Paint) -> Page {
-        Page { paint, width: term::width().min(100), text: String::new() }
+        Page { paint, width: term::width().min(100), text: String::new(), failed: BTreeSet::new() }
     }
 
     pub fn paragraph(&mut self, style: impl Into<Style>, words: &str) {

@@ -76,7 +76,8 @@ fn during(draft: &Draft, path: &Name) -> Option<String> {
 
 /// The groups of paths that change. Deletions come last, nearest to the question. `mark` gives a remark on a path.
 pub fn changed_paths(page: &mut Page, plan: &Plan, moment: Moment, mark: &dyn Fn(&Name) -> Option<String>) {
-    let changes = plan.changes();
+    let mut changes = plan.changes();
+    changes.retain(|change| !page.failed.contains(&change.path()));
     let items = |ops: &[Op]| -> Vec<Item> {
         let item = |change: &Change| {
             let merged = match change.op {

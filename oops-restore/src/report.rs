@@ -151,6 +151,10 @@ pub fn restore(args: &Args, shares: &[Share], outcomes: &[Outcome], previewed: P
 fn print_text(args: &Args, shares: &[Share], summary: &Summary, previewed: Previewed) -> Result<()> {
     let Summary { outcome, failed, .. } = summary;
     let mut page = Page::new(args.paint());
+    // In several projects, one key may stand for several files.
+    if shares.len() == 1 {
+        page.failed = failed.iter().map(PathNote::path).collect();
+    }
     if previewed == Previewed::No {
         preview::preview(&mut page, shares, if outcome.applied { Moment::After } else { Moment::Before });
     } else {

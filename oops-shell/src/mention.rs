@@ -50,8 +50,11 @@ fn ends_a_word(c: char, system: System) -> bool {
 /// All that could be a path: the whole text, what stands between quotes, and each word.
 fn candidates(text: &str, system: System) -> impl Iterator<Item = &str> {
     let quoted = QUOTES.into_iter().flat_map(|quote| text.split(quote));
+    // On Windows a colon ends no word, so the path in `sqlite:///C:/app.db` needs cutting out.
+    let words = text.split(move |c| ends_a_word(c, system));
+    let words = words.map(|word| word.find(":///").map_or(word, |colon| &word[colon + 3..]));
     // An escaped quote leaves its backslash behind.
-    let pieces = quoted.chain(text.split(move |c| ends_a_word(c, system))).map(|piece| piece.trim_end_matches('\\'));
+    let pieces = quoted.chain(words).map(|piece| piece.trim_end_matches('\\'));
     // After a URL's scheme comes a host, which Windows would ask for the file.
     let has_host = |piece: &str| piece.starts_with(r"\\") || piece.starts_with("//") && !piece.starts_with("///");
     let is_path = move |piece: &&str| (1..MAX_PATH).contains(&piece.len()) && !piece.contains('\n') && !has_host(piece);

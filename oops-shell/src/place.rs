@@ -46,8 +46,8 @@ impl Place {
         if System::HERE == System::Windows {
             names.extend(ON_WINDOWS.split(' '));
         }
-        let variables = names.into_iter().map(|name| (name, std::env::var(name).unwrap_or_default())).collect();
-        Place { cwd, start, variables, ..Place::default() }
+        let place = Place { cwd, start, ..Place::default() };
+        names.into_iter().fold(place, |place, name| place.with(name, std::env::var(name).unwrap_or_default()))
     }
 
     /// The same place, by the rules of another system.
@@ -62,7 +62,12 @@ impl Place {
 
     /// The same place with one more environment variable.
     pub fn with(mut self, name: &'static str, value: impl Into<String>) -> Place {
-        self.variables.insert(0, (name, value.into()));
+        let mut value = value.into();
+        // A backslash would escape something if the value became part of a script.
+        if self.system == System::Windows {
+            value = value.replace('\\', "/");
+        }
+        self.variables.insert(0, (name, value));
         self
     }
 

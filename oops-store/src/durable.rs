@@ -46,7 +46,15 @@ impl Temp {
 
     /// Gives it its name, with no promise about power cuts.
     pub fn rename(mut self, to: &Path) -> io::Result<()> {
-        fs_err::rename(self.file.path(), to)?;
+        // On Windows a reader or a virus scanner that has the old file open for a moment is in the way.
+        let mut tries_left = if cfg!(windows) { 50 } else { 0 };
+        while let Err(error) = fs_err::rename(self.file.path(), to) {
+            if tries_left == 0 || error.kind() != io::ErrorKind::PermissionDenied {
+                return Err(error);
+            }
+            tries_left -= 1;
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
         self.renamed = true;
         Ok(())
     }

@@ -317,7 +317,7 @@ impl<'a> Held<'a> {
 
     /// Makes what has been held and released durable. If that fails nothing is held, since a stale copy would have
     /// a change blamed on the wrong call.
-    pub fn save(self) -> io::Result<()> {
+    pub fn save(mut self) -> io::Result<()> {
         if !self.is_unsaved {
             return Ok(());
         }
@@ -326,7 +326,10 @@ impl<'a> Held<'a> {
             sys::if_present(fs_err::remove_file(&path))?;
             return Ok(());
         }
-        let saved = self.draft().and_then(|temp| temp.publish(&path));
+        let draft = self.draft();
+        // Windows does not always replace a file that is open.
+        self.file = None;
+        let saved = draft.and_then(|temp| temp.publish(&path));
         if saved.is_err() {
             let _ = fs_err::remove_file(&path);
         }

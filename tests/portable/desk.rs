@@ -125,7 +125,7 @@ impl Desk {
     #[track_caller]
     pub fn oops(&self, words: &str) -> Ran {
         let ran = self.run(&words.split_whitespace().collect::<Vec<_>>());
-        assert_eq!(ran.code, 0, "oops {words}: {ran:#?}");
+        assert_eq!(ran.code, 0, "oops {words}:\n{}{}", ran.stdout, ran.stderr);
         ran
     }
 

@@ -93,9 +93,21 @@ fn a_prune_keeps_what_it_should_and_leaves_a_sound_store() {
     desk.oops("clean --keep-last 2 --keep-within 0s");
     assert_eq!(desk.records("list --all").len(), 2);
     desk.oops("clean --check");
+    let stored = desk::files(&desk.home.join(".local/state/oops/projects"));
+    assert!(stored.keys().all(|path| !path.ends_with(".gone")), "{:?}", stored.keys());
     desk.remove("rows.csv");
     desk.oops("to round-3 -f");
     assert_eq!(desk.files(), last);
+}
+
+#[test]
+fn many_calls_leave_few_packs() {
+    let desk = Desk::new();
+    for round in 0..12 {
+        desk.bash("./edit", || desk.write("README.md", &round.to_string()));
+    }
+    let stored = desk::files(&desk.home.join(".local/state/oops/projects"));
+    assert!(stored.keys().filter(|path| path.contains("objects/pack/")).count() <= 18, "{:?}", stored.keys());
 }
 
 #[test]

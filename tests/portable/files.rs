@@ -73,7 +73,12 @@ fn an_open_file_holds_up_no_other_and_a_second_undo_finishes() {
     assert!(desk.root.join("src/session.py").exists(), "{ran:?}");
     drop(open);
     if cfg!(windows) {
-        assert!(ran.code == 4 && ran.stderr.contains("README.md"), "{ran:?}");
+        assert!(
+            ran.code == 4
+                && ran.stdout.contains("README.md  another program has it open")
+                && !ran.stdout.contains("Overwritten"),
+            "{ran:?}"
+        );
         desk.oops("undo -f");
     }
     assert_eq!(desk.files(), before);

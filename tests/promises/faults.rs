@@ -253,9 +253,9 @@ fn a_project_that_cannot_be_reached_is_not_gone() {
     world.snap();
     let store = world.store();
     let closed = "cd; chmod 000 ../work; trap 'chmod 755 ~/../work' EXIT";
-    assert_eq!(
-        world.records(&format!("{closed}; oops-prune --all-projects -q; oops-list --projects"))[0]["gone"],
-        false
-    );
+    let limited = rig::unprivileged();
+    let listed =
+        world.records(&format!("{closed}; {limited} oops-prune --all-projects -q; {limited} oops-list --projects"));
+    assert_eq!(listed[0]["gone"], false);
     assert!(!store.join("oops/gone.json").exists());
 }

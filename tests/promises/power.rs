@@ -173,6 +173,19 @@ fn writes_are_synced_in_an_order_that_a_power_cut_cannot_break() {
     rig::report(format!("{} calls judged", judged.values().sum::<usize>()));
 }
 
+/// Where macOS empties the drive's cache, which is slow, Linux calls `fdatasync`.
+#[test]
+fn a_snapshot_flushes_the_drive_once() {
+    if !trace::works() {
+        return;
+    }
+    for verb in [Verb::FirstSnap, Verb::Snap] {
+        let (_, all) = trace::run(&Scene::new(verb), Thread::Either, "-e trace=fsync,fdatasync");
+        let flushes: Vec<&str> = all.lines().filter(|line| line.contains("fdatasync(")).collect();
+        assert!(matches!(flushes[..], [only] if only.contains("log.jsonl")), "{verb:?}: {flushes:#?}");
+    }
+}
+
 /// The power fails on the way into a sync, when the most is at stake, and once more after the last.
 #[test]
 fn nothing_relies_on_what_a_power_cut_takes() {

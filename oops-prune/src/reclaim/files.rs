@@ -44,6 +44,13 @@ pub fn bare_packs(objects: &Objects) -> Vec<PathBuf> {
     packs
 }
 
+/// Removes the packs that Windows would not remove while they were mapped.
+pub fn remove_discarded(store: &Store) {
+    for path in with_extension(&store.objects(), objects::DISCARDED) {
+        let _ = std::fs::remove_file(path);
+    }
+}
+
 /// Removes what killed runs have left, and what someone's `git gc` has derived. Gives the large files, open, as
 /// [`remove`] does. The caller sees to it that no writer is at work.
 pub fn remove_litter(store: &Store, abandoned_packs: Vec<PathBuf>) -> Vec<File> {

@@ -45,7 +45,13 @@ pub enum Reclaimed {
 }
 
 /// Makes the log `entries`, and removes the objects that they do not need.
-pub fn reclaim(store: &Store, mut swap: LogSwap, entries: &[Entry], effort: Effort) -> Result<Reclaimed> {
+pub fn reclaim(store: &Store, swap: LogSwap, entries: &[Entry], effort: Effort) -> Result<Reclaimed> {
+    let reclaimed = swap_and_remove(store, swap, entries, effort)?;
+    files::remove_discarded(store);
+    Ok(reclaimed)
+}
+
+fn swap_and_remove(store: &Store, mut swap: LogSwap, entries: &[Entry], effort: Effort) -> Result<Reclaimed> {
     let objects = store.objects();
     let inventory = Inventory::take(&objects)?;
     let mut marker = Marker::new(&objects);

@@ -178,6 +178,8 @@ fn cleaning_is_told_apart() {
     assert!(disk.judge("git clean -fd").cleans && disk.judge("git stash -u").cleans && !disk.judge("git stash").cleans);
 }
 
+/// Wine takes minutes to make so many files.
+#[cfg(unix)]
 #[test]
 fn a_large_glob_is_named_in_full_or_by_its_directory() {
     let disk = Disk::new();

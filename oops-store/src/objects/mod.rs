@@ -27,6 +27,6 @@ pub use hash::{Hasher, hash};
 pub use large::{Content, Measured, Series, Version};
 pub use limits::LARGE;
 pub use odb::{Objects, Place};
-pub use pack::{Pack, remove_file};
+pub use pack::{DISCARDED, Pack, remove_file};
 pub use pack_writer::{PackWriter, Packed};
 pub use recent::Recent;

@@ -122,9 +122,23 @@ fn ends_with_digest(path: &Path) -> io::Result<bool> {
 pub fn remove_file(path: &Path) -> io::Result<()> {
     if path.extension().is_some_and(|extension| extension == "pack") {
         for extension in ["idx", "rev", "bitmap", "mtimes", "keep"] {
-            sys::if_present(fs_err::remove_file(path.with_extension(extension)))?;
+            sys::if_present(unlink(&path.with_extension(extension)))?;
         }
     }
-    sys::if_present(fs_err::remove_file(path))?;
+    sys::if_present(unlink(path))?;
     Ok(())
+}
+
+/// The extension of a file that is out of the store, and that Windows would not remove yet. A prune tries again.
+pub const DISCARDED: &str = "gone";
+
+/// Windows may refuse to remove a pack that some process has mapped, but renames it.
+fn unlink(path: &Path) -> io::Result<()> {
+    if cfg!(windows) && path.extension().is_some_and(|extension| extension == "pack" || extension == "idx") {
+        let aside = path.with_file_name(crate::random_hex()).with_extension(DISCARDED);
+        fs_err::rename(path, &aside)?;
+        let _ = std::fs::remove_file(aside);
+        return Ok(());
+    }
+    fs_err::remove_file(path)
 }

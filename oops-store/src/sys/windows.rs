@@ -11,7 +11,10 @@ use std::{
 };
 
 use oops_common::name::{self, Name};
-use windows_sys::Win32::Storage::FileSystem::{FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT};
+use windows_sys::Win32::{
+    Foundation::ERROR_SHARING_VIOLATION,
+    Storage::FileSystem::{FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT},
+};
 
 pub use super::win32::space;
 use super::{Kind, Stamp, Stat, win32};
@@ -52,11 +55,14 @@ fn open_to_describe(path: &Path, flags: u32) -> io::Result<File> {
     File::options().access_mode(0).custom_flags(FILE_FLAG_BACKUP_SEMANTICS | flags).open(path)
 }
 
-/// Does something to a file that Windows refuses while the file is read-only.
+/// Replaces or removes a file, which Windows refuses while it is read-only.
 fn despite_read_only(path: &Path, change: impl Fn() -> io::Result<()>) -> io::Result<()> {
     let Err(error) = change() else { return Ok(()) };
     let read_only = match fs::symlink_metadata(path) {
         Ok(meta) if meta.is_file() && meta.permissions().readonly() => meta.permissions(),
+        _ if is_held_open(path) => {
+            return Err(io::Error::other("another program has it open; close that, and try again"));
+        }
         _ => return Err(error),
     };
     let mut writable = read_only.clone();
@@ -68,6 +74,11 @@ fn despite_read_only(path: &Path, change: impl Fn() -> io::Result<()>) -> io::Re
         let _ = fs::set_permissions(path, read_only);
     }
     changed
+}
+
+fn is_held_open(path: &Path) -> bool {
+    let alone = File::options().read(true).share_mode(0).custom_flags(FILE_FLAG_OPEN_REPARSE_POINT).open(path);
+    alone.is_err_and(|error| error.raw_os_error() == Some(ERROR_SHARING_VIOLATION as i32))
 }
 
 /// A directory, by its verbatim path. The empty path stands above the volumes.

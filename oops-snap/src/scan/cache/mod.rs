@@ -83,6 +83,8 @@ impl Cache {
         if self.rewrite {
             let mut temp = Temp::holding(&store.temp_dir(), &head.encode((HEAD_SIZE + added.len()) as u64))?;
             temp.file.write_all(&added)?;
+            // Windows does not always replace a file that is open.
+            drop(self.file);
             return temp.rename(&store.cache_path());
         }
         let Some(mut opened) = self.file.as_ref() else { return Ok(()) };
@@ -100,6 +102,7 @@ impl Cache {
             opened.rewind()?;
             io::copy(&mut opened.take(self.size), &mut temp.file)?;
             add_to(temp.file.file())?;
+            drop(self.file);
             return temp.rename(&store.cache_path());
         }
         let file = File::options().write(true).open(store.cache_path())?;

@@ -38,10 +38,14 @@ impl Scratch {
         crate::usage::disk_use(&self.store.dir.join("objects"))
     }
 
-    fn git(&self, args: &[&str]) -> Vec<u8> {
-        let output = Command::new("git").arg("--git-dir").arg(&self.store.dir).args(args).output().unwrap();
+    /// What git prints. Under Wine there is none.
+    fn git(&self, args: &[&str]) -> Option<Vec<u8>> {
+        let output = match Command::new("git").arg("--git-dir").arg(&self.store.dir).args(args).output() {
+            Err(_) if cfg!(windows) => return None,
+            output => output.unwrap(),
+        };
         assert!(output.status.success(), "{}", output.stderr.escape_ascii());
-        output.stdout
+        Some(output.stdout)
     }
 
     /// Both oops and git must read it.
@@ -50,7 +54,7 @@ impl Scratch {
         let id = hash(Kind::Blob, bytes).unwrap();
         assert_eq!(self.store.objects().size(id).unwrap(), bytes.len() as u64);
         assert!(self.store.objects().read(id).unwrap() == bytes);
-        assert!(self.git(&["cat-file", "blob", &id.to_string()]) == bytes);
+        assert!(self.git(&["cat-file", "blob", &id.to_string()]).is_none_or(|read| read == bytes));
     }
 }
 
@@ -117,14 +121,17 @@ fn any_versions_can_be_kept_without_the_others() {
         crate::objects::remove_file(old.pack.path()).unwrap();
         assert_eq!(scratch.series()[0].versions.len(), kept.len());
         kept.iter().for_each(|at| scratch.assert_has(&versions[*at]));
+        // On Windows the old pack's space is free only when nothing has it mapped.
+        drop(old);
         assert!(scratch.size() < 3 * MIB as u64);
     }
 }
 
 fn flip(path: &std::path::Path, at: u64) {
+    // Windows does not let a mapped file be emptied.
     let mut bytes = fs::read(path).unwrap();
     bytes[at as usize] ^= 4;
-    fs::write(path, bytes).unwrap();
+    std::io::Write::write_all(&mut fs::File::options().write(true).open(path).unwrap(), &bytes).unwrap();
 }
 
 #[test]

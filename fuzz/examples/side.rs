@@ -35,7 +35,7 @@ fn directory(kind: u8, bytes: &[u8]) {
     let objects = Objects::at(SCRATCH.path().join("objects"), SCRATCH.path().into());
     let batch = Batch::new(&objects);
     let entry = |name: &[u8], mode, id| Entry { name: name.into(), mode, id };
-    let put = |entries| batch.put(Kind::Tree, &tree::spell(entries)).unwrap();
+    let put = |entries| batch.put(Kind::Tree, &tree::encode(entries)).unwrap();
     let (some, notes) = (Id([1; 20]), batch.put(Kind::Blob, if kind & 1 == 0 { bytes } else { b"" }).unwrap());
     let source = match kind & 3 {
         1 => batch.put(Kind::Tree, bytes).unwrap(),

@@ -27,7 +27,7 @@ impl Project {
     pub fn open(store: Store) -> Result<Project> {
         let _reading = store.lock_reading();
         // If this fails, so does the look at the present, which reports it.
-        let _ = held::settle(&store, false);
+        let _ = held::settle(&store);
         let present = Present::of(&store);
         present.start();
         let log = Log::read(&store)?;
@@ -37,7 +37,7 @@ impl Project {
     /// For a question about one file. The project is scanned only if that file differs from the last snapshot's.
     pub fn open_for(store: Store, path: &Name) -> Result<Project> {
         let _reading = store.lock_reading();
-        let _ = held::settle(&store, false);
+        let _ = held::settle(&store);
         let log = Log::read(&store)?;
         let objects = store.objects().for_searching();
         let present = match log.last().map(Entry::state) {

@@ -35,7 +35,7 @@ pub struct Listing {
 pub fn list(store: &Store, query: &Query) -> Result<Listing> {
     let _reading = store.lock_reading();
     // If this fails, so does the look at the present, which reports it.
-    let _ = held::settle(store, false);
+    let _ = held::settle(store);
     let objects = store.objects();
     let reader = Reader::new(&objects);
     let walks = query.view.walks();

@@ -26,7 +26,7 @@ pub fn release_leftovers(store: &Store, options: &Options, now: Timestamp) -> Re
     if !is_abandoned && (options.is_automatic || has_running_call(&log)) {
         return Ok(());
     }
-    held::settle(store, true)?;
+    held::settle_under_lock(store)?;
     let mut held = Held::open(store);
     if is_abandoned {
         held.release_all();

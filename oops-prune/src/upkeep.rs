@@ -5,7 +5,7 @@ use oops_common::{Context, Error, Result, term};
 use oops_store::{
     Store,
     git::Repository,
-    log::{self, Log},
+    log::Log,
     settings::{Config, Settings},
     usage,
 };
@@ -85,12 +85,15 @@ fn enforce_cap(tallies: &mut [Tally], cap: u64, options: &Options, outcome: &mut
 /// Like [`retain`], but starts over if the log is rewritten meanwhile. A hook does that when a call has changed a held
 /// file, or has reached another project. A failure is also noted in the store, since nobody may read the output.
 fn retain_with_retries(store: &Store, options: &Options, now: Timestamp, warnings: &mut Vec<String>) -> Result<Tally> {
-    let mut result = retain(store, options, now, warnings);
-    for _ in 0..RETRIES {
-        if result.as_ref().is_err_and(|error| error.message.contains(log::REWRITTEN)) {
-            result = retain(store, options, now, warnings);
+    let mut retries_left = RETRIES;
+    let result = loop {
+        let log_before = Log::tail(store, 0);
+        let result = retain(store, options, now, warnings);
+        if result.is_ok() || retries_left == 0 || !log_before.is_ok_and(|log| log.is_rewritten(store)) {
+            break result;
         }
-    }
+        retries_left -= 1;
+    };
     let result = result.context(|| store.root.display());
     if let Err(error) = &result
         && !options.dry_run
@@ -144,10 +147,8 @@ fn read_settings(store: &Store, options: &Options) -> Result<Settings> {
         // This may fail on a full disk, where pruning matters more.
         let _ = config.remember(store);
     }
-    let settings = config.settings();
-    let is_about_a_limit = |problem: &str| problem.starts_with("oops.keep") || problem.starts_with("oops.maxStore");
-    match settings.problems.iter().find(|problem| is_about_a_limit(problem)) {
+    match config.problem_with_limits() {
         Some(problem) => Err(Error::new(format!("nothing was pruned: {problem}"))),
-        None => Ok(settings),
+        None => Ok(config.settings()),
     }
 }

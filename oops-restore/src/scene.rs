@@ -75,7 +75,11 @@ impl<'a> Scene<'a> {
                 root.display()
             )));
         }
-        held::settle(&request.store, locked)?;
+        if locked {
+            held::settle_under_lock(&request.store)?
+        } else {
+            held::settle(&request.store)?
+        }
         let mut seen = HashMap::new();
         let is_long = request.store.file("log.jsonl").metadata().is_ok_and(|meta| meta.len() > LONG_LOG);
         let log = thread::scope(|scope| {

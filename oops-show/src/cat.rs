@@ -23,7 +23,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let store = linked::store_at(&dir, Some(&word))?;
     let reading = store.lock_reading();
     // Without this, a file that a call has just changed could seem not to be saved.
-    let _ = held::settle(&store, false);
+    let _ = held::settle(&store);
     let log = Log::read(&store)?;
     let at = log::find(&log.entries, &word)?;
     let objects = store.objects();

@@ -33,7 +33,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let dir = args.dir()?;
     let store = linked::store_at(&dir, from.to_str())?;
     let reading = store.lock_reading();
-    let _ = held::settle(&store, false);
+    let _ = held::settle(&store);
     let log = Log::read(&store)?;
     let from = log::find(&log.entries, &from.to_string_lossy())?;
     let to = log::find(&log.entries, &to.to_string_lossy())?;

@@ -46,7 +46,7 @@ pub struct Shown {
 pub fn show(store: &Store, wanted: &[Wanted], form: Form) -> Result<Vec<Result<Shown>>> {
     let _reading = store.lock_reading();
     // If this fails, so does a look at the present, which reports it.
-    let _ = held::settle(store, false);
+    let _ = held::settle(store);
     let objects = store.objects();
     let reader = Reader::new(&objects);
     let present = Present::of(store);

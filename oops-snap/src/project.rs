@@ -7,6 +7,7 @@ use oops_common::{Result, home, name::Name, record::Request};
 use oops_store::{
     Store,
     git::Repository,
+    identity::Seeker,
     objects::Batch,
     root,
     settings::{Config, Settings},
@@ -35,7 +36,8 @@ impl Project {
             (Some(root), _) => root,
             (None, Some(cwd)) => {
                 let is_step = Trigger::named(&request.trigger).role.is_step();
-                root::settle(&state_dir, &cwd, resolve(&request.project_dir).as_deref(), is_step)?
+                let seeker = if is_step { Seeker::Step } else { Seeker::Other };
+                root::settle(&state_dir, &cwd, resolve(&request.project_dir).as_deref(), seeker)?
             }
             (None, None) => root::for_user(&state_dir, dir)?,
         };

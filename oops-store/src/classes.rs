@@ -162,7 +162,8 @@ pub struct Verdict {
 /// anything below it, and is called only when that matters.
 pub fn classify(zone: Zone, rules: &Rules, path: &[u8], kind: Kind, tracked: impl FnOnce() -> bool) -> Verdict {
     let verdict = |class, zone| Verdict { class, zone };
-    let (name, is_dir) = (key::base(path), kind == Kind::Dir);
+    let name = key::base(path);
+    let is_dir = kind == Kind::Dir;
     if kind == Kind::Special {
         return verdict(Err(Reason::Special), zone);
     }

@@ -8,6 +8,7 @@ use crate::{
     Class, Reason, database,
     state::Delta,
     timeline::{Role, Segment, Timeline, change},
+    tree,
 };
 
 impl Timeline<'_> {
@@ -62,4 +63,10 @@ pub fn companions(database: &[u8]) -> [Name; 3] {
 pub fn terminal() -> io::Result<(File, File)> {
     let screen = if cfg!(windows) { "CONOUT$" } else { "/dev/tty" };
     Ok((console::open()?.input, File::options().write(true).open(screen)?))
+}
+
+/// The bytes of a git tree.
+#[deprecated(note = "use `tree::encode`")]
+pub fn spell(entries: Vec<tree::Entry>) -> Vec<u8> {
+    tree::encode(entries)
 }

@@ -35,8 +35,10 @@ impl Temp {
         let path = dir.join(random_hex());
         let copied =
             fs_err::copy(original, &path).and_then(|_| fs_err::File::options().read(true).write(true).open(&path));
-        let file = copied.inspect_err(|_| drop(std::fs::remove_file(&path)))?;
-        Ok(Temp { file, renamed: false })
+        if copied.is_err() {
+            let _ = std::fs::remove_file(&path);
+        }
+        Ok(Temp { file: copied?, renamed: false })
     }
 
     /// Sends its content to the disk.

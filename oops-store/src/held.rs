@@ -350,11 +350,18 @@ impl<'a> Held<'a> {
 
 /// If a held file has changed, starts the program `oops-snap` to record that in the log. A call whose end was never
 /// reported leaves such changes, so call this before reading the log.
-///
-/// `locked` says that the caller holds the write lock.
-pub fn settle(store: &Store, locked: bool) -> Result<()> {
+pub fn settle(store: &Store) -> Result<()> {
+    record_changes(store, Request::default())
+}
+
+/// Like [`settle`], for a caller that holds the write lock.
+pub fn settle_under_lock(store: &Store) -> Result<()> {
+    record_changes(store, Request { locked: true, ..Request::default() })
+}
+
+fn record_changes(store: &Store, request: Request) -> Result<()> {
     if !Held::open(store).changed().is_empty() {
-        run_snap::peek(store, Request { locked, ..Request::default() })?;
+        run_snap::peek(store, request)?;
     }
     Ok(())
 }

@@ -61,8 +61,8 @@ pub fn for_terminal(patch: &[u8]) -> Vec<u8> {
 }
 
 /// A path in the quotes that git reads, if it needs any.
-fn quoted(prefix: &str, path: &[u8]) -> String {
-    gix::quote::ansi_c::quote([prefix.as_bytes(), path].concat().as_slice().into()).to_string()
+pub fn quoted(path: &[u8]) -> String {
+    gix::quote::ansi_c::quote(path.into()).to_string()
 }
 
 struct Writer<'a> {
@@ -132,8 +132,8 @@ pub fn file(out: &mut Vec<u8>, path: &[u8], old: Option<Side>, new: Option<Side>
         return file(out, path, None, new, options);
     }
     let mut writer = Writer { out, paint: options.paint };
-    let a = quoted("a/", path);
-    let b = quoted("b/", path);
+    let a = quoted(&[b"a/", path].concat());
+    let b = quoted(&[b"b/", path].concat());
     writer.header(format!("diff --git {a} {b}"));
     let mut same_mode = String::new();
     match (old_mode, new_mode) {

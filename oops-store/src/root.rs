@@ -8,7 +8,9 @@ use std::{
 use oops_common::{Error, Result, home, name::Name, sibling, spelling, term};
 
 use crate::{
-    Store, identity, key,
+    Store,
+    identity::{self, Seeker},
+    key,
     log::{Entry, Log},
     spellings,
 };
@@ -30,9 +32,8 @@ pub fn find(state_dir: &Path, cwd: &Path, project_dir: Option<&Path>) -> PathBuf
     oops_common::root::find(cwd, project_dir, |dir| has_timeline(state_dir, dir))
 }
 
-/// Like [`find`], once the stores of projects that have moved or been replaced are where they belong. `works_on` says
-/// that an agent is making another call.
-pub fn settle(state_dir: &Path, cwd: &Path, project_dir: Option<&Path>, works_on: bool) -> Result<PathBuf> {
+/// Like [`find`], once the stores of projects that have moved or been replaced are where they belong.
+pub fn settle(state_dir: &Path, cwd: &Path, project_dir: Option<&Path>, seeker: Seeker) -> Result<PathBuf> {
     let root = find(state_dir, cwd, project_dir);
     if root.is_dir() {
         return Ok(if identity::settle(state_dir, &root)? { find(state_dir, cwd, project_dir) } else { root });
@@ -40,12 +41,12 @@ pub fn settle(state_dir: &Path, cwd: &Path, project_dir: Option<&Path>, works_on
     if cwd.is_dir() {
         identity::claim(state_dir, cwd)?;
     }
-    Ok(identity::trace(state_dir, &root, works_on)?.unwrap_or(root))
+    Ok(identity::trace(state_dir, &root, seeker)?.unwrap_or(root))
 }
 
 /// The project root for a directory that the user named, which must exist or belong to a timeline.
 pub fn for_user(state_dir: &Path, dir: &Path) -> Result<PathBuf> {
-    let root = settle(state_dir, dir, None, false)?;
+    let root = settle(state_dir, dir, None, Seeker::Other)?;
     // A shell may well be left in a directory that the agent has deleted. A mistyped -C is another matter.
     let was_here =
         || root == dir || !dir.starts_with(&root) || home::working_dir().is_ok_and(|cwd| home::resolve(&cwd) == dir);

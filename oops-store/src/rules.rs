@@ -124,18 +124,21 @@ impl Rules {
 
     /// Whether a `!pattern` in `.oopsignore` spells out a way into a directory.
     pub fn wants_below(&self, dir: &[u8]) -> bool {
-        self.levels().any(|level| {
-            let leads_in = |pattern: &Pattern| {
-                let mut parts = key::parts(&pattern.text);
-                let fits =
-                    |part| parts.next().is_some_and(|glob| gix::glob::wildmatch(glob.as_bstr(), part, Mode::empty()));
-                key::parts(level.relative(dir)).map(ByteSlice::as_bstr).all(fits) && parts.next().is_some()
-            };
-            level
-                .patterns
-                .oops
-                .iter()
-                .any(|pattern| pattern.is_negative() && !pattern.text.starts_with(b"**") && leads_in(pattern))
-        })
+        self.levels().any(|level| level.patterns.oops.iter().any(|pattern| leads_into(pattern, level.relative(dir))))
     }
+}
+
+/// Whether a pattern asks for something below a directory by its path, as `!dist/keep.js` does below `dist`.
+fn leads_into(pattern: &Pattern, dir: &[u8]) -> bool {
+    if !pattern.is_negative() || pattern.text.starts_with(b"**") {
+        return false;
+    }
+    let mut globs = key::parts(&pattern.text);
+    for part in key::parts(dir) {
+        let Some(glob) = globs.next() else { return false };
+        if !gix::glob::wildmatch(glob.as_bstr(), part.as_bstr(), Mode::empty()) {
+            return false;
+        }
+    }
+    globs.next().is_some()
 }

@@ -87,7 +87,7 @@ fn crafted(world: &World, craft: impl FnOnce(&Batch, &mut Top)) -> String {
 
 fn put_tree(batch: &Batch, entries: &[(&str, u16, Id)]) -> Id {
     let entries = entries.iter().map(|&(name, mode, id)| tree::Entry { name: name.into(), mode, id });
-    batch.put(Kind::Tree, &tree::spell(entries.collect())).unwrap()
+    batch.put(Kind::Tree, &tree::encode(entries.collect())).unwrap()
 }
 
 /// Nothing is written by restoring a snapshot, in place or elsewhere.

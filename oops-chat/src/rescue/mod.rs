@@ -16,6 +16,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use list::Next;
 use oops_common::{Error, Exit, Result, cli::Args, home, name::Name, term};
 use oops_store::{
+    identity::Seeker,
     key, root,
     settings::{Secrets, Settings},
     when,
@@ -32,7 +33,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let state_dir = home::state_dir()?;
     let dir = args.dir()?;
     // The project itself may be what was lost.
-    let root = root::settle(&state_dir, &dir, None, false)?;
+    let root = root::settle(&state_dir, &dir, None, Seeker::Other)?;
     let named: Vec<Name> =
         args.operands.iter().chain(&args.rest).flat_map(|path| root::keys_of(path, &dir, &root)).collect();
 

@@ -136,7 +136,7 @@ fn plain(label: &str, fate: &str, standing: String) -> Line {
 fn head_line(one: &Move) -> Line {
     let place = |value: &Option<Value>| match value {
         Some(Value::Target(Target::Ref(name))) => short_name(name),
-        value => value.as_ref().map_or("nowhere".into(), |value| short_id(&value.spell())),
+        value => value.as_ref().map_or("nowhere".into(), |value| short_id(&value.text())),
     };
     let fate = format!("from {} back to {}", place(&one.from), place(&one.to));
     plain("checkout", &fate, format!("the switch to {}", place(&one.from)))
@@ -163,7 +163,7 @@ fn tips_afterwards(reversal: &Reversal) -> Vec<String> {
     let is_moved = |item: &Item| reversal.moves.iter().any(|one| one.item == *item);
     let staying = reversal.now.items.iter().filter(|(item, _)| item.is_branch_or_tag() && !is_moved(item));
     let moved = reversal.moves.iter().filter(|one| one.item.is_branch_or_tag()).filter_map(|one| one.to.as_ref());
-    staying.map(|(_, value)| value).chain(moved).map(Value::spell).collect()
+    staying.map(|(_, value)| value).chain(moved).map(Value::text).collect()
 }
 
 fn count(commits: &[Commit]) -> String {
@@ -177,8 +177,8 @@ fn count(commits: &[Commit]) -> String {
 fn ref_line(reversal: &Reversal, one: &Move, commits: &Commits) -> Line {
     let label = label(&one.item);
     let name = short_name(one.item.name());
-    let from = one.from.as_ref().map(Value::spell);
-    let to = one.to.as_ref().map(Value::spell);
+    let from = one.from.as_ref().map(Value::text);
+    let to = one.to.as_ref().map(Value::text);
     let at = |id: &str| match commits.subject(id) {
         Some(subject) => format!("\"{}\" ({})", term::cut(&subject, 30), short_id(id)),
         None => short_id(id),

@@ -40,7 +40,7 @@ impl RepositoryPlan {
         let Reversal { effect, moves, restaging, .. } = &self.reversal;
         let record =
             |name: &[u8], from, to| RefMove { repository: effect.dirs.own.clone(), name: name.into(), from, to };
-        let encode = |value: &Option<Value>| value.as_ref().map(Value::spell);
+        let encode = |value: &Option<Value>| value.as_ref().map(Value::text);
         let mut records: Vec<_> =
             moves.iter().map(|one| record(one.item.name(), encode(&one.from), encode(&one.to))).collect();
         if let Some(restaging) = restaging {

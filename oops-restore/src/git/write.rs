@@ -120,7 +120,7 @@ impl Update<'_> {
         let run =
             |words: &[&str], input: &[u8]| git(repository, &words.iter().map(OsStr::new).collect::<Vec<_>>(), input);
         let ends = |one: &Move| {
-            let [from, to] = [&one.from, &one.to].map(|value| value.as_ref().map(Value::spell));
+            let [from, to] = [&one.from, &one.to].map(|value| value.as_ref().map(Value::text));
             direction.ends(from, to)
         };
         match self {

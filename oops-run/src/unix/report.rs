@@ -266,12 +266,7 @@ fn quote_like_git(path: &[u8]) -> String {
     if text.as_bytes() == path && !text.contains(['"', '\\']) {
         return text;
     }
-    let escaped = |byte: &u8| match byte {
-        b'"' | b'\\' | b'\t' | b'\n' | b'\r' => byte.escape_ascii().to_string(),
-        b' '..=b'~' => char::from(*byte).to_string(),
-        _ => format!("\\{byte:03o}"),
-    };
-    format!("\"{}\"", path.iter().map(escaped).collect::<String>())
+    oops_store::patch::quoted(path)
 }
 
 #[cfg(test)]

@@ -154,10 +154,10 @@ impl History<'_> {
             let commits = Commits::open(&repository, effect.after(), self.reader, began);
             let before = effect.before();
             let is_ref = |item: &Item| matches!(item, Item::Ref(_));
-            let old_tips = before.items.iter().filter(|(item, _)| is_ref(item)).map(|(_, value)| value.spell());
+            let old_tips = before.items.iter().filter(|(item, _)| is_ref(item)).map(|(_, value)| value.text());
             let known: Vec<String> = old_tips.chain(before.commit.clone()).collect();
             let moved = effect.changed().into_iter().filter(|item| item.is_branch_or_tag());
-            let new_tips = moved.filter_map(|item| Some(effect.after().items.get(item)?.spell()));
+            let new_tips = moved.filter_map(|item| Some(effect.after().items.get(item)?.text()));
             for tip in new_tips.chain(effect.after().commit.clone()) {
                 for commit in commits.only_in(&tip, &known).into_iter().rev() {
                     if commit.exposure != Exposure::Fetched && made.iter().all(|(_, other)| other.id != commit.id) {

@@ -73,7 +73,7 @@ impl Commits {
         let pushes = logs.iter().flat_map(|log| log.lines()).filter_map(|line| push_since(line, since));
         Commits {
             odb: gix::odb::at(repository.common.join("objects"), now.hash_kind(reader)).ok(),
-            remote_tips: remotes.iter().filter_map(|(_, value)| parse(&value.spell())).collect(),
+            remote_tips: remotes.iter().filter_map(|(_, value)| parse(&value.text())).collect(),
             pushes: (!logs.is_empty()).then(|| pushes.collect()),
         }
     }

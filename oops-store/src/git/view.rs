@@ -95,7 +95,7 @@ pub enum Value {
 
 impl Value {
     /// As a `ref` record gives it: an object's ID, or the name of the ref that it points to.
-    pub fn spell(&self) -> String {
+    pub fn text(&self) -> String {
         match self {
             Value::Target(Target::Object(id)) | Value::Stash(Stash { id, .. }) => id.clone(),
             Value::Target(Target::Ref(name)) => name.lossy(),

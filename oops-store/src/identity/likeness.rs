@@ -70,7 +70,7 @@ fn shares_history(
     let config = Config::load(Some(repository));
     let dot_git = reader.lookup(saved, b".git")?;
     if let Some(view) = View::read(reader, dot_git, dot_git)? {
-        commits.extend(view.items.values().map(|value| value.spell()));
+        commits.extend(view.items.values().map(|value| value.text()));
     }
     let saved_config = (reader, dot_git).read(b"config").unwrap_or_default();
     if let Some(url) = config.get("remote.origin.url") {

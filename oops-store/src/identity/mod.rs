@@ -87,11 +87,21 @@ pub(crate) fn was_taken_by_a_call(store: &Store) -> bool {
     last.is_some_and(|top| top.meta.mode.is_none()) || is_at_work(store)
 }
 
+/// Who looks for a project.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Seeker {
+    /// An agent that is about to make another call.
+    Step,
+    /// The user, or any other event.
+    Other,
+}
+
 /// Finds the project that was at `old`, where there is no directory now.
 ///
-/// If an agent's call has renamed it, it is not looked for, so that undo can put it back at `old`. But `works_on` says
-/// that the agent is making another call, and then the store follows the project.
-pub(crate) fn trace(home: &Path, old: &Path, works_on: bool) -> Result<Option<PathBuf>> {
+/// If an agent's call has renamed it, it is not looked for, so that undo can put it back at `old`. But if the agent
+/// goes on working, the store follows the project.
+pub(crate) fn trace(home: &Path, old: &Path, seeker: Seeker) -> Result<Option<PathBuf>> {
     let store = Store::locate(home, old);
     let Some(label) = store.label()? else {
         let old = Name::from(old);
@@ -99,8 +109,8 @@ pub(crate) fn trace(home: &Path, old: &Path, works_on: bool) -> Result<Option<Pa
         return Ok(heirs.max_by_key(|(_, label)| label.moved).map(|(store, _)| store.root));
     };
     let Some(identity) = label.identity else { return Ok(None) };
-    let mut renamed = std::fs::canonicalize(old).ok().filter(|dir| identity.is_proved_at(dir));
-    if renamed.is_none() && (works_on || !was_taken_by_a_call(&store)) {
+    let mut renamed = Some(oops_common::home::resolve(old)).filter(|dir| identity.is_proved_at(dir));
+    if renamed.is_none() && (seeker == Seeker::Step || !was_taken_by_a_call(&store)) {
         renamed = identity.find_beside(old);
     }
     if let Some(renamed) = &renamed {
@@ -118,7 +128,7 @@ pub fn current(home: &Path, root: &Path) -> Result<PathBuf> {
         settle(home, root)?;
         return Ok(root.to_owned());
     }
-    Ok(trace(home, root, false)?.unwrap_or_else(|| root.to_owned()))
+    Ok(trace(home, root, Seeker::Other)?.unwrap_or_else(|| root.to_owned()))
 }
 
 /// The stores of the projects that have been at a path, and have moved or made way.
@@ -183,7 +193,7 @@ pub fn adopt(home: &Path, old: &Path, root: &Path) -> Result<Store> {
         return Err(Error::new(format!("{} is not a project; go into the one that has moved", root.display())));
     }
     let Some(store) = Store::open(home, old)? else {
-        if trace(home, old, false)?.as_deref() == Some(root) {
+        if trace(home, old, Seeker::Other)?.as_deref() == Some(root) {
             return Store::create(home, root);
         }
         return Err(Error::new(format!("there is no snapshot of {shown}; `oops list --projects` lists the projects")));

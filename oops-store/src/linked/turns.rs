@@ -116,7 +116,7 @@ fn find_turn(home: &Path, root: &Path, prompt: &Entry) -> Result<Option<SameTurn
     // Another project may be at that path by now.
     let heirs = std::iter::once_with(|| identity::heirs(home, root)).flatten();
     for store in current.into_iter().chain(heirs) {
-        held::settle(&store, false)?;
+        held::settle(&store)?;
         let is_enough = |entries: &[Entry]| entries.iter().position(is_it).is_some_and(|at| at >= NEIGHBOURS);
         let log = Log::tail_until(&store, u64::MAX, is_enough)?;
         if let Some(at) = log.entries.iter().position(is_it) {

@@ -8,6 +8,6 @@ mod write;
 
 pub use address::{find, is_address, is_start_of_id};
 pub use entry::{Details, Entry, Purpose, Restore, Scope, TakenBack};
-pub use read::{Log, REWRITTEN};
+pub use read::Log;
 pub(crate) use write::append_log;
 pub use write::{Revision, Rewrite, append, append_with, revise};

@@ -24,9 +24,6 @@ const MANY_LINES: usize = 2000;
 /// How far back [`Log::recent`] looks for something that may not be there at all.
 const LONGEST_SEARCH: u64 = 4 << 20;
 
-/// The error of [`Log::added`] when the log has been replaced.
-pub const REWRITTEN: &str = "another oops command has rewritten the log meanwhile; try again";
-
 /// The log, or its newest part.
 #[derive(Debug, Default)]
 pub struct Log {
@@ -137,9 +134,14 @@ impl Log {
     pub fn added(&self, store: &Store) -> Result<Log> {
         let added = Log::read_from(store, |size| self.end.min(size))?;
         if added.inode != self.inode || added.end < self.end {
-            return Err(Error::new(REWRITTEN));
+            return Err(Error::new("another oops command has rewritten the log meanwhile; try again"));
         }
         Ok(added)
+    }
+
+    /// Whether another file has taken the log's place since this was read.
+    pub fn is_rewritten(&self, store: &Store) -> bool {
+        sys::stat_path(&store.file("log.jsonl")).is_ok_and(|stat| stat.stamp.inode != self.inode)
     }
 
     /// Reads the lines that start at or after an offset, which `start` works out from the size of the file.

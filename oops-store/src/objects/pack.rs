@@ -2,15 +2,17 @@
 
 use std::{
     fs::File,
-    io::{self, BufReader, Read, Seek, SeekFrom},
+    io::{self, BufReader, Seek, SeekFrom},
     path::Path,
-    sync::Arc,
+    sync::{Arc, atomic::AtomicBool},
 };
 
-use gix::odb::pack::{Bundle, data, index};
+use gix::{
+    odb::pack::{Bundle, data, index},
+    progress::Discard,
+};
 
 use super::{
-    hash::digest,
     limits::{LARGE, MAX_IN_MEMORY},
     mapped::{self, Decoded},
     opened::Opened,
@@ -70,10 +72,11 @@ impl Pack {
 
     /// Whether the pack and its index match their checksums.
     ///
-    /// This reads the files. The check in gix falls back on their mappings, and so would pass a pack that has been
+    /// This reads the files. A pack's own `verify_checksum` falls back on their mappings, and so would pass a pack that has been
     /// removed.
     pub fn is_intact(&self) -> bool {
-        [self.path(), self.bundle.index.path()].into_iter().all(|path| ends_with_digest(path).unwrap_or(false))
+        let Bundle { pack, index } = &self.bundle;
+        has_checksum(pack.path(), pack.checksum()) && has_checksum(index.path(), index.index_checksum())
     }
 
     /// Opens an object, by its position in the index.
@@ -108,14 +111,12 @@ impl Pack {
     }
 }
 
-/// Whether a file ends with the digest of all that precedes it, as packs and their indexes do.
-fn ends_with_digest(path: &Path) -> io::Result<bool> {
-    let mut file = File::open(path)?;
-    let length = file.metadata()?.len().saturating_sub(size_of::<Id>() as u64);
-    let computed = digest(Read::by_ref(&mut file).take(length))?;
-    let mut stored = Id::NONE;
-    file.read_exact(&mut stored.0)?;
-    Ok(stored == computed)
+/// Whether all of a pack or an index, but for the checksum at its end, has that checksum.
+fn has_checksum(path: &Path, checksum: gix::ObjectId) -> bool {
+    let Ok(meta) = path.metadata() else { return false };
+    let length = meta.len().saturating_sub(size_of::<Id>() as u64);
+    let computed = gix::hash::bytes_of_file(path, length, checksum.kind(), &mut Discard, &AtomicBool::new(false));
+    computed.is_ok_and(|computed| computed == checksum)
 }
 
 /// Removes a loose object, or a pack with the files that git keeps beside it.

@@ -46,6 +46,15 @@ impl Config {
         KeyReader { config: self, problems: Vec::new() }.watch()
     }
 
+    /// The first mistake in the keys that say how much a prune keeps.
+    pub fn problem_with_limits(&self) -> Option<String> {
+        let mut reader = KeyReader { config: self, problems: Vec::new() };
+        reader.keep_last();
+        reader.keep_within();
+        reader.max_store();
+        reader.problems.into_iter().next()
+    }
+
     /// The other `oops.*` keys.
     pub fn settings(&self) -> Settings {
         let mut reader = KeyReader { config: self, problems: self.problems.clone() };
@@ -59,9 +68,9 @@ impl Config {
         };
         Settings {
             enabled: reader.get("oops.enabled", "true", parse_bool),
-            keep_last: reader.get("oops.keepLast", "30", |text| text.parse().ok()),
-            keep_within: reader.get("oops.keepWithin", "7d", parse_span),
-            max_store: reader.get("oops.maxStore", "5g", parse_size),
+            keep_last: reader.keep_last(),
+            keep_within: reader.keep_within(),
+            max_store: reader.max_store(),
             max_file: reader.get("oops.maxFile", "512m", parse_size),
             max_ignored: reader.get("oops.maxIgnored", "1g", parse_size),
             max_git: reader.get("oops.maxGit", "1g", parse_size),
@@ -91,6 +100,18 @@ struct KeyReader<'a> {
 }
 
 impl KeyReader<'_> {
+    fn keep_last(&mut self) -> usize {
+        self.get("oops.keepLast", "30", |text| text.parse().ok())
+    }
+
+    fn keep_within(&mut self) -> Duration {
+        self.get("oops.keepWithin", "7d", parse_span)
+    }
+
+    fn max_store(&mut self) -> u64 {
+        self.get("oops.maxStore", "5g", parse_size)
+    }
+
     fn watch(&mut self) -> watch::Setting {
         self.get("oops.watch", "auto", |text| match parse_bool(text) {
             Some(true) => Some(watch::Setting::Always),

@@ -44,7 +44,7 @@ impl Reader<'_> {
             parts.push(Entry { name: name.into(), mode: tree::TREE, id });
         }
         let tree = top.source_tree(batch)?;
-        Ok(State { tree, side: batch.put(Kind::Tree, &tree::spell(parts))? })
+        Ok(State { tree, side: batch.put(Kind::Tree, &tree::encode(parts))? })
     }
 
     fn edit_top(&self, batch: &Batch, top: &Top, edits: &BTreeMap<Name, Node>) -> Result<Top> {

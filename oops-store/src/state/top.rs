@@ -105,7 +105,7 @@ impl Top {
             ("outside", tree::TREE, self.outside),
         ];
         let parts = parts.into_iter().filter(|(.., id)| *id != Id::NONE);
-        let side = tree::spell(parts.map(|(name, mode, id)| Entry { name: name.into(), mode, id }).collect());
+        let side = tree::encode(parts.map(|(name, mode, id)| Entry { name: name.into(), mode, id }).collect());
         let state = State { tree: self.source_tree(batch)?, side: objects::hash(Kind::Tree, &side)? };
         if known.is_none_or(|known| known.side != state.side) {
             batch.put(Kind::Blob, meta.as_bytes())?;

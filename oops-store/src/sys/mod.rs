@@ -107,13 +107,17 @@ pub(crate) fn flush_drive(dir: &Path) -> io::Result<()> {
 
 /// Reads a file of settings or rules, unless it is missing, special or absurdly large.
 pub fn read_small(path: &Path) -> Option<Vec<u8>> {
-    path.is_file().then(|| std::fs::File::open(path).ok().and_then(read_bounded))?
+    if !path.is_file() {
+        return None;
+    }
+    read_bounded(std::fs::File::open(path).ok()?)
 }
 
 fn read_bounded(file: std::fs::File) -> Option<Vec<u8>> {
     let size = file.metadata().ok().filter(|meta| meta.is_file() && meta.len() <= 256 << 20)?.len();
     let mut bytes = Vec::with_capacity(size as usize);
-    file.take(size).read_to_end(&mut bytes).ok().map(|_| bytes)
+    file.take(size).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
 }
 
 impl Dir {

@@ -176,7 +176,8 @@ impl Dir {
 
     /// Gives an entry to a user and a group, where that is allowed.
     pub fn give(&self, name: &[u8], (user, group): (u32, u32)) {
-        let (user, group) = (fs::Uid::from_raw(user), fs::Gid::from_raw(group));
+        let user = fs::Uid::from_raw(user);
+        let group = fs::Gid::from_raw(group);
         let _ = fs::chownat(&self.0, name, Some(user), Some(group), AtFlags::SYMLINK_NOFOLLOW);
     }
 

@@ -27,7 +27,7 @@ pub struct Entry {
 }
 
 /// The bytes of a git tree.
-pub fn spell(mut entries: Vec<Entry>) -> Vec<u8> {
+pub fn encode(mut entries: Vec<Entry>) -> Vec<u8> {
     // Git sorts a directory as if its name ended with a slash.
     fn order(entry: &Entry) -> impl Iterator<Item = &u8> {
         entry.name.iter().chain((entry.mode == TREE).then_some(&b'/'))

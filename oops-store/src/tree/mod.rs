@@ -10,7 +10,9 @@ mod raw;
 mod read;
 mod write;
 
-pub use git_tree::{EXECUTABLE, Entries, Entry, FILE, LINK, TREE, entries, git_mode, implied, spell};
+#[expect(deprecated)]
+pub use crate::compat::spell;
+pub use git_tree::{EXECUTABLE, Entries, Entry, FILE, LINK, TREE, encode, entries, git_mode, implied};
 pub(crate) use git_tree::{entries_but, find_entry};
 pub(crate) use read::read_one;
 pub use read::{Listing, read, read_differing};

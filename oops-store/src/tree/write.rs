@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use oops_common::{Result, jsonl, name::Name};
 
 use super::{
-    git_tree::{Entry, FILE, entries_but, git_mode, git_refuses, implied, spell},
+    git_tree::{Entry, FILE, encode, entries_but, git_mode, git_refuses, implied},
     note::{NOTES, Note, extra_name, refused_name},
 };
 use crate::{
@@ -58,7 +58,7 @@ impl Draft {
             self.side.push(Entry { name: NOTES.into(), mode: FILE, id: put(Kind::Blob, NOTES, &notes)? });
         }
         let put_tree = |part, entries: Vec<Entry>| {
-            if entries.is_empty() { Ok(Id::NONE) } else { put(Kind::Tree, part, &spell(entries)) }
+            if entries.is_empty() { Ok(Id::NONE) } else { put(Kind::Tree, part, &encode(entries)) }
         };
         Ok(Folder { source: put_tree(b"source", self.source)?, side: put_tree(b"side", self.side)?, partial })
     }

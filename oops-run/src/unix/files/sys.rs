@@ -163,8 +163,7 @@ mod platform {
     /// Makes everything on a directory's file system durable.
     pub fn sync(dir: &Path) -> io::Result<()> {
         fs::sync();
-        // On macOS this also empties the drive's own cache.
-        File::open(dir)?.sync_all()
+        oops_store::sys::sync_fully(File::open(dir)?)
     }
 
     /// Which mount a directory is on.

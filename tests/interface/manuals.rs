@@ -28,10 +28,13 @@ fn marked(page: &str, start: &str, name: &str) -> Words {
     found
 }
 
+/// The flags that every tool takes are described once, in `oops(1)`.
 #[test]
 fn each_page_describes_exactly_its_flags() {
+    let common = marked(&page("oops.1"), ".It Fl", "Fl");
     for tool in TOOLS {
-        let described = marked(&page(&format!("{}.1", tool.name)), ".It Fl", "Fl");
+        let mut described = marked(&page(&format!("{}.1", tool.name)), ".It Fl", "Fl");
+        described.extend(common.clone());
         assert_eq!(described, words(spellings(tool).map(|name| &name[1..])), "{}", tool.name);
     }
 }
@@ -74,6 +77,18 @@ fn fields(value: &Value) -> Words {
     }
 }
 
+/// The fields that `oops-records(5)` lists, in lines such as `.Dl root*, last_error {time, message}`.
+fn listed_fields(page: &str) -> Words {
+    let mut found = Words::new();
+    for line in page.lines() {
+        let Some(list) = [".It Cm ", ".Cm ", ".Dl "].iter().find_map(|start| line.strip_prefix(start)) else {
+            continue;
+        };
+        found.extend(words(list.split(|c: char| c != '_' && !c.is_alphanumeric())));
+    }
+    found
+}
+
 #[test]
 fn what_the_tools_print_is_described() {
     let world = World::project("git branch topic");
@@ -88,7 +103,7 @@ fn what_the_tools_print_is_described() {
          oops-watch --status; oops-hook install; oops-hook doctor; oops-hook uninstall",
     );
     let page = page("oops-records.5");
-    let described = marked(&page, ".", "Cm");
+    let described = listed_fields(&page);
     for record in records {
         assert!(page.contains(&format!("\n.Ss {}\n", record["type"].as_str().unwrap())), "{record}");
         assert_eq!(fields(&record).difference(&described).next(), None, "{record}");

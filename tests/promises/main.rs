@@ -1,4 +1,4 @@
-//! The seven promises, tried the hard way. `docs/promises.md` says which test stands for which.
+//! The seven promises, tried the hard way. `tests/README.md` says which test stands for which.
 
 #![cfg(unix)]
 #![allow(clippy::print_stdout, reason = "the harness shows which fault a failed check followed")]

@@ -4,6 +4,8 @@
 //! `$` is shell text, and has the programs in `bin/` on its `PATH`. In the output, `[..]` stands for any text within a
 //! line, `...` for any lines, and `[CWD]` for the project. `? 3` is an exit status. There is no terminal, so the tools
 //! cannot ask, and print JSON unless they are run through `oops` or with `--text`.
+//!
+//! What is played is a copy with the same line numbers, so `TRYCMD=overwrite` does nothing. Edit a transcript by hand.
 
 #![cfg(unix)]
 

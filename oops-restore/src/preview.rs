@@ -52,7 +52,8 @@ pub fn heading(page: &mut Page, shares: &[Share]) {
                 Role::Gap if request.revert => "Take back what changed after the snapshot".into(),
                 _ if request.revert && !request.options.hunks.is_empty() => format!("Take back part of the {noun}"),
                 _ if request.revert => format!("Take back the {noun}"),
-                Role::Gap | Role::Import => "Go back to the snapshot".into(),
+                Role::Gap => "Go back to the snapshot".into(),
+                Role::Import => "Restore from the snapshot".into(),
                 _ => format!("Go back to before the {noun}"),
             };
             format!("{verb} {} ({})", entry.id, when(entry.time))
@@ -173,7 +174,7 @@ fn warnings(page: &mut Page, draft: &Draft, moment: Moment) {
     let mut warnings = Vec::new();
     let may_be_own = |path: &Name| draft.plan.actions.get(path).is_some_and(|action| action.have.blob().is_some());
     if context.unsure {
-        warnings.push("oops did not see where this ended, so it may include your own edits.".into());
+        warnings.push("oops cannot tell who changed what here, so this may include your own edits.".into());
     } else if moment != Moment::After && context.unnamed.keys().any(may_be_own) {
         warnings.push("What changed during a command may be yours: --except PATH leaves it out.".into());
     }
@@ -213,7 +214,7 @@ fn ways_out(page: &mut Page, request: &RestoreRequest, draft: &Draft) {
         let purpose = if obstacles.len() == 1 { "to take back both" } else { "to take back all of them" };
         page.way_out(&standing::command(request, draft, &format!("{ids}{git}{data}")), purpose);
     }
-    page.way_out("add --on-conflict skip", "to take back all the rest");
+    page.way_out("add --on-conflict skip", "to take back what has no conflict");
     let id = draft.context.subjects.last().map_or("ID", |subject| &subject.entry.id);
     let is_git = |path: &Name| draft.git.repositories.iter().any(|plan| plan.reversal.effect.dirs.own == *path);
     match draft.plan.kept_as(Weight::Conflict).find(|(path, _)| !is_git(path)) {

@@ -230,6 +230,9 @@ fn after_work(page: &mut Page, shares: &[Share], undo: &str, summary: &Summary) 
     notes.extend(
         shares.iter().flat_map(|Share { request, draft }| programs_to_restart(&request.store.root, &draft.plan)),
     );
+    if any(|draft| draft.plan.actions.values().any(|action| action.conflict)) {
+        notes.push("Edit each file with conflict markers: both versions follow the `<<<<<<<` lines.".into());
+    }
     if std::env::current_dir().is_err() && request.dir.is_dir() {
         notes.push("Your shell is still in the deleted directory: run `cd \"$PWD\"`.".into());
     }
@@ -295,7 +298,7 @@ pub fn copy(args: &Args, plan: &Plan, mut outcome: Outcome, dir: &Path) -> Resul
         preview::kept_paths(&mut page, plan, moment);
         failures(&mut page, &failed);
         let verb = if outcome.applied { "is" } else { "would be" };
-        let sentence = format!("The snapshot {verb} in {}. The project is as it was.", Name::from(dir));
+        let sentence = format!("The snapshot {verb} in {}. The project was not touched.", Name::from(dir));
         page.paragraph(Style::new().bold(), &sentence);
         term::print(page.text)?;
     } else {

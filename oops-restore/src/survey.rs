@@ -38,7 +38,9 @@ pub fn context(history: &History, draft: &Draft, parts: &[usize], effects: &Effe
     }
     let then = &entries[draft.rows[0]].head;
     let git_comes_back = draft.plan.actions.contains_key(&b".git"[..]) || draft.git.changes_anything();
-    if *then != draft.present.head && !git_comes_back {
+    // Files that were brought in from elsewhere have no commit that HEAD could have left.
+    let has_no_head = then.is_none() && timeline.spans[draft.rows[0]].role == Role::Import;
+    if *then != draft.present.head && !git_comes_back && !has_no_head {
         context.drift = Some(HeadDrift { snapshot: then.clone(), current: draft.present.head.clone() });
     }
     if is_revert {

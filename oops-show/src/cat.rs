@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use oops_common::{Error, Exit, Result, cli::Args, name::Name, term};
 use oops_store::{
-    Id,
+    Id, Reason,
     gate::{Content, Gate, Hidden},
     held, linked,
     log::{self, Entry, Log},
@@ -40,6 +40,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let write_out = format!("`oops to {id} --into DIR -- {typed}` writes it to a directory");
     if let Some(why) = gate.bars(&path, &node) {
         let way_out = match why {
+            Hidden::Unsaved(Reason::Forgotten) => "that cannot be taken back".into(),
             Hidden::Unsaved(_) => where_it_was_saved(&reader, &log.entries, &path, at)?,
             Hidden::Git => format!("`oops to {id} --into DIR --git` writes it to a directory"),
             _ => write_out,

@@ -27,6 +27,7 @@ impl fmt::Display for Hidden {
             Hidden::Secret => f.write_str("it is a secret"),
             Hidden::Git => f.write_str("it is git's own state"),
             Hidden::TooLarge => f.write_str("it is too large"),
+            Hidden::Unsaved(reason @ Reason::Forgotten) => write!(f, "it was {reason}"),
             Hidden::Unsaved(reason) => write!(f, "it was not saved ({reason})"),
         }
     }

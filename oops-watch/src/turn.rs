@@ -89,7 +89,7 @@ impl Turn {
         let number = self.steps + 1;
         let request = Request {
             trigger: trigger::PRE_TOOL.into(),
-            message: format!("{}, burst {number}", self.agent),
+            message: format!("{}, step {number}", self.agent),
             call: Some(number.to_string()),
             if_changed: number > 1,
             ..Request::default()

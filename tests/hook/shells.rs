@@ -61,7 +61,7 @@ fn zsh_changes_nothing_that_was_not_named() {
         rm **/*.jpg
         rm *den(D) *xt(.)
         for f in *.jpg; do mv $f $f:r.png; done
-        f=old/3.jpg; cp 2.txt ${f:t}; rm -r $f:h
+        f=old/3.jpg; cp 2.txt $f:t; rm -r $f:h
         noglob rm 2.txt
     "#;
     names_all_that_changes(&["zsh", "-fc"], "Bash", &format!("{IN_BOTH}{own}"));

@@ -43,21 +43,22 @@ pub struct Settings {
 impl Config {
     /// `oops.watch`
     pub fn watch(&self) -> watch::Setting {
-        KeyReader { config: self, problems: Vec::new() }.watch()
+        KeyReader::new(self).watch()
     }
 
     /// The first mistake in the keys that say how much a prune keeps.
     pub fn problem_with_limits(&self) -> Option<String> {
-        let mut reader = KeyReader { config: self, problems: Vec::new() };
+        let mut reader = KeyReader::new(self);
         reader.keep_last();
         reader.keep_within();
         reader.max_store();
-        reader.problems.into_iter().next()
+        let BadValue { key, text, .. } = reader.bad_values.first()?;
+        Some(format!("{key} is `{text}`, which oops cannot read; set it with `git config`"))
     }
 
     /// The other `oops.*` keys.
     pub fn settings(&self) -> Settings {
-        let mut reader = KeyReader { config: self, problems: self.problems.clone() };
+        let mut reader = KeyReader::new(self);
         // `oops.watch` is no field of the settings, but a mistake in it belongs among the problems.
         reader.watch();
         let secrets = |word: &str| match word.to_ascii_lowercase().as_str() {
@@ -76,7 +77,12 @@ impl Config {
             max_git: reader.get("oops.maxGit", "1g", parse_size),
             secrets: reader.get("oops.secrets", "threatened", secrets),
             deadline: reader.get("oops.deadline", "5s", parse_span),
-            problems: reader.problems,
+            problems: self
+                .problems
+                .iter()
+                .cloned()
+                .chain(reader.bad_values.iter().map(BadValue::with_default))
+                .collect(),
         }
     }
 }
@@ -96,10 +102,29 @@ impl Settings {
 /// Reads keys, and collects what is wrong with their values.
 struct KeyReader<'a> {
     config: &'a Config,
-    problems: Vec<String>,
+    bad_values: Vec<BadValue>,
+}
+
+/// A value that cannot be read.
+struct BadValue {
+    key: &'static str,
+    text: String,
+    default: &'static str,
+}
+
+impl BadValue {
+    /// What is wrong, and what is used in its place.
+    fn with_default(&self) -> String {
+        let BadValue { key, text, default } = self;
+        format!("{key} is `{text}`, which oops cannot read, so it uses {default}; set it with `git config`")
+    }
 }
 
 impl KeyReader<'_> {
+    fn new(config: &Config) -> KeyReader<'_> {
+        KeyReader { config, bad_values: Vec::new() }
+    }
+
     fn keep_last(&mut self) -> usize {
         self.get("oops.keepLast", "30", |text| text.parse().ok())
     }
@@ -120,14 +145,12 @@ impl KeyReader<'_> {
         })
     }
 
-    fn get<T>(&mut self, key: &str, default: &str, parse: impl Fn(&str) -> Option<T>) -> T {
+    fn get<T>(&mut self, key: &'static str, default: &'static str, parse: impl Fn(&str) -> Option<T>) -> T {
         if let Some(text) = self.config.get(key) {
             if let Some(value) = parse(&text) {
                 return value;
             }
-            self.problems.push(format!(
-                "{key} is `{text}`, which oops cannot read, so it uses {default}; set it with `git config`"
-            ));
+            self.bad_values.push(BadValue { key, text: text.to_string(), default });
         }
         parse(default).expect("every default is valid")
     }

@@ -29,9 +29,9 @@ pub fn judge(call: &Call, place: &Place) -> (Verdict, Mentions) {
             verdict.name(place.project().into(), place);
         }
         Action::Edit(files) => {
-            for (file, gone) in files {
-                verdict.at_least(if *gone { Class::Risky } else { Class::Write });
-                verdict.name(place.locate(file), place);
+            for file in files {
+                verdict.at_least(if file.is_removed { Class::Risky } else { Class::Write });
+                verdict.name(place.locate(&file.path), place);
             }
         }
         Action::Other(paths) => {

@@ -1,7 +1,10 @@
 //! A tool call, whichever host's tool it is.
 
 use oops_common::{mask::MAX_MESSAGE, record::trigger, system::System};
-use oops_shell::{Dialect, MAX_PATH, patch};
+use oops_shell::{
+    Dialect, MAX_PATH,
+    patch::{self, EditedFile},
+};
 use serde_json::Value;
 
 use crate::{ALL, Host};
@@ -79,8 +82,8 @@ pub enum Action {
         /// Where, if not in the agent's directory.
         dir: Option<String>,
     },
-    /// An edit tool's files, and whether each is gone afterwards.
-    Edit(Vec<(String, bool)>),
+    /// It changes these files.
+    Edit(Vec<EditedFile>),
     /// It deletes the worktree that the session is in.
     RemoveWorktree,
     /// A tool that oops does not know, and the inputs that look like paths.
@@ -140,11 +143,12 @@ impl Action {
         }
         match (tool, file) {
             (Some(Tool::Reader), _) => Action::Read,
-            (Some(Tool::Edit | Tool::Delete), Some(file)) => edit(vec![(file.into(), tool == Some(Tool::Delete))]),
+            (Some(Tool::Edit | Tool::Delete), Some(file)) => {
+                edit(vec![EditedFile { path: file.into(), is_removed: tool == Some(Tool::Delete) }])
+            }
             (Some(Tool::Patch | Tool::Edit | Tool::Delete), _) => {
                 let patch = text(input, &["command", "input", "patch", "patchText"]).or(input.as_str());
-                let files = patch::files(patch.unwrap_or_default());
-                edit(files.into_iter().map(|(file, gone)| (file.into(), gone)).collect())
+                edit(patch::files(patch.unwrap_or_default()))
             }
             (Some(Tool::LeaveWorktree), _) if input["action"] == "remove" => Action::RemoveWorktree,
             _ if input.is_null() => Action::Unreadable(trigger::PRE_TOOL),
@@ -166,8 +170,8 @@ fn shell(input: &Value, dialect: Dialect) -> Action {
     command.map_or(Action::Unreadable(trigger::PRE_BASH), |command| Action::Shell { command, dialect, dir })
 }
 
-fn edit(files: Vec<(String, bool)>) -> Action {
-    if files.is_empty() || files.iter().any(|(file, _)| file.len() > MAX_PATH) {
+fn edit(files: Vec<EditedFile>) -> Action {
+    if files.is_empty() || files.iter().any(|file| file.path.len() > MAX_PATH) {
         Action::Unreadable(trigger::PRE_TOOL)
     } else {
         Action::Edit(files)

@@ -13,8 +13,9 @@ const STRAY_BYTES: u32 = 0x10_ff00;
 pub struct Arg {
     /// All of it, or as much as is known from its start.
     pub text: String,
+    /// All of it is known.
     pub whole: bool,
-    /// The same as a glob, if it is one that has not been matched yet.
+    /// Its text as a glob pattern, if it is a glob that has not been matched yet.
     pub pattern: Option<String>,
 }
 
@@ -27,20 +28,22 @@ impl Arg {
         Arg::default()
     }
 
+    /// One of which only the beginning is known.
     pub fn starting(text: impl Into<String>) -> Arg {
         Arg { text: text.into(), whole: false, pattern: None }
     }
 
+    /// Whether it is known to be exactly this text.
     pub fn is(&self, text: &str) -> bool {
         self.whole && self.text == text
     }
 
-    /// The same, with other text.
+    /// One with other text, which is wholly known only if this one is.
     pub fn with(&self, text: impl Into<String>) -> Arg {
         Arg { text: text.into(), whole: self.whole, pattern: None }
     }
 
-    /// Whether nothing tells it from an option.
+    /// Whether so little is known of it that it could be any option.
     pub fn may_be_option(&self) -> bool {
         !self.whole && (self.text.is_empty() || self.text.starts_with('-'))
     }
@@ -79,9 +82,12 @@ impl Arg {
 
     /// All but its last component.
     pub fn parent(&self) -> Arg {
+        if !self.whole {
+            return self.clone();
+        }
         match self.text.trim_end_matches(is_separator).rsplit_once(is_separator) {
-            _ if !self.whole => self.clone(),
-            Some((parent, _)) => Arg::known(if parent.is_empty() { "/" } else { parent }),
+            Some(("", _)) => Arg::known("/"),
+            Some((parent, _)) => Arg::known(parent),
             None => Arg::known("."),
         }
     }
@@ -96,6 +102,7 @@ impl Arg {
         }
     }
 
+    /// Its text as a path, with the bytes that are not UTF-8 put back.
     pub fn path(&self) -> PathBuf {
         let mut bytes = Vec::with_capacity(self.text.len());
         for c in self.text.chars() {
@@ -119,8 +126,17 @@ impl From<&Path> for Arg {
     }
 }
 
+/// The character that stands for a byte in an argument's text.
 pub fn char_of_byte(byte: u8) -> char {
-    char::from_u32(STRAY_BYTES + u32::from(byte)).filter(|_| !byte.is_ascii()).unwrap_or(byte.into())
+    if byte.is_ascii() {
+        return byte.into();
+    }
+    char::from_u32(STRAY_BYTES + u32::from(byte)).expect("the last plane has 256 characters from there on")
+}
+
+/// The steps that it costs to copy arguments.
+pub fn weight(args: &[Arg]) -> usize {
+    args.iter().map(|arg| 1 + arg.text.len() / 8).sum()
 }
 
 /// The text of several words, as `echo` or `eval` joins them. A variable stands for what is unknown.

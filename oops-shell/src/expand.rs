@@ -2,13 +2,12 @@
 
 use glob::Pattern;
 
-use super::{
-    MAX_DEPTH,
+use crate::{
     arg::Arg,
-    syntax::{Grammar, Part, Word},
-    walk::Shell,
+    class::Class,
+    shell::Shell,
+    syntax::{Grammar, MAX_DEPTH, Part, Word},
 };
-use crate::verdict::Class;
 
 /// A character on its way through expansion, with what may still happen to it.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,7 +29,8 @@ impl Shell<'_> {
     pub fn expand(&mut self, words: &[Word]) -> Vec<Arg> {
         let mut args = Vec::new();
         for word in words {
-            let (atoms, mut spellings) = (self.atoms(word), Vec::new());
+            let atoms = self.atoms(word);
+            let mut spellings = Vec::new();
             self.braces(atoms, 0, &mut spellings);
             let splits = |atom: &Atom| matches!(atom, Atom::Border | Atom::Loose(' ' | '\t' | '\n'));
             let fields = spellings.iter().flat_map(|atoms| atoms.split(splits)).filter(|field| !field.is_empty());
@@ -49,51 +49,66 @@ impl Shell<'_> {
     fn atoms(&mut self, word: &Word) -> Vec<Atom> {
         let mut atoms = Vec::new();
         for part in &word.0 {
-            let (values, quoted) = match part {
-                Part::Text { text, quoted } => {
-                    if self.spend(text.len() + 1) {
-                        atoms.extend(quoted.then_some(Atom::Quotes));
-                        atoms.extend(text.chars().map(if *quoted { Atom::Quoted } else { Atom::Bare }));
-                    }
-                    continue;
-                }
+            match part {
+                Part::Text { text, quoted } => self.push_text(&mut atoms, text, *quoted),
                 Part::Variable { name, operator, operand, quoted } => {
                     let stays_whole = *quoted || self.grammar != Grammar::Bash && !self.scope.splits_words;
-                    (self.variable(name, operator, operand), stays_whole)
+                    let values = self.variable(name, operator, operand);
+                    self.push_values(&mut atoms, &values, stays_whole);
                 }
-                Part::WithHidden => {
-                    self.scope.dotglob = true;
-                    continue;
-                }
+                Part::WithHidden => self.scope.dotglob = true,
                 Part::Output { nodes, quoted } => {
                     self.verdict.at_least(Class::Write);
-                    (self.output_of(nodes), *quoted)
+                    let values = self.output_of(nodes);
+                    self.push_values(&mut atoms, &values, *quoted);
                 }
                 Part::Pipe(nodes) => {
                     self.verdict.at_least(Class::Write);
                     self.output_of(nodes);
-                    (vec![Arg::known("/dev/fd/63")], true)
+                    self.push_values(&mut atoms, &[Arg::known("/dev/fd/63")], true);
                 }
                 Part::Opaque(inner) => {
                     self.atoms(inner);
-                    (vec![Arg::unknown()], true)
+                    self.push_values(&mut atoms, &[Arg::unknown()], true);
                 }
-            };
-            for (n, value) in values.iter().enumerate() {
-                let afforded = self.spend(value.text.len() + 1);
-                let loose = value.whole && (!quoted || value.pattern.is_some());
-                atoms.extend((n > 0).then_some(Atom::Border));
-                if afforded {
-                    atoms.extend(value.text.chars().map(if loose { Atom::Loose } else { Atom::Quoted }));
-                }
-                atoms.extend((!value.whole || !afforded).then_some(Atom::Unknown));
             }
         }
         atoms
     }
 
+    /// Adds text that was typed.
+    fn push_text(&mut self, atoms: &mut Vec<Atom>, text: &str, quoted: bool) {
+        if !self.spend(text.len() + 1) {
+            return;
+        }
+        if quoted {
+            atoms.push(Atom::Quotes);
+            atoms.extend(text.chars().map(Atom::Quoted));
+        } else {
+            atoms.extend(text.chars().map(Atom::Bare));
+        }
+    }
+
+    /// Adds what an expansion has given.
+    fn push_values(&mut self, atoms: &mut Vec<Atom>, values: &[Arg], quoted: bool) {
+        for (n, value) in values.iter().enumerate() {
+            if n > 0 {
+                atoms.push(Atom::Border);
+            }
+            let afforded = self.spend(value.text.len() + 1);
+            if afforded {
+                let loose = value.whole && (!quoted || value.pattern.is_some());
+                atoms.extend(value.text.chars().map(if loose { Atom::Loose } else { Atom::Quoted }));
+            }
+            if !value.whole || !afforded {
+                atoms.push(Atom::Unknown);
+            }
+        }
+    }
+
     fn variable(&mut self, name: &str, operator: &str, operand: &Word) -> Vec<Arg> {
-        let (values, operand) = (self.lookup(name), self.atoms(operand));
+        let values = self.lookup(name);
+        let operand = self.atoms(operand);
         let operand = self.argument(&operand);
         let apply = |value: Arg| match operator {
             "" | "?" | ":?" => value,
@@ -113,12 +128,16 @@ impl Shell<'_> {
     fn trimmed(&mut self, text: &str, operator: &str, affix: &Arg) -> Arg {
         let source = affix.pattern.clone().unwrap_or_else(|| Pattern::escape(&affix.text));
         let cost = text.len().saturating_mul(text.len() / 16 + 1).saturating_mul(source.len());
-        let Some(Ok(pattern)) = self.spend(cost).then(|| Pattern::new(&source)) else { return Arg::unknown() };
+        if !self.spend(cost) {
+            return Arg::unknown();
+        }
+        let Ok(pattern) = Pattern::new(&source) else { return Arg::unknown() };
         let halves = (0..=text.len()).filter_map(|at| text.split_at_checked(at));
         let from_end = operator.starts_with('%');
         let remains = halves.map(|(head, tail)| if from_end { (head, tail) } else { (tail, head) });
         let remains = remains.filter(|(_, cut)| pattern.matches(cut)).map(|(kept, _)| kept);
-        let kept = if operator.len() == 2 { remains.min_by_key(|s| s.len()) } else { remains.max_by_key(|s| s.len()) };
+        let cuts_most = matches!(operator, "%%" | "##");
+        let kept = if cuts_most { remains.min_by_key(|s| s.len()) } else { remains.max_by_key(|s| s.len()) };
         Arg::known(kept.unwrap_or(text))
     }
 
@@ -127,7 +146,7 @@ impl Shell<'_> {
         if !self.spend(atoms.len() / 4) {
             return;
         }
-        let Some((open, close, choices)) = innermost_brace(&atoms) else { return spellings.push(atoms) };
+        let Some(Brace { open, close, choices }) = innermost_brace(&atoms) else { return spellings.push(atoms) };
         if depth == MAX_DEPTH || choices.is_empty() {
             atoms.splice(open.., [Atom::Unknown]);
             return spellings.push(atoms);
@@ -145,25 +164,29 @@ impl Shell<'_> {
             let (user, rest) = rest.split_at(rest.iter().take_while(|atom| **atom != Atom::Bare('/')).count());
             let mine = user.is_empty() || self.place.variable("USER") == Some(&bare_text(user));
             let Some(home) = self.place.home().filter(|_| mine) else { return Arg::unknown() };
-            (text, atoms) = (home.into(), rest);
+            text = home.into();
+            atoms = rest;
         }
-        let (mut pattern, mut wild) = (Pattern::escape(&text), None);
+        let mut pattern = Pattern::escape(&text);
+        let mut first_wildcard = None;
         for atom in atoms {
             match *atom {
-                Atom::Unknown => return Arg::starting(&text[..wild.unwrap_or(text.len())]),
+                Atom::Unknown => return Arg::starting(&text[..first_wildcard.unwrap_or(text.len())]),
                 Atom::Quotes | Atom::Border => {}
                 Atom::Quoted(c @ ('*' | '?' | '[' | ']')) => {
                     pattern.extend(['[', c, ']']);
                     text.push(c);
                 }
                 Atom::Bare(c) | Atom::Loose(c) | Atom::Quoted(c) => {
-                    wild = wild.or("*?[".contains(c).then_some(text.len()));
+                    if first_wildcard.is_none() && "*?[".contains(c) {
+                        first_wildcard = Some(text.len());
+                    }
                     pattern.push(c);
                     text.push(c);
                 }
             }
         }
-        let is_glob = wild.is_some() && (pattern.contains(['*', '?']) || pattern.contains(']'));
+        let is_glob = first_wildcard.is_some() && pattern.contains(['*', '?', ']']);
         Arg { text, whole: true, pattern: is_glob.then_some(pattern) }
     }
 }
@@ -184,21 +207,32 @@ fn bare_text(atoms: &[Atom]) -> String {
     atoms.iter().map(|atom| if let Atom::Bare(c) = atom { *c } else { '\0' }).collect()
 }
 
-/// The first brace with no other inside it, and its choices: none, when they are too many.
-fn innermost_brace(atoms: &[Atom]) -> Option<(usize, usize, Vec<Vec<Atom>>)> {
+/// A brace expression among some atoms.
+struct Brace {
+    open: usize,
+    close: usize,
+    /// What it stands for: nothing, when that is too much.
+    choices: Vec<Vec<Atom>>,
+}
+
+/// The first brace expression with no other inside it.
+fn innermost_brace(atoms: &[Atom]) -> Option<Brace> {
     let mut opened = None;
     for (at, atom) in atoms.iter().enumerate() {
         if *atom == Atom::Bare('{') {
             opened = Some(at);
-        } else if let Some(open) = opened.take_if(|_| *atom == Atom::Bare('}')) {
+        } else if *atom == Atom::Bare('}')
+            && let Some(open) = opened.take()
+        {
             let inner = &atoms[open + 1..at];
-            let list = || inner.split(|atom| *atom == Atom::Bare(',')).map(<[Atom]>::to_vec).collect();
-            let choices = match bare_text(inner).split_once("..") {
-                _ if inner.contains(&Atom::Bare(',')) => list(),
-                Some((from, to)) => range(from, to).iter().map(|text| text.chars().map(Atom::Bare).collect()).collect(),
-                None => continue,
+            let choices = if inner.contains(&Atom::Bare(',')) {
+                inner.split(|atom| *atom == Atom::Bare(',')).map(<[Atom]>::to_vec).collect()
+            } else if let Some((from, to)) = bare_text(inner).split_once("..") {
+                range(from, to).iter().map(|text| text.chars().map(Atom::Bare).collect()).collect()
+            } else {
+                continue;
             };
-            return Some((open, at, choices));
+            return Some(Brace { open, close: at, choices });
         }
     }
     None

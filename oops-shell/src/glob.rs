@@ -5,10 +5,10 @@ use std::{fs, path::Path};
 use glob::{MatchOptions, Pattern};
 use oops_common::{spelling, system::System};
 
-use super::{
-    arg::Arg,
+use crate::{
+    arg::{Arg, weight},
+    shell::Shell,
     syntax::Grammar,
-    walk::{Shell, weight},
 };
 
 /// The most directory entries that one glob looks at. Past that, it is an unknown operand.
@@ -22,10 +22,14 @@ impl Shell<'_> {
         }
         let mut matched = Vec::new();
         for arg in args {
-            match arg.pattern.as_ref().map(|pattern| self.matches(pattern, self.scope.dotglob)) {
-                Some(None) => matched.push(arg.inside()),
-                Some(Some(paths)) if !paths.is_empty() => matched.extend(paths),
-                _ => matched.push(arg.clone()),
+            let Some(pattern) = &arg.pattern else {
+                matched.push(arg.clone());
+                continue;
+            };
+            match self.matches(pattern, self.scope.dotglob) {
+                None => matched.push(arg.inside()),
+                Some(paths) if paths.is_empty() => matched.push(arg.clone()),
+                Some(paths) => matched.extend(paths),
             }
         }
         matched
@@ -34,22 +38,33 @@ impl Shell<'_> {
     /// The names in a directory, or one unknown name if they cannot be listed.
     pub fn entries(&mut self, dir: &Arg) -> Vec<Arg> {
         let pattern = format!("{}/*", Pattern::escape(&dir.text));
-        let paths = dir.whole.then(|| self.matches(&pattern, true)).flatten();
-        paths.map_or_else(|| vec![Arg::unknown()], |paths| paths.iter().map(Arg::base).collect())
+        if dir.whole
+            && let Some(paths) = self.matches(&pattern, true)
+        {
+            return paths.iter().map(Arg::base).collect();
+        }
+        vec![Arg::unknown()]
     }
 
+    /// A name or a pattern in the form in which this shell compares them.
+    fn comparable(&self, name: &str) -> String {
+        if self.scope.nocaseglob || self.grammar == Grammar::PowerShell {
+            String::from_utf8_lossy(&spelling::fold(name.as_bytes())).into_owned()
+        } else if self.place.system() == System::MacOs {
+            // The shells of macOS take `é` for `e` and an accent.
+            spelling::composed(name)
+        } else {
+            name.to_owned()
+        }
+    }
+
+    /// The paths that a pattern matches, or `None` if that cannot be told. With `hidden`, `*` matches a leading dot.
     fn matches(&mut self, pattern: &str, hidden: bool) -> Option<Vec<Arg>> {
         let options = MatchOptions { require_literal_leading_dot: !hidden, ..MatchOptions::new() };
         let system = self.place.system();
         let pattern = if system == System::Windows { pattern.replace('\\', "/") } else { pattern.into() };
-        let ignores_case = self.scope.nocaseglob || self.grammar == Grammar::PowerShell;
-        // The shells of macOS take `é` for `e` and an accent.
-        let comparable = |name: &str| match (ignores_case, system) {
-            (true, _) => String::from_utf8_lossy(&spelling::fold(name.as_bytes())).into_owned(),
-            (false, System::MacOs) => spelling::composed(name),
-            (false, _) => name.to_owned(),
-        };
-        let (mut paths, mut left) = (vec![String::new()], MAX_ENTRIES);
+        let mut paths = vec![String::new()];
+        let mut entries_seen = 0;
         for component in pattern.split_inclusive('/') {
             let (name, slash) = component.strip_suffix('/').map_or((component, ""), |name| (name, "/"));
             if !self.spend(paths.iter().map(|path| path.len() / 16 + name.len() + 1).sum()) || name.contains("[:") {
@@ -61,17 +76,23 @@ impl Shell<'_> {
             }
             // As in zsh, `**/` is any number of directories. That covers what bash matches.
             let deep = component == "**/";
-            let matcher = Pattern::new(&comparable(name).replace("[^", "[!").replace("**", "*")).ok()?;
+            let matcher = Pattern::new(&self.comparable(name).replace("[^", "[!").replace("**", "*")).ok()?;
             let mut pending = if deep { paths.clone() } else { std::mem::take(&mut paths) };
             while let Some(dir) = pending.pop() {
                 for entry in fs::read_dir(self.locate(&Arg::known(&dir))?).into_iter().flatten().flatten() {
-                    left = left.checked_sub(1).filter(|_| self.spend(name.len() + 8))?;
+                    entries_seen += 1;
+                    if entries_seen > MAX_ENTRIES || !self.spend(name.len() + 8) {
+                        return None;
+                    }
                     let found = Arg::from(Path::new(&entry.file_name())).text;
-                    if matcher.matches_with(&comparable(&found), options)
+                    if matcher.matches_with(&self.comparable(&found), options)
                         && (!deep || entry.file_type().is_ok_and(|t| t.is_dir()))
                     {
-                        paths.push(format!("{dir}{found}{slash}"));
-                        pending.extend(paths.last().filter(|_| deep).cloned());
+                        let path = format!("{dir}{found}{slash}");
+                        if deep {
+                            pending.push(path.clone());
+                        }
+                        paths.push(path);
                     }
                 }
             }

@@ -1,16 +1,17 @@
 //! The shell reader: what a command line may change, found out without running any of it.
 //!
-//! `parse` and `words` turn text into the tree of `syntax`. `walk` goes through the tree as a shell
-//! would, with `expand` and `glob` for the words, and looks each command up in `programs`, whose
-//! rules report files through `naming`.
+//! `parse` turns text into the tree of `syntax`. `walk` goes through the tree as a shell would, with `expand` and `glob`
+//! for the words, and looks each command up in `programs`, whose rules report files through `naming`. All of these add
+//! methods to the `Shell` of `shell`. They call back into `walk` wherever commands nest, as in `$(…)` and `sh -c`.
 //!
 //! The reader is only ever sure about reading. Whatever it does not know or cannot parse may write, and no
 //! protection in the project depends on it: it skips what reads, marks what is risky, and adds paths.
 
 mod arg;
-mod cursor;
+mod class;
 mod expand;
 mod glob;
+mod guard;
 mod mention;
 mod naming;
 mod options;
@@ -19,28 +20,26 @@ pub mod patch;
 mod path_form;
 mod place;
 mod programs;
+mod shell;
 mod syntax;
 #[cfg(test)]
 mod tests;
 mod verdict;
 mod walk;
-mod words;
 mod worktree;
 
 use oops_common::system::System;
 use syntax::Grammar;
 
+pub use class::Class;
 pub use mention::{Found, Mentions};
 pub use path_form::host_path;
 pub use place::{MAX_PATH, Place, tidy};
 pub use syntax::Dialect;
-pub use verdict::{Class, Verdict};
+pub use verdict::Verdict;
 
 /// The longest command that is read, in bytes.
 pub const MAX_COMMAND: usize = 1 << 20;
-
-/// How deep constructs, wrappers and braces may nest.
-const MAX_DEPTH: usize = 48;
 
 /// The steps that a command may take. Loops, braces and globs can ask for any number.
 fn budget(command: &str) -> usize {
@@ -62,7 +61,7 @@ pub fn read(command: &str, dialect: Dialect, place: &Place) -> (Verdict, Mention
     let mut mentions = Mentions::default();
     mentions.add(command, place.cwd());
     for grammar in grammars(dialect, place.system()) {
-        let mut shell = walk::Shell::new(place, budget(command), mentions);
+        let mut shell = shell::Shell::new(place, budget(command), mentions);
         shell.source(command, *grammar);
         let reading;
         (reading, mentions) = shell.finish();

@@ -1,6 +1,7 @@
 //! The files outside the project that some text mentions. This needs no grammar, so it reads any language.
 
 use std::{
+    borrow::Cow,
     collections::{BTreeSet, HashSet},
     path::{Path, PathBuf},
 };
@@ -41,6 +42,23 @@ struct Text {
     text: String,
     /// Where a relative path in it starts.
     dir: PathBuf,
+}
+
+/// A word that may be a path, which would start in `dir`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Candidate<'a> {
+    word: Cow<'a, str>,
+    dir: &'a Path,
+}
+
+impl Candidate<'_> {
+    fn locate(self, place: &Place) -> PathBuf {
+        if self.word.starts_with("~/") {
+            place.locate(&self.word)
+        } else {
+            tidy(&self.dir.join(Arg::known(self.word).path()), true)
+        }
+    }
 }
 
 fn ends_a_word(c: char, system: System) -> bool {
@@ -85,6 +103,32 @@ impl Mentions {
             let is_inside = path.starts_with(&project) || path.starts_with(place.project());
             is_inside && !place.is_home(place.project()) && !place.worktrees().iter().any(|dir| path.starts_with(dir))
         };
+        let mut found = Found::default();
+        found.entered.extend(self.entered.iter().filter(|dir| !is_scanned(&home::resolve(dir))).cloned());
+        let mut seen = HashSet::new();
+        for candidate in self.ranked(place, is_scanned) {
+            if seen.len() == MOST_LOOKUPS {
+                break;
+            }
+            if !seen.insert(candidate.clone()) {
+                continue;
+            }
+            let path = candidate.locate(place);
+            let Ok(meta) = path.metadata() else { continue };
+            if is_scanned(&home::resolve(&path)) {
+                continue;
+            }
+            if meta.is_file() {
+                found.files.insert(path);
+            } else if meta.is_dir() {
+                found.dirs.insert(path);
+            }
+        }
+        found
+    }
+
+    /// The words that are worth looking up. Those that plainly lead out of the project come first.
+    fn ranked(&self, place: &Place, is_scanned: impl Fn(&Path) -> bool) -> Vec<Candidate<'_>> {
         let mut likely = Vec::new();
         // A word of its own can still lead out through a symlink.
         let mut unlikely = Vec::new();
@@ -95,30 +139,13 @@ impl Mentions {
                 let is_all_of_it = word.len() == text.len();
                 let word = place.native(word, &cwd, true);
                 if leads_away(&word) {
-                    likely.push((word, dir));
+                    likely.push(Candidate { word, dir });
                 } else if is_elsewhere || is_all_of_it {
-                    unlikely.push((word, dir));
+                    unlikely.push(Candidate { word, dir });
                 }
             }
         }
-
-        let mut seen = HashSet::new();
-        let mut found = Found::default();
-        found.entered.extend(self.entered.iter().filter(|dir| !is_scanned(&home::resolve(dir))).cloned());
-        for (word, dir) in likely.into_iter().chain(unlikely).filter(|one| seen.insert(one.clone())).take(MOST_LOOKUPS)
-        {
-            let path = if word.starts_with("~/") {
-                place.locate(&word)
-            } else {
-                tidy(&dir.join(Arg::known(word).path()), true)
-            };
-            match path.metadata() {
-                Ok(_) if is_scanned(&home::resolve(&path)) => {}
-                Ok(meta) if meta.is_file() => drop(found.files.insert(path)),
-                Ok(meta) if meta.is_dir() => drop(found.dirs.insert(path)),
-                _ => {}
-            }
-        }
-        found
+        likely.append(&mut unlikely);
+        likely
     }
 }

@@ -1,18 +1,17 @@
 //! From operands to the paths that a snapshot should save.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use oops_common::{home, system::System};
+use oops_common::system::System;
 
-use super::{arg::Arg, syntax::Grammar, walk::Shell};
-use crate::{place::tidy, verdict::Class};
+use crate::{arg::Arg, class::Class, guard, place::tidy, shell::Shell, syntax::Grammar};
 
 /// The steps that it takes to look a path up.
 const LOOKUP: usize = 128;
 
 /// What a command does to an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
+pub enum FileAction {
     /// Makes it, and harms nothing that is there.
     Create,
     Modify,
@@ -30,39 +29,29 @@ impl Shell<'_> {
         device.starts_with("fd/") || path.whole && ["null", "stdout", "stderr", "tty", "zero"].contains(&device)
     }
 
-    /// An operand as a path from the top, in the system's own form, as far as that is known.
-    pub fn absolute(&self, operand: &Arg) -> Arg {
-        let cwd = self.cwd();
-        let is_git_bash = self.grammar != Grammar::PowerShell;
-        cwd.join(&operand.with(self.place.native(&operand.text, &cwd.text, is_git_bash)))
+    /// Records that a command writes, if it does, without naming a file.
+    pub fn writes_if(&mut self, writes: bool) {
+        if writes {
+            self.verdict.at_least(Class::Write);
+        }
     }
 
-    /// The absolute path of an operand, if it is known.
-    pub fn locate(&self, operand: &Arg) -> Option<PathBuf> {
-        let full = self.absolute(operand);
-        let path = full.whole.then(|| tidy(&full.path(), true))?;
-        let follows = full.text.ends_with('/') || full.text.ends_with("/.");
-        Some(if follows && path.is_symlink() { home::resolve(&path) } else { path })
-    }
-
-    pub fn is_dir(&self, operand: &Arg) -> bool {
-        self.locate(operand).is_some_and(|path| path.is_dir())
-    }
-
-    pub fn exists(&self, operand: &Arg) -> bool {
-        self.locate(operand).is_some_and(|path| path.symlink_metadata().is_ok())
+    /// Records a file that a command writes in passing, which is risky if there is one to lose.
+    pub fn overwrites(&mut self, file: &Arg) {
+        let class = if self.spend(1) && self.exists(file) { Class::Risky } else { Class::Write };
+        self.changes(class, FileAction::Modify, file);
     }
 
     /// Records what a command does to each of some operands.
-    pub fn changes_all(&mut self, class: Class, effect: Effect, operands: &[Arg]) {
+    pub fn changes_all(&mut self, class: Class, action: FileAction, operands: &[Arg]) {
         self.verdict.at_least(class);
         if self.spend(operands.len()) {
-            operands.iter().for_each(|operand| self.changes(class, effect, operand));
+            operands.iter().for_each(|operand| self.changes(class, action, operand));
         }
     }
 
     /// Records what a command does to an operand.
-    pub fn changes(&mut self, class: Class, effect: Effect, operand: &Arg) {
+    pub fn changes(&mut self, class: Class, action: FileAction, operand: &Arg) {
         if self.is_sink(operand) {
             return;
         }
@@ -71,30 +60,21 @@ impl Shell<'_> {
         if operand.is("") || operand.pattern.is_some() || !self.spend(LOOKUP + 4 * operand.text.len()) {
             return;
         }
-        match (self.locate(operand), effect) {
-            (None, Effect::Create) => {}
-            (None, _) => self.changes_unknown(effect, operand),
-            (Some(path), Effect::Create) if path.is_dir() => self.verdict.guard_store(&path, self.place),
-            (Some(path), Effect::Modify) if self.place.project().starts_with(&path) || self.place.is_home(&path) => {
-                self.changes_unknown(effect, &operand.inside());
+        match (self.locate(operand), action) {
+            (None, FileAction::Create) => {}
+            (None, _) => self.changes_unknown(action, operand),
+            (Some(path), FileAction::Create) if path.is_dir() => self.verdict.guard_store(&path, self.place),
+            (Some(path), FileAction::Modify)
+                if self.place.project().starts_with(&path) || self.place.is_home(&path) =>
+            {
+                self.changes_unknown(action, &operand.inside());
             }
             (Some(path), _) => {
-                self.guard_holder(effect, &path);
+                if action == FileAction::Remove {
+                    self.verdict.ask = guard::removing(&path, self.place).or(self.verdict.ask);
+                }
                 self.verdict.name(path, self.place);
             }
-        }
-    }
-
-    /// Asks before a directory goes that is too much to save, or has the store somewhere in it.
-    fn guard_holder(&mut self, effect: Effect, dir: &Path) {
-        if effect != Effect::Remove {
-            return;
-        }
-        let dir = home::resolve_parent(dir);
-        if self.place.home().is_some_and(|home| home::resolve(Path::new(home)).starts_with(&dir)) {
-            self.verdict.ask = Some("delete the home directory");
-        } else if self.place.store().is_some_and(|store| store.starts_with(&dir)) {
-            self.verdict.ask = Some("delete the store that holds the snapshots");
         }
     }
 
@@ -102,8 +82,8 @@ impl Shell<'_> {
     pub fn guard_home(&mut self, operands: &[Arg]) {
         let takes_all = |operand: &&Arg| operand.pattern.is_some() && ["*", ".*"].contains(&&*operand.base().text);
         for operand in operands.iter().filter(takes_all) {
-            if self.locate(&operand.parent()).is_some_and(|dir| self.place.is_home(&dir)) {
-                self.verdict.ask = Some("delete the home directory");
+            if let Some(dir) = self.locate(&operand.parent()) {
+                self.verdict.ask = guard::emptying(&dir, self.place).or(self.verdict.ask);
             }
         }
     }
@@ -117,16 +97,20 @@ impl Shell<'_> {
         }
     }
 
-    /// An operand of which only the beginning is known.
-    fn changes_unknown(&mut self, effect: Effect, operand: &Arg) {
+    /// Records a change to an operand of which only the beginning is known, such as `build/tmp$N`.
+    fn changes_unknown(&mut self, action: FileAction, operand: &Arg) {
         let full = self.absolute(operand);
-        let Some((dir, start)) = full.text.rsplit_once('/') else { return self.verdict.sweep = true };
-        let (dir, project) = (Arg::known(format!("{dir}/")), self.place.project());
+        let Some((dir, start)) = full.text.rsplit_once('/') else {
+            self.verdict.sweep = true;
+            return;
+        };
+        let dir = Arg::known(format!("{dir}/"));
+        let project = self.place.project();
         let path = tidy(&dir.path(), true);
         let toward_project = project.strip_prefix(&path).is_ok_and(|rest| Arg::from(rest).text.starts_with(start));
         self.verdict.sweep |= operand.text.is_empty() || toward_project || path.starts_with(project);
-        self.changes_under(effect, &dir);
-        if effect == Effect::Remove && path.starts_with(project) && path != project {
+        self.changes_under(action, &dir);
+        if action == FileAction::Remove && path.starts_with(project) && path != project {
             let reach = format!("{}/{start}", Arg::from(path.as_path()).text);
             self.changes_worktrees(|worktree| Arg::from(worktree).text.starts_with(&reach));
         }
@@ -135,16 +119,17 @@ impl Shell<'_> {
     /// Records that a command puts files of unknown names into a directory, over any that are there.
     pub fn fills(&mut self, dir: &Arg) {
         if self.locate(dir).is_none_or(|path| self.place.project().starts_with(path)) {
-            return self.changes(Class::Write, Effect::Modify, &dir.inside());
+            return self.changes(Class::Write, FileAction::Modify, &dir.inside());
         }
-        self.changes_under(Effect::Modify, dir);
+        self.changes_under(FileAction::Modify, dir);
     }
 
     /// Records that a command changes unnamed files under a directory. In the project a snapshot
     /// finds them. Elsewhere the directory is named, unless it holds everybody's files.
-    pub fn changes_under(&mut self, effect: Effect, dir: &Arg) {
+    pub fn changes_under(&mut self, action: FileAction, dir: &Arg) {
         self.verdict.at_least(Class::Write);
-        let (Some(path), place) = (self.locate(&dir.join(&Arg::known("."))), self.place) else { return };
+        let Some(path) = self.locate(&dir.join(&Arg::known("."))) else { return };
+        let place = self.place;
         self.verdict.guard_store(&path, place);
         if path == place.project() || !self.spend(place.worktrees().len()) {
             return;
@@ -152,7 +137,7 @@ impl Shell<'_> {
         let in_worktree = place.worktrees().iter().any(|worktree| path.starts_with(worktree));
         let scanned = path.starts_with(place.project()) && !place.is_home(place.project()) && !in_worktree;
         let too_wide = place.is_home(&path) || place.project().starts_with(&path);
-        if !scanned && !place.is_shared(&path) && (effect == Effect::Remove || !too_wide) {
+        if !scanned && !place.is_shared(&path) && (action == FileAction::Remove || !too_wide) {
             self.verdict.name(path, place);
         }
     }

@@ -120,7 +120,7 @@ mod tests {
 
     #[test]
     fn a_program_is_known_however_its_system_lets_it_be_written() {
-        assert_eq!(program_name(r"C:\Program Files\oops\OOPS.EXE", System::Windows), "oops");
+        assert_eq!(program_name(r"C:\Script Files\oops\OOPS.EXE", System::Windows), "oops");
         assert_eq!(program_name("npx.cmd", System::Windows), "npx");
         assert_eq!(program_name("/bin/RM", System::MacOs), "rm");
         assert_eq!(program_name(r"./a\RM", System::Linux), r"a\RM");

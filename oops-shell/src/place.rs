@@ -46,8 +46,11 @@ impl Place {
         if System::HERE == System::Windows {
             names.extend(ON_WINDOWS.split(' '));
         }
-        let place = Place { cwd, start, ..Place::default() };
-        names.into_iter().fold(place, |place, name| place.with(name, std::env::var(name).unwrap_or_default()))
+        let mut place = Place { cwd, start, ..Place::default() };
+        for name in names {
+            place = place.with(name, std::env::var(name).unwrap_or_default());
+        }
+        place
     }
 
     /// The same place, by the rules of another system.

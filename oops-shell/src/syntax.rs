@@ -2,6 +2,9 @@
 
 use std::rc::Rc;
 
+/// How deep constructs, wrappers and braces may nest.
+pub const MAX_DEPTH: usize = 48;
+
 /// The language of a command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -24,20 +27,21 @@ pub enum Grammar {
 
 /// A whole text.
 #[derive(Debug, Default)]
-pub struct Program {
+pub struct Script {
     /// The commands before the first that could not be parsed. A shell runs those too.
     pub nodes: Vec<Node>,
     /// The bodies of its here-documents.
     pub documents: Vec<Word>,
     /// Some of it could not be parsed.
     pub broken: bool,
+    /// The work that parsing took.
     pub steps: usize,
 }
 
 #[derive(Debug)]
 pub enum Node {
     Simple {
-        assignments: Vec<(String, Vec<Word>)>,
+        assignments: Vec<Assignment>,
         words: Vec<Word>,
     },
     Redirected(Box<Node>, Vec<Redirect>),
@@ -62,6 +66,14 @@ pub enum Node {
     Words(Vec<Word>),
 }
 
+/// `name=value`, or `name=(several values)`.
+#[derive(Debug)]
+pub struct Assignment {
+    pub name: String,
+    /// One word for a string. An array has two or more, of which the first may be empty.
+    pub words: Vec<Word>,
+}
+
 #[derive(Debug)]
 pub enum Redirect {
     /// `>`
@@ -74,7 +86,7 @@ pub enum Redirect {
     Read(Word),
     /// `<<<`
     Text(Word),
-    /// `<<`, as an index into [`Program::documents`].
+    /// `<<`, as an index into [`Script::documents`].
     Document(usize),
 }
 
@@ -107,6 +119,13 @@ pub enum Part {
     WithHidden,
 }
 
+impl Part {
+    /// `"$name"`
+    pub fn quoted_variable(name: &str) -> Part {
+        Part::Variable { name: name.into(), operator: "", operand: Word::default(), quoted: true }
+    }
+}
+
 impl Word {
     pub fn push(&mut self, more: &str, is_quoted: bool) {
         match self.0.last_mut() {
@@ -134,4 +153,9 @@ impl Word {
 /// Whether a text can be the name of a variable.
 pub fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// Whether a command takes assignments as its arguments, as `export A=1` does.
+pub fn declares_variables(command: &str) -> bool {
+    matches!(command, "export" | "local" | "declare" | "readonly")
 }

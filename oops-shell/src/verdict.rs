@@ -5,23 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use oops_common::home;
-use serde::Serialize;
-
-use crate::place::Place;
-
-/// How much harm a call can do.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Class {
-    /// It provably changes no file.
-    #[default]
-    Read,
-    /// It may change files.
-    Write,
-    /// It destroys or overwrites by design.
-    Risky,
-}
+use crate::{class::Class, guard, place::Place};
 
 /// All that is known about a call before it runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -69,18 +53,19 @@ impl Verdict {
 
     /// Records a path that the call changes. Devices have no content to save.
     pub fn name(&mut self, path: PathBuf, place: &Place) {
-        let virtual_file = ["/dev", "/proc", "/sys"].iter().any(|dir| path.starts_with(dir));
-        if virtual_file && !path.starts_with("/dev/shm") || !path.is_absolute() {
-            return;
+        if path.is_absolute() && !is_virtual(&path) {
+            self.guard_store(&path, place);
+            self.paths.insert(path);
         }
-        self.guard_store(&path, place);
-        self.paths.insert(path);
     }
 
-    /// Asks first if a path is in the store.
+    /// Has the agent ask first if a path that it writes is in the store.
     pub(crate) fn guard_store(&mut self, path: &Path, place: &Place) {
-        if place.store().is_some_and(|store| home::resolve(path).starts_with(store)) {
-            self.ask = Some("write to the store that holds the snapshots");
-        }
+        self.ask = guard::writing(path, place).or(self.ask);
     }
+}
+
+/// Whether a path is a device or one of the kernel's own files. `/dev/shm` holds real ones.
+fn is_virtual(path: &Path) -> bool {
+    ["/dev", "/proc", "/sys"].iter().any(|dir| path.starts_with(dir)) && !path.starts_with("/dev/shm")
 }

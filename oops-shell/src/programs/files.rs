@@ -3,33 +3,56 @@
 use glob::Pattern;
 use oops_common::system::System;
 
-use super::{super::arg::joined, *};
-use crate::patch;
+use super::invocation::Invocation;
+use crate::{
+    arg::{Arg, joined},
+    class::Class::{Risky, Write},
+    naming::FileAction::{Create, Modify, Remove},
+    options::Options,
+    patch,
+    shell::Shell,
+};
 
-pub fn tee(shell: &mut Shell, call: &Call) {
+pub fn tee(shell: &mut Shell, call: &Invocation) {
     let options = Options::parse(call.args, "");
     let class = if options.has("-a --append") { Write } else { Risky };
     options.operands.iter().for_each(|file| shell.changes(class, Modify, file));
     shell.stream.clone_from(&call.input);
 }
 
+/// The operands of `cp` and its kin.
+struct Copying<'a> {
+    sources: &'a [Arg],
+    target: Arg,
+    /// The sources go into the target, and do not replace it.
+    is_into_dir: bool,
+}
+
+impl<'a> Copying<'a> {
+    fn read(shell: &Shell, program: &str, options: &'a Options) -> Option<Self> {
+        let operands = options.after(0);
+        if let Some(target) = options.value("-t --target-directory") {
+            return Some(Copying { sources: operands, target, is_into_dir: true });
+        }
+        if program == "ln" && operands.len() == 1 {
+            return Some(Copying { sources: operands, target: Arg::known("."), is_into_dir: true });
+        }
+        let (target, sources) = operands.split_last()?;
+        let replaces_target = options.has("-T --no-target-directory") || program == "ln" && options.has("-n -h");
+        let is_dir = sources.len() > 1 || shell.is_dir(target) || target.ends_with_slash() && !options.has("-r -R -a");
+        Some(Copying { sources, target: target.clone(), is_into_dir: is_dir && !replaces_target })
+    }
+}
+
 /// `cp`, `mv`, `ln` and `install`.
-pub fn copy(shell: &mut Shell, call: &Call) {
+pub fn copy(shell: &mut Shell, call: &Invocation) {
     let options = Options::parse(call.args, "-t -S -m -o -g --target-directory --suffix --mode --owner --group");
     let follows_a_write = shell.verdict.class >= Write;
     shell.verdict.at_least(if call.name == "mv" { Risky } else { Write });
-    let (sources, target, into) = match (options.value("-t --target-directory"), options.after(0)) {
-        (_, dirs) if call.name == "install" && options.has("-d") => return shell.changes_all(Write, Create, dirs),
-        (Some(dir), sources) => (sources, dir, true),
-        (None, sources @ [_]) if call.name == "ln" => (sources, Arg::known("."), true),
-        (None, [sources @ .., target]) => {
-            let itself = options.has("-T --no-target-directory") || call.name == "ln" && options.has("-n -h");
-            let is_dir =
-                sources.len() > 1 || shell.is_dir(target) || target.ends_with_slash() && !options.has("-r -R -a");
-            (sources, target.clone(), is_dir && !itself)
-        }
-        (None, []) => return,
-    };
+    if call.name == "install" && options.has("-d") {
+        return shell.changes_all(Write, Create, &options.operands);
+    }
+    let Some(Copying { sources, target, is_into_dir }) = Copying::read(shell, call.name, &options) else { return };
     if call.name == "mv" {
         shell.changes_all(Risky, Remove, sources);
     }
@@ -38,18 +61,21 @@ pub fn copy(shell: &mut Shell, call: &Call) {
         if shell.place.system() == System::MacOs && call.name == "cp" && source.ends_with_slash() {
             copy_entries(shell, source, &target);
         }
-        match source.base() {
-            _ if !into && call.name == "cp" && shell.is_dir(source) && shell.is_dir(&target) => {
-                copy_entries(shell, source, &target)
+        let base = source.base();
+        if !is_into_dir {
+            if call.name == "cp" && shell.is_dir(source) && shell.is_dir(&target) {
+                copy_entries(shell, source, &target);
+            } else {
+                shell.overwrites(&target);
             }
-            _ if !into => shell.overwrites(&target),
-            _ if options.has("--parents") => {
-                shell.overwrites(&target.join(&source.with(source.text.trim_start_matches('/'))))
-            }
-            base if base.is(".") => copy_entries(shell, source, &target),
-            base if source.pattern.is_none() => shell.overwrites(&target.join(&base)),
-            _ if follows_a_write => copy_future_matches(shell, source, &target),
-            _ => {}
+        } else if options.has("--parents") {
+            shell.overwrites(&target.join(&source.with(source.text.trim_start_matches('/'))));
+        } else if base.is(".") {
+            copy_entries(shell, source, &target);
+        } else if source.pattern.is_none() {
+            shell.overwrites(&target.join(&base));
+        } else if follows_a_write {
+            copy_future_matches(shell, source, &target);
         }
     }
     if sources.is_empty() && !target.whole {
@@ -59,12 +85,18 @@ pub fn copy(shell: &mut Shell, call: &Call) {
 
 /// A glob that matches nothing yet may do so by then, and replace whatever fits it in the target.
 fn copy_future_matches(shell: &mut Shell, glob: &Arg, target: &Arg) {
-    let names = glob.pattern.iter().flat_map(|pattern| pattern.trim_end_matches('/').rsplit('/')).next();
-    let pattern = names.filter(|_| target.whole).map(|names| format!("{}/{names}", Pattern::escape(&target.text)));
-    let threatened = shell.matched(&[Arg { pattern, ..target.join(&glob.base()) }]);
+    let mut in_target = target.join(&glob.base());
+    if target.whole
+        && let Some(pattern) = &glob.pattern
+    {
+        let names = pattern.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        in_target.pattern = Some(format!("{}/{names}", Pattern::escape(&target.text)));
+    }
+    let threatened = shell.matched(&[in_target]);
     shell.changes_all(Write, Modify, &threatened);
 }
 
+/// Records that what one directory holds is copied into another.
 pub fn copy_entries(shell: &mut Shell, source: &Arg, target: &Arg) {
     if !shell.exists(target) {
         return shell.overwrites(target);
@@ -75,16 +107,17 @@ pub fn copy_entries(shell: &mut Shell, source: &Arg, target: &Arg) {
 }
 
 /// `rsync` and `scp`.
-pub fn sync(shell: &mut Shell, call: &Call) {
+pub fn sync(shell: &mut Shell, call: &Invocation) {
     const RSYNC: &str = "-e -f -B -T --backup? --rsh --exclude --include --filter --exclude-from --include-from --files-from \
         --backup-dir --link-dest --chmod --chown --log-file --port --bwlimit --timeout --rsync-path";
     let options = Options::parse(call.args, if call.name == "scp" { "-P -i -o -F -J -c -l -S" } else { RSYNC });
     let is_remote =
         |path: &Arg| path.text.split('/').next().is_some_and(|first| first.contains(':') && first.len() > 2);
     shell.verdict.at_least(Write);
-    let Some((target, sources)) = options.operands.split_last().filter(|_| !options.has("-n --dry-run")) else {
+    if options.has("-n --dry-run") {
         return;
-    };
+    }
+    let Some((target, sources)) = options.operands.split_last() else { return };
     let deletes = options.has_starting("--del");
     if deletes {
         shell.verdict.at_least(Risky);
@@ -93,28 +126,32 @@ pub fn sync(shell: &mut Shell, call: &Call) {
         if options.has("--remove-source-files") && !is_remote(source) {
             shell.changes(Risky, Remove, source);
         }
-        let contents = call.name == "rsync" && (source.ends_with_slash() || source.base().is("."));
-        let into = sources.len() > 1 || target.ends_with_slash() || shell.is_dir(target) || shell.is_dir(source);
-        let base = source.with(source.text.rsplit(':').next().unwrap_or_default()).base();
-        match contents {
-            _ if is_remote(target) => {}
-            true if deletes => shell.changes(Risky, Remove, &target.join(&Arg::known("."))),
-            true if is_remote(source) => shell.overwrites(&target.inside()),
-            true => copy_entries(shell, source, target),
-            false if into => shell.overwrites(&target.join(&base)),
-            false => shell.overwrites(target),
+        if is_remote(target) {
+            continue;
+        }
+        let copies_contents = call.name == "rsync" && (source.ends_with_slash() || source.base().is("."));
+        if copies_contents && deletes {
+            shell.changes(Risky, Remove, &target.join(&Arg::known(".")));
+        } else if copies_contents && is_remote(source) {
+            shell.overwrites(&target.inside());
+        } else if copies_contents {
+            copy_entries(shell, source, target);
+        } else if sources.len() > 1 || target.ends_with_slash() || shell.is_dir(target) || shell.is_dir(source) {
+            let without_host = source.with(source.text.rsplit(':').next().unwrap_or_default());
+            shell.overwrites(&target.join(&without_host.base()));
+        } else {
+            shell.overwrites(target);
         }
     }
 }
 
 /// `chmod` and the like. A directory is named only if what is in it changes too.
-pub fn attributes(shell: &mut Shell, call: &Call) {
+pub fn attributes(shell: &mut Shell, call: &Invocation) {
     let options = Options::parse(call.args, "");
     shell.verdict.at_least(Write);
     let recursive = options.has("-R --recursive");
     // A mode such as `-x` looks like an option.
-    let mode_was_taken = options.has("--reference -r -w -x -X");
-    for file in options.after(usize::from(!mode_was_taken)) {
+    for file in options.after_operand_unless("--reference -r -w -x -X") {
         match shell.locate(file) {
             // Unlike most commands that are given the whole project, this does change every file in it.
             Some(path) if recursive && path == shell.place.project() && !shell.place.is_home(&path) => {
@@ -127,15 +164,17 @@ pub fn attributes(shell: &mut Shell, call: &Call) {
 }
 
 /// `gzip` and the like replace a file with another.
-pub fn compress(shell: &mut Shell, call: &Call) {
+pub fn compress(shell: &mut Shell, call: &Invocation) {
     let options = Options::parse(call.args, "-S -T --suffix --threads");
     if options.has("-c -l -t --stdout --list --test") {
         return shell.writes_if(options.uncertain);
     }
     shell.verdict.at_least(Write);
-    let suffix =
-        [("bz", ".bz2"), ("bun", ".bz2"), ("g", ".gz")].into_iter().find(|(start, _)| call.name.starts_with(start));
-    let suffix = suffix.map_or(".xz", |(_, suffix)| suffix);
+    let suffix = match call.name {
+        "bzip2" | "bunzip2" => ".bz2",
+        "gzip" | "gunzip" => ".gz",
+        _ => ".xz",
+    };
     for file in &options.operands {
         if !options.has("-k --keep") {
             shell.changes(Risky, Remove, file);
@@ -147,7 +186,7 @@ pub fn compress(shell: &mut Shell, call: &Call) {
     }
 }
 
-pub fn tar(shell: &mut Shell, call: &Call) {
+pub fn tar(shell: &mut Shell, call: &Invocation) {
     let mut args = call.args.to_vec();
     if let Some(letters) = args.first_mut().filter(|first| !first.text.starts_with('-')) {
         // The old style: letters without a dash, whose value comes after all of them.
@@ -161,8 +200,9 @@ pub fn tar(shell: &mut Shell, call: &Call) {
     shell.verdict.at_least(Write);
     let dir = options.value("-C --directory").unwrap_or_else(|| Arg::known("."));
     if options.has("-x --extract --get") {
-        let members = options.operands.iter().filter(|_| !options.has("--strip-components"));
-        members.for_each(|member| shell.changes(Write, Modify, &dir.join(member)));
+        if !options.has("--strip-components") {
+            options.operands.iter().for_each(|member| shell.changes(Write, Modify, &dir.join(member)));
+        }
         return shell.fills(&dir);
     }
     options.values("-f --file").iter().filter(|file| !file.is("-")).for_each(|file| shell.overwrites(file));
@@ -171,7 +211,7 @@ pub fn tar(shell: &mut Shell, call: &Call) {
     }
 }
 
-pub fn unzip(shell: &mut Shell, call: &Call) {
+pub fn unzip(shell: &mut Shell, call: &Invocation) {
     let options = Options::parse(call.args, "-d -P");
     if options.uncertain || !options.has("-l -p -t") {
         let dir = options.value("-d").unwrap_or_else(|| Arg::known("."));
@@ -181,7 +221,7 @@ pub fn unzip(shell: &mut Shell, call: &Call) {
     }
 }
 
-pub fn zip(shell: &mut Shell, call: &Call) {
+pub fn zip(shell: &mut Shell, call: &Invocation) {
     let options = Options::parse(call.args, "-x -i -P");
     shell.changes_all(Write, Modify, options.operands.get(..1).unwrap_or_default());
     if options.has("-m --move") {
@@ -189,7 +229,7 @@ pub fn zip(shell: &mut Shell, call: &Call) {
     }
 }
 
-pub fn dd(shell: &mut Shell, call: &Call) {
+pub fn dd(shell: &mut Shell, call: &Invocation) {
     shell.verdict.at_least(Write);
     for (arg, file) in call.args.iter().filter_map(|arg| Some((arg, arg.text.strip_prefix("of=")?))) {
         let at_home = file.strip_prefix("~/").zip(shell.place.home()).map(|(rest, home)| format!("{home}/{rest}"));
@@ -197,7 +237,7 @@ pub fn dd(shell: &mut Shell, call: &Call) {
     }
 }
 
-pub fn patch(shell: &mut Shell, call: &Call) {
+pub fn patch(shell: &mut Shell, call: &Invocation) {
     let options = Options::parse(call.args, "-p -i -d -o -r -F --input --directory --output --strip");
     let dir = options.value("-d --directory").unwrap_or_else(|| Arg::known("."));
     match options.value("-o --output").as_ref().or(options.operands.first()) {
@@ -207,23 +247,27 @@ pub fn patch(shell: &mut Shell, call: &Call) {
 }
 
 /// Codex's patch tool, called through the shell.
-pub fn apply_patch(shell: &mut Shell, call: &Call) {
+pub fn apply_patch(shell: &mut Shell, call: &Invocation) {
     shell.verdict.at_least(Write);
-    for (file, removed) in patch::files(&joined(if call.args.is_empty() { &call.input } else { call.args })) {
-        let (class, effect) = if removed { (Risky, Remove) } else { (Write, Modify) };
-        shell.changes(class, effect, &Arg::known(file));
+    for file in patch::files(&joined(if call.args.is_empty() { &call.input } else { call.args })) {
+        let path = Arg::known(file.path);
+        if file.is_removed {
+            shell.changes(Risky, Remove, &path);
+        } else {
+            shell.changes(Write, Modify, &path);
+        }
     }
 }
 
 /// Two programs go by this name, and they disagree on where the files begin.
-pub fn rename(shell: &mut Shell, call: &Call) {
+pub fn rename(shell: &mut Shell, call: &Invocation) {
     let mut files = Options::parse(call.args, "").after(1).to_vec();
     files.retain(|file| !file.whole || shell.exists(file));
     shell.changes_all(Risky, Remove, &files);
 }
 
 /// What `mktemp` makes is nobody's yet, so its removal threatens nothing.
-pub fn mktemp(shell: &mut Shell, call: &Call) {
+pub fn mktemp(shell: &mut Shell, call: &Invocation) {
     shell.verdict.at_least(Write);
     if Options::parse(call.args, "").operands.is_empty() {
         shell.stream = vec![Arg::starting("/tmp/tmp.")];

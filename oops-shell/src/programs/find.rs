@@ -1,8 +1,15 @@
 //! `find` and `fd`. What they will match is not worked out: it is some path under where they start.
 
-use super::*;
+use super::{invocation::Invocation, wrappers};
+use crate::{
+    arg::Arg,
+    class::Class::{Risky, Write},
+    naming::FileAction::Remove,
+    options::{Options, listed, split_at_separator},
+    shell::Shell,
+};
 
-pub fn find(shell: &mut Shell, call: &Call) {
+pub fn find(shell: &mut Shell, call: &Invocation) {
     const NARROWING: &str = "-name -iname -path -ipath -wholename -regex -iregex -type -newer -mtime -mmin -atime \
         -ctime -size -user -group -perm -maxdepth -mindepth -printf";
     let args = &call.args[call.args.iter().take_while(|arg| listed("-H -L -P -E -x", &arg.text)).count()..];
@@ -13,7 +20,9 @@ pub fn find(shell: &mut Shell, call: &Call) {
     let found: Vec<Arg> = starts.iter().map(Arg::inside).collect();
     shell.writes_if(starts.iter().any(Arg::may_be_option));
 
-    let (mut words, mut narrowed) = (expression.iter(), false);
+    let mut words = expression.iter();
+    // Until a test has narrowed the search, `-delete` removes the starting points themselves.
+    let mut narrowed = false;
     while let Some(word) = words.next() {
         shell.writes_if(word.may_be_option());
         match &*word.text {
@@ -24,9 +33,13 @@ pub fn find(shell: &mut Shell, call: &Call) {
                 run_on_each(shell, &command, &found);
             }
             "-fprint" | "-fprint0" | "-fprintf" | "-fls" => {
-                words.next().into_iter().for_each(|file| shell.overwrites(file))
+                if let Some(file) = words.next() {
+                    shell.overwrites(file);
+                }
             }
-            test if listed(NARROWING, test) => drop(words.next()),
+            test if listed(NARROWING, test) => {
+                words.next();
+            }
             _ => {}
         }
         narrowed |= !word.is("-depth");
@@ -34,16 +47,21 @@ pub fn find(shell: &mut Shell, call: &Call) {
     shell.stream = found;
 }
 
-pub fn fd(shell: &mut Shell, call: &Call) {
+pub fn fd(shell: &mut Shell, call: &Invocation) {
     let runs = |arg: &Arg| listed("-x -X --exec --exec-batch", &arg.text);
-    let (own, command) = call.args.split_at(call.args.iter().position(runs).unwrap_or(call.args.len()));
+    let (own, command) = split_at_separator(call.args, runs);
     let options = Options::parse(own, "-e -t -E -d -S --extension --type --exclude --max-depth --size");
     shell.writes_if(options.may_have("-x -X --exec --exec-batch"));
     let mut found: Vec<Arg> = options.after(1).iter().map(Arg::inside).collect();
-    found.extend(found.is_empty().then(|| Arg::starting("./")));
-    if let [_, command @ ..] = command {
-        let placeholder = (!command.iter().any(|arg| arg.text.contains("{}"))).then(|| Arg::known("{}"));
-        run_on_each(shell, &[command, placeholder.as_slice()].concat(), &found);
+    if found.is_empty() {
+        found.push(Arg::starting("./"));
+    }
+    if let Some(command) = command {
+        let mut command = command.to_vec();
+        if !command.iter().any(|arg| arg.text.contains("{}")) {
+            command.push(Arg::known("{}"));
+        }
+        run_on_each(shell, &command, &found);
     }
     shell.stream = found;
 }

@@ -1,8 +1,13 @@
 //! oops's own tools: an agent may look, and must ask before it rewinds or forgets.
 
-use super::*;
+use super::{invocation::Invocation, wrappers};
+use crate::{
+    class::Class::{Risky, Write},
+    options::{Options, split_at_separator},
+    shell::Shell,
+};
 
-pub fn oops(shell: &mut Shell, call: &Call) {
+pub fn oops(shell: &mut Shell, call: &Invocation) {
     const VALUED: &str = "-C -m --color --limit --trigger --session --since --until --hunk --grep --into --on-conflict --plan --except --prefer-session \
         --keep-last --keep-within --max-size --pin --unpin --forget --agent --events --backend";
     let options = Options::parse(call.args, VALUED);
@@ -41,9 +46,9 @@ pub fn oops(shell: &mut Shell, call: &Call) {
     shell.verdict.ask = ask.or(shell.verdict.ask);
 }
 
-/// The command that it runs may do anything.
-fn watch(shell: &mut Shell, call: &Call) {
-    let (own, command) = call.args.split_at(call.args.iter().position(|arg| arg.is("--")).unwrap_or(call.args.len()));
+/// `oops watch`. The command that it runs may do anything, so that is read too.
+fn watch(shell: &mut Shell, call: &Invocation) {
+    let (own, command) = split_at_separator(call.args, |arg| arg.is("--"));
     let options = Options::parse(own, "-C --color");
     if options.has("--status -h --help -V --version") {
         return;
@@ -51,7 +56,7 @@ fn watch(shell: &mut Shell, call: &Call) {
     shell.verdict.at_least(Risky);
     shell.verdict.ask =
         Some(if options.has("--stop") { "stop oops's watcher" } else { "start a watcher, which takes snapshots" });
-    if let [_, command @ ..] = command {
+    if let Some(command) = command {
         shell.subshell(|shell| {
             options.values("-C").iter().for_each(|dir| shell.change_dir(dir));
             shell.run_for(call, command);
@@ -60,16 +65,16 @@ fn watch(shell: &mut Shell, call: &Call) {
 }
 
 /// A sandbox holds only what is written under the working directory, so its command is read too.
-fn sandbox(shell: &mut Shell, call: &Call) {
+fn sandbox(shell: &mut Shell, call: &Invocation) {
     let args =
         if call.name == "oops" { Options::leading(call.args, "-C").after(1).to_vec() } else { call.args.to_vec() };
-    let (own, command) = args.split_at(args.iter().position(|arg| arg.is("--")).unwrap_or(args.len()));
+    let (own, command) = split_at_separator(&args, |arg| arg.is("--"));
     let options = Options::parse(own, "-C --backend --color");
     shell.writes_if(!options.has("--diff -h --help"));
     if options.has("--commit") {
         shell.verdict.at_least(Risky);
         shell.verdict.ask = Some("commit a sandbox");
-    } else if let [_, command @ ..] = command {
+    } else if let Some(command) = command {
         shell.subshell(|shell| shell.run_for(call, command));
     } else {
         wrappers::script(shell, &options.operands, &[]);

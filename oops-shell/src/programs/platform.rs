@@ -1,9 +1,16 @@
 //! The programs that only macOS or only Windows has.
 
-use super::*;
+use super::{files, invocation::Invocation};
+use crate::{
+    arg::Arg,
+    class::Class::{Risky, Write},
+    naming::FileAction::{Modify, Remove},
+    options::{Options, listed},
+    shell::Shell,
+};
 
 /// `ditto SOURCE… TARGET` merges directories, and packs or unpacks an archive.
-pub fn ditto(shell: &mut Shell, call: &Call) {
+pub fn ditto(shell: &mut Shell, call: &Invocation) {
     let options = Options::parse(call.args, "--arch --bom --zlibCompressionLevel");
     shell.verdict.at_least(Write);
     let Some((target, sources)) = options.operands.split_last() else { return };
@@ -21,7 +28,7 @@ pub fn ditto(shell: &mut Shell, call: &Call) {
 }
 
 /// `plutil -replace KEY -string VALUE FILE` and its kin change the file, unless `-o` names another.
-pub fn plutil(shell: &mut Shell, call: &Call) {
+pub fn plutil(shell: &mut Shell, call: &Invocation) {
     let has = |words| call.args.iter().any(|arg| listed(words, &arg.text));
     if !has("-convert -insert -replace -remove -extract -create") {
         return shell.writes_if(call.args.iter().any(Arg::may_be_option));
@@ -37,7 +44,7 @@ pub fn plutil(shell: &mut Shell, call: &Call) {
 }
 
 /// For a program with options too many to list, which edits in place whichever of its words are files.
-pub fn edit_existing(shell: &mut Shell, call: &Call) {
+pub fn edit_existing(shell: &mut Shell, call: &Invocation) {
     shell.verdict.at_least(Write);
     for word in call.args {
         if shell.spend(1) && shell.exists(word) && !shell.is_dir(word) {
@@ -47,7 +54,7 @@ pub fn edit_existing(shell: &mut Shell, call: &Call) {
 }
 
 /// `robocopy SOURCE TARGET /MIR` and `xcopy SOURCE TARGET /E`. Git Bash needs two slashes before a switch.
-pub fn copy_tree(shell: &mut Shell, call: &Call) {
+pub fn copy_tree(shell: &mut Shell, call: &Invocation) {
     let has = |switches| call.args.iter().any(|arg| listed(switches, &arg.text.to_lowercase().replace("//", "/")));
     shell.verdict.at_least(Write);
     let [source, target, ..] = call.args else { return };

@@ -1,9 +1,19 @@
 //! PowerShell's cmdlets, and the commands of cmd that it has aliases for.
 
-use super::{super::arg::joined, *};
+use std::mem;
+
+use super::{files, invocation::Invocation};
+use crate::{
+    arg::{Arg, joined},
+    class::Class::{Risky, Write},
+    naming::FileAction::{Create, Modify, Remove},
+    options::listed,
+    shell::Shell,
+    syntax::Grammar,
+};
 
 /// `pwsh -Command TEXT` and `cmd /c TEXT`.
-pub fn shell(shell: &mut Shell, call: &Call) {
+pub fn shell(shell: &mut Shell, call: &Invocation) {
     shell.verdict.at_least(Write);
     let introduces = |arg: &Arg| listed("-c -command /c //c /k", &arg.text.to_lowercase());
     let text = match call.args.iter().position(introduces) {
@@ -14,7 +24,7 @@ pub fn shell(shell: &mut Shell, call: &Call) {
 }
 
 /// Judges a cmdlet, and says whether it was one.
-pub fn cmdlet(shell: &mut Shell, call: &Call) -> bool {
+pub fn cmdlet(shell: &mut Shell, call: &Invocation) -> bool {
     const READERS: &str = "get-content gc type get-location test-path resolve-path select-string sls select-object \
         measure-object sort-object format-list format-table out-string out-null write-output write-host get-date \
         get-process get-command get-filehash";
@@ -24,7 +34,9 @@ pub fn cmdlet(shell: &mut Shell, call: &Call) -> bool {
         _ if listed(READERS, &name) => {}
         "get-childitem" | "gci" | "dir" | "ls" | "get-item" | "gi" => {
             let Parameters { mut paths, .. } = read();
-            paths.extend(paths.is_empty().then(|| Arg::known(".")));
+            if paths.is_empty() {
+                paths.push(Arg::known("."));
+            }
             shell.stream = paths.iter().map(Arg::inside).collect();
         }
         "where-object" | "where" => shell.stream.clone_from(&call.input),
@@ -36,30 +48,51 @@ pub fn cmdlet(shell: &mut Shell, call: &Call) -> bool {
             let Parameters { paths, positions, .. } = read();
             shell.changes_all(Risky, Remove, &or_input([paths, positions].concat(), call));
         }
-        "set-content" | "sc" | "clear-content" | "clc" | "out-file" | "tee-object" | "export-csv" | "add-content"
-        | "ac" | "new-item" | "ni" => {
-            let Parameters { paths, appends, force, .. } = read();
-            let (class, effect) = match &*name {
-                "new-item" | "ni" => (if force { Risky } else { Write }, Create),
-                _ => (if appends || listed("add-content ac", &name) { Write } else { Risky }, Modify),
-            };
-            shell.changes_all(class, effect, &or_input(paths, call));
+        "set-content" | "sc" | "clear-content" | "clc" | "out-file" | "tee-object" | "export-csv" => {
+            let Parameters { paths, appends, .. } = read();
+            shell.changes_all(if appends { Write } else { Risky }, Modify, &or_input(paths, call));
         }
-        "move-item" | "mi" | "move" | "mv" | "copy-item" | "cpi" | "copy" | "cp" | "rename-item" | "rni" | "ren" => {
-            let Parameters { paths, mut positions, target, .. } = read();
-            let (mut args, target) =
-                (or_input(paths, call), target.or(positions.pop()).unwrap_or_else(|| Arg::known(".")));
-            let beside = args.first().filter(|_| name.starts_with('r')).map(|source| source.parent().join(&target));
-            args.push(beside.unwrap_or(target));
-            let name = if name.starts_with('c') { "cp" } else { "mv" };
-            files::copy(shell, &Call { name, args: &args, input: Vec::new() });
+        "add-content" | "ac" => {
+            let paths = read().paths;
+            shell.changes_all(Write, Modify, &or_input(paths, call));
         }
+        "new-item" | "ni" => {
+            let Parameters { paths, force, .. } = read();
+            shell.changes_all(if force { Risky } else { Write }, Create, &or_input(paths, call));
+        }
+        "copy-item" | "cpi" | "copy" | "cp" => transfer(shell, call, Transfer::Copy),
+        "move-item" | "mi" | "move" | "mv" => transfer(shell, call, Transfer::Move),
+        "rename-item" | "rni" | "ren" => transfer(shell, call, Transfer::Rename),
         _ => return false,
     }
     true
 }
 
-fn or_input(paths: Vec<Arg>, call: &Call) -> Vec<Arg> {
+#[derive(PartialEq)]
+enum Transfer {
+    Copy,
+    Move,
+    /// A move whose target is a new name in the source's own directory.
+    Rename,
+}
+
+/// Judges a cmdlet as the `cp` or `mv` that does the same.
+fn transfer(shell: &mut Shell, call: &Invocation, kind: Transfer) {
+    let Parameters { paths, mut positions, target, .. } = Parameters::read(shell, call);
+    let mut args = or_input(paths, call);
+    let mut target = target.or(positions.pop()).unwrap_or_else(|| Arg::known("."));
+    if kind == Transfer::Rename
+        && let Some(source) = args.first()
+    {
+        target = source.parent().join(&target);
+    }
+    args.push(target);
+    let name = if kind == Transfer::Copy { "cp" } else { "mv" };
+    files::copy(shell, &Invocation { name, args: &args, input: Vec::new() });
+}
+
+/// A cmdlet that is given no path takes its paths from the pipeline.
+fn or_input(paths: Vec<Arg>, call: &Invocation) -> Vec<Arg> {
     if paths.is_empty() { call.input.clone() } else { paths }
 }
 
@@ -75,14 +108,17 @@ struct Parameters {
 }
 
 impl Parameters {
-    fn read(shell: &mut Shell, call: &Call) -> Parameters {
-        let (mut read, mut args) = (Parameters::default(), call.args.iter());
+    fn read(shell: &mut Shell, call: &Invocation) -> Parameters {
+        let mut read = Parameters::default();
+        let mut args = call.args.iter();
         while let Some(arg) = args.next() {
             let word = arg.text.to_lowercase();
             // A parameter goes by any beginning of its name.
             let is = |names: &str| word.len() > 2 && names.split(' ').any(|name| name.starts_with(&word));
             if is("-path -literalpath -filepath -name") {
-                read.paths.extend(args.next().map(|first| list(shell, first, &mut args)).unwrap_or_default());
+                if let Some(first) = args.next() {
+                    read.paths.extend(list(shell, first, &mut args));
+                }
             } else if is("-destination -newname") {
                 read.target = args.next().cloned();
             } else if is("-value -encoding -filter -include -exclude -itemtype -type -erroraction -ea -inputobject") {
@@ -102,14 +138,15 @@ impl Parameters {
 
 /// A list such as `a, b`, with its wildcards matched. Quotes do not stop a cmdlet from doing that.
 fn list<'a>(shell: &mut Shell, first: &'a Arg, more: &mut impl Iterator<Item = &'a Arg>) -> Vec<Arg> {
-    let (mut items, mut next) = (Vec::new(), Some(first));
+    let mut items = Vec::new();
+    let mut next = Some(first);
     while let Some(arg) = next {
         let item = |text: &str| Arg {
             pattern: (arg.whole && text.contains(['*', '?'])).then(|| text.into()),
             ..arg.with(text)
         };
         items.extend(arg.text.split(',').filter(|text| !text.is_empty() || !arg.whole).map(item));
-        next = arg.text.ends_with(',').then(|| more.next()).flatten();
+        next = if arg.text.ends_with(',') { more.next() } else { None };
     }
     let hidden = mem::replace(&mut shell.scope.dotglob, true);
     let items = shell.matched(&items);

@@ -2,29 +2,36 @@
 
 use std::{iter::Peekable, str::Chars};
 
-use super::*;
+use super::invocation::Invocation;
+use crate::{
+    arg::Arg,
+    class::Class::{Risky, Write},
+    naming::FileAction::Modify,
+    options::{Options, listed},
+    shell::Shell,
+};
 
 /// A filter prints some of its input, unless it is given files.
-pub fn filter(_: &mut Shell, call: &Call) -> Vec<Arg> {
+pub fn filter(_: &mut Shell, call: &Invocation) -> Vec<Arg> {
     let reads_input = Options::parse(call.args, "-n -c -k -t").operands.is_empty();
     if reads_input { call.input.clone() } else { vec![Arg::unknown()] }
 }
 
-pub fn grep(_: &mut Shell, call: &Call) -> Vec<Arg> {
+pub fn grep(_: &mut Shell, call: &Invocation) -> Vec<Arg> {
     let options = Options::parse(call.args, "-e -f -m -A -B -C -g --include --exclude --exclude-dir --glob");
-    match options.after(usize::from(!options.has("-e -f --files"))) {
+    match options.after_operand_unless("-e -f --files") {
         [] if !options.has("-o -r -R -l") => call.input.clone(),
         files @ [_, ..] if options.has("-l -L --files-with-matches") => files.iter().map(Arg::inside).collect(),
         _ => vec![Arg::unknown()],
     }
 }
 
-pub fn ripgrep(shell: &mut Shell, call: &Call) {
+pub fn ripgrep(shell: &mut Shell, call: &Invocation) {
     shell.writes_if(Options::parse(call.args, "-e -g").may_have("--pre --hostname-bin"));
     shell.stream = grep(shell, call);
 }
 
-pub fn echo(shell: &mut Shell, call: &Call) -> Vec<Arg> {
+pub fn echo(shell: &mut Shell, call: &Invocation) -> Vec<Arg> {
     let options = Options::leading(call.args, if call.name == "printf" { "-v" } else { "" });
     options.values("-v").iter().for_each(|name| shell.set(&name.text, vec![Arg::unknown()]));
     match options.operands.as_slice() {
@@ -36,13 +43,13 @@ pub fn echo(shell: &mut Shell, call: &Call) -> Vec<Arg> {
 }
 
 /// `ls *.jpg` prints what the glob matches. Of a directory it prints bare names.
-pub fn ls(_: &mut Shell, call: &Call) -> Vec<Arg> {
+pub fn ls(_: &mut Shell, call: &Invocation) -> Vec<Arg> {
     let operands = Options::parse(call.args, "").operands;
     let globs = !operands.is_empty() && operands.iter().all(|operand| operand.pattern.is_some());
     if globs { operands } else { vec![Arg::unknown()] }
 }
 
-pub fn path(shell: &mut Shell, call: &Call) -> Vec<Arg> {
+pub fn path(shell: &mut Shell, call: &Invocation) -> Vec<Arg> {
     vec![match (call.name, call.args) {
         ("dirname", [path]) => path.parent(),
         ("basename", [path]) => path.base(),
@@ -52,7 +59,7 @@ pub fn path(shell: &mut Shell, call: &Call) -> Vec<Arg> {
 }
 
 /// `sort -o FILE` and the like.
-pub fn output_option(shell: &mut Shell, call: &Call) {
+pub fn output_option(shell: &mut Shell, call: &Invocation) {
     let options = Options::parse(call.args, "-o --output");
     shell.writes_if(options.may_have("-o --output --compress-program") || call.name == "tree" && options.has("-R"));
     options.values("-o --output").iter().for_each(|file| shell.overwrites(file));
@@ -62,7 +69,7 @@ pub fn output_option(shell: &mut Shell, call: &Call) {
 }
 
 /// `uniq IN OUT` and the like.
-pub fn output_operand(shell: &mut Shell, call: &Call) {
+pub fn output_operand(shell: &mut Shell, call: &Invocation) {
     // To xxd, `-ps` is one option.
     let options = Options::parse(
         call.args,
@@ -75,16 +82,20 @@ pub fn output_operand(shell: &mut Shell, call: &Call) {
     }
 }
 
-pub fn sed(shell: &mut Shell, call: &Call) {
+pub fn sed(shell: &mut Shell, call: &Invocation) {
     let options = Options::parse(call.args, "-e -f -l -i? -I? --expression --file --line-length");
-    let (in_place, mut scripts) = (options.has("-i -I --in-place"), options.values("-e --expression"));
+    let in_place = options.has("-i -I --in-place");
+    let mut scripts = options.values("-e --expression");
     let mut files = options.after(0);
     // BSD's sed takes the backup suffix as a word of its own.
     if in_place && files.first().is_some_and(|suffix| listed(".bak .orig .tmp", &suffix.text) || suffix.is("")) {
         files = &files[1..];
     }
-    if let Some((script, rest)) = files.split_first().filter(|_| !options.has("-e --expression -f --file")) {
-        (scripts, files) = (vec![script.clone()], rest);
+    if !options.has("-e --expression -f --file")
+        && let [script, rest @ ..] = files
+    {
+        scripts = vec![script.clone()];
+        files = rest;
     }
     shell.writes_if(options.may_have("-f --file"));
     for script in &scripts {
@@ -100,7 +111,9 @@ pub fn sed(shell: &mut Shell, call: &Call) {
 fn edit_in_place(shell: &mut Shell, files: &[Arg], backup: Option<Arg>) {
     shell.changes_all(Risky, Modify, files);
     for file in files.iter().filter(|file| file.whole && file.pattern.is_none()) {
-        if let Some(suffix) = backup.as_ref().filter(|suffix| shell.spend(suffix.text.len())) {
+        if let Some(suffix) = &backup
+            && shell.spend(suffix.text.len())
+        {
             shell.changes(Risky, Modify, &suffix.with(format!("{}{}", file.text, suffix.text)));
         }
     }
@@ -112,21 +125,26 @@ fn sed_writes(script: &str) -> Option<Vec<String>> {
         let mut in_brackets = false;
         loop {
             match chars.next()? {
-                // Whether it counts there depends on the sed.
+                // Seds disagree on whether a delimiter inside brackets ends the pattern.
                 c if c == delimiter => return (!in_brackets).then_some(()),
                 c @ ('[' | ']') => in_brackets = c == '[',
-                '\\' => drop(chars.next()),
+                '\\' => {
+                    chars.next();
+                }
                 _ => {}
             }
         }
     }
-    let (mut chars, mut files) = (script.chars().peekable(), Vec::new());
+    let mut chars = script.chars().peekable();
+    let mut files = Vec::new();
     while let Some(command) = chars.next() {
         match command {
             '/' => skip_past(&mut chars, '/')?,
             's' | 'y' => {
                 let delimiter = chars.next()?;
-                skip_past(&mut chars, delimiter).and_then(|()| skip_past(&mut chars, delimiter))?;
+                // The pattern, the replacement, and then the flags.
+                skip_past(&mut chars, delimiter)?;
+                skip_past(&mut chars, delimiter)?;
                 while chars.next_if(|flag| "gpiImM".contains(*flag) || flag.is_ascii_digit()).is_some() {}
             }
             'w' | 'W' => files.push(chars.by_ref().take_while(|c| *c != '\n').collect::<String>().trim().into()),
@@ -137,10 +155,10 @@ fn sed_writes(script: &str) -> Option<Vec<String>> {
     Some(files)
 }
 
-pub fn awk(shell: &mut Shell, call: &Call) {
+pub fn awk(shell: &mut Shell, call: &Invocation) {
     let options = Options::leading(call.args, "-F -v -f -i -e --include --file");
     if options.values("-i --include").iter().any(|library| library.text.starts_with("inplace")) {
-        return shell.changes_all(Risky, Modify, options.after(usize::from(!options.has("-f -e --file"))));
+        return shell.changes_all(Risky, Modify, options.after_operand_unless("-f -e --file"));
     }
     let harmless = |program: &Arg| {
         let printing = program.text.split_once("print").map_or("", |(_, rest)| rest);
@@ -151,11 +169,15 @@ pub fn awk(shell: &mut Shell, call: &Call) {
 }
 
 /// `perl -pi -e SCRIPT FILE…` and the like.
-pub fn in_place(shell: &mut Shell, call: &Call) {
+pub fn in_place(shell: &mut Shell, call: &Invocation) {
     let options = Options::parse(call.args, if call.name == "yq" { "" } else { "-e -E -I -M? -m? -r? -F? -i?" });
     shell.verdict.at_least(Write);
     if options.has("-i --inplace --in-place") {
-        let script = usize::from(!options.has("-e -E")) + usize::from(listed("e eval", options.verb()));
-        edit_in_place(shell, options.after(script), options.value("-i"));
+        let mut files = options.after_operand_unless("-e -E");
+        // `yq eval SCRIPT FILE` has one more word before its files.
+        if listed("e eval", options.verb()) {
+            files = files.get(1..).unwrap_or_default();
+        }
+        edit_in_place(shell, files, options.value("-i"));
     }
 }

@@ -1,13 +1,20 @@
-//! Commands that run other commands, and those that change the shell itself.
+//! Commands that run other commands.
 
 use super::{
-    super::{arg::joined, syntax::is_name},
-    *,
+    builtins::{split, switch_on},
+    invocation::Invocation,
+};
+use crate::{
+    arg::{Arg, joined, weight},
+    class::Class::Write,
+    options::Options,
+    shell::Shell,
+    syntax::{Grammar, is_name},
 };
 
 /// Runs the command among a wrapper's operands, after any `NAME=value`, in the directory that
 /// `chdir` options give.
-pub fn run_in(shell: &mut Shell, call: &Call, options: &Options, chdir: &str, skipped: usize) {
+pub fn run_in(shell: &mut Shell, call: &Invocation, options: &Options, chdir: &str, skipped: usize) {
     let run = |shell: &mut Shell| {
         options.values(chdir).iter().for_each(|dir| shell.change_dir(dir));
         let mut command = options.after(skipped);
@@ -22,33 +29,36 @@ pub fn run_in(shell: &mut Shell, call: &Call, options: &Options, chdir: &str, sk
     if call.name == "builtin" { run(shell) } else { shell.subshell(run) }
 }
 
-pub fn env(shell: &mut Shell, call: &Call) {
+pub fn env(shell: &mut Shell, call: &Invocation) {
     let options = Options::leading(call.args, "-u -C -S --unset --chdir --split-string");
     match options.value("-S --split-string") {
         Some(start) => script(shell, &[&[start], options.after(0)].concat(), &[]),
-        None => run_in(shell, call, &options, "-C --chdir", usize::from(options.verb() == "-")),
+        // A lone `-` is an old spelling of `-i`.
+        None if options.verb() == "-" => run_in(shell, call, &options, "-C --chdir", 1),
+        None => run_in(shell, call, &options, "-C --chdir", 0),
     }
 }
 
 /// A wrapper that may write files of its own.
-pub fn launcher(shell: &mut Shell, call: &Call) {
+pub fn launcher(shell: &mut Shell, call: &Invocation) {
     let options = Options::leading(call.args, if call.name == "time" { "-o -f" } else { "-n -w --package --from" });
     shell.verdict.at_least(Write);
-    match options.after(usize::from(call.name == "flock")) {
+    let lock_files = if call.name == "flock" { 1 } else { 0 };
+    match options.after(lock_files) {
         [flag, text] if flag.is("-c") => script(shell, std::slice::from_ref(text), &[]),
         text if call.name == "watch" => script(shell, text, &[]),
         command => shell.subshell(|shell| shell.run_for(call, command)),
     }
 }
 
-pub fn command(shell: &mut Shell, call: &Call) {
+pub fn command(shell: &mut Shell, call: &Invocation) {
     let options = Options::leading(call.args, "");
     if !options.has("-v -V") {
         shell.run_for(call, &options.operands);
     }
 }
 
-pub fn xargs(shell: &mut Shell, call: &Call) {
+pub fn xargs(shell: &mut Shell, call: &Invocation) {
     const VALUED: &str = "-a -d -E -I -J -L -n -P -s -j -i? --arg-file --delimiter --max-args --max-procs --jobs";
     let options = Options::leading(call.args, VALUED);
     shell.writes_if(call.name == "parallel");
@@ -66,15 +76,6 @@ pub fn xargs(shell: &mut Shell, call: &Call) {
     }
 }
 
-/// The lines of some input, or its words.
-fn split(input: &[Arg], lines: bool) -> Vec<Arg> {
-    let items = |arg: &Arg| match arg.whole && arg.pattern.is_none() {
-        true => arg.text.split(|c| c == '\n' || !lines && c == ' ').filter(|s| !s.is_empty()).map(Arg::known).collect(),
-        false => vec![arg.clone()],
-    };
-    input.iter().flat_map(items).collect()
-}
-
 /// Runs a command once for each item, which takes the place of `placeholder`.
 pub fn run_filled(shell: &mut Shell, command: &[Arg], placeholder: &str, items: &[Arg]) {
     let holes: usize = command.iter().map(|arg| arg.text.matches(placeholder).count()).sum();
@@ -82,16 +83,19 @@ pub fn run_filled(shell: &mut Shell, command: &[Arg], placeholder: &str, items: 
         if !shell.spend(weight(command) + holes * item.text.len()) {
             return;
         }
-        let fill = |arg: &Arg| match arg.text.contains(' ') && !item.whole {
-            // Probably a script, whose rest should not be lost.
-            true => arg.with(arg.text.replace(placeholder, &joined(std::slice::from_ref(&item)))),
-            false => arg.filled(placeholder, &item),
+        let fill = |arg: &Arg| {
+            if arg.text.contains(' ') && !item.whole {
+                // Probably a script, whose rest should not be lost.
+                arg.with(arg.text.replace(placeholder, &joined(std::slice::from_ref(&item))))
+            } else {
+                arg.filled(placeholder, &item)
+            }
         };
         shell.subshell(|shell| shell.run(&command.iter().map(fill).collect::<Vec<_>>()));
     }
 }
 
-pub fn sh(shell: &mut Shell, call: &Call) {
+pub fn sh(shell: &mut Shell, call: &Invocation) {
     if call.name == "su" {
         shell.verdict.at_least(Write);
         return script(shell, &Options::parse(call.args, "-c --command").values("-c --command"), &[]);
@@ -129,60 +133,10 @@ fn script_in(shell: &mut Shell, grammar: Grammar, text: &[Arg], parameters: &[Ar
     });
 }
 
-pub fn eval(shell: &mut Shell, call: &Call) {
+pub fn eval(shell: &mut Shell, call: &Invocation) {
     shell.verdict.at_least(Write);
     match call.name {
         "trap" => script(shell, call.args.get(..1).unwrap_or_default(), &[]),
         _ => shell.source(&joined(call.args), shell.grammar),
-    }
-}
-
-pub fn cd(shell: &mut Shell, call: &Call) {
-    let to = match Options::leading(call.args, "").operands.first() {
-        _ if call.name == "popd" => shell.scope.pushed.pop(),
-        Some(dir) if dir.is("-") => shell.lookup("OLDPWD").pop(),
-        Some(dir) => Some(dir.clone()),
-        None => shell.lookup("HOME").pop(),
-    };
-    if call.name == "pushd" {
-        shell.scope.pushed.push(shell.cwd());
-    }
-    shell.change_dir(&to.unwrap_or_default());
-}
-
-/// The parser has taken the plain assignments. These are the quoted ones, and bare names.
-pub fn declare(shell: &mut Shell, call: &Call) {
-    for arg in call.args {
-        match arg.text.split_once('=') {
-            Some((name, value)) => shell.set(name, vec![arg.with(value)]),
-            None => shell.writes_if(!arg.whole),
-        }
-    }
-}
-
-/// `shopt -s dotglob`, `setopt GLOB_DOTS` and the like. An option that is switched off is taken to stay on, which names more.
-pub fn set_options(shell: &mut Shell, call: &Call) {
-    let negation = if call.name == "unsetopt" { "no" } else { "" };
-    call.args.iter().for_each(|option| switch_on(shell, &format!("{negation}{}", option.text)));
-}
-
-fn switch_on(shell: &mut Shell, option: &str) {
-    match &*option.to_lowercase().replace('_', "") {
-        "dotglob" | "globdots" => shell.scope.dotglob = true,
-        "nocaseglob" => shell.scope.nocaseglob = true,
-        "shwordsplit" => shell.scope.splits_words = true,
-        _ => {}
-    }
-}
-
-pub fn builtin(shell: &mut Shell, call: &Call) {
-    let options = Options::parse(call.args, "-d -n -N -p -t -u");
-    match (call.name, options.after(0)) {
-        // Every line that it may read stands in for the one that it does.
-        ("read", [name]) if !call.input.is_empty() => shell.set(&name.text, split(&call.input, true)),
-        ("read" | "unset", names) => names.iter().for_each(|name| shell.set(&name.text, vec![Arg::unknown()])),
-        ("shift", _) => (1..=9).for_each(|n| shell.set(&n.to_string(), vec![Arg::unknown()])),
-        ("wait", []) => shell.verdict.background = false,
-        _ => {}
     }
 }

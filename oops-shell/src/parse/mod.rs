@@ -1,19 +1,29 @@
 //! The grammar of commands. The parser never backs up, and gives `None` for what it cannot read.
 
-use super::{
-    cursor::Parser,
-    syntax::{Grammar, Node, Part, Program, Redirect, Word, is_name},
-    words::Until,
-};
+mod cursor;
+mod documents;
+mod words;
+
+use cursor::Parser;
+use words::Until;
+
+use crate::syntax::{Assignment, Grammar, Node, Part, Redirect, Script, Word, declares_variables, is_name};
 
 /// The reserved words that end a list of commands.
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 
-pub fn parse(text: &str, grammar: Grammar) -> Program {
+/// The left side of an assignment.
+struct Assigned<'a> {
+    name: &'a str,
+    /// The operator is `+=`.
+    appends: bool,
+}
+
+pub fn parse(text: &str, grammar: Grammar) -> Script {
     let mut parser = Parser::new(text, grammar);
     let mut nodes = Vec::new();
     let broken = parser.list_into(&mut nodes).is_none() || !parser.rest.is_empty();
-    Program { nodes, broken, ..parser.program }
+    Script { nodes, broken, ..parser.script }
 }
 
 impl<'a> Parser<'a> {
@@ -140,15 +150,15 @@ impl<'a> Parser<'a> {
 
     fn for_loop(&mut self) -> Option<Node> {
         self.blanks();
-        let (mut name, mut items) = (String::new(), Vec::new());
+        let mut name = String::new();
+        let mut items = Vec::new();
         if self.eat("((") {
             items.push(self.arithmetic()?);
         } else {
             name = self.word()?.bare()?.into();
             self.lines();
             if self.keyword("in").is_none() {
-                let (name, operand) = ("@".into(), Word::default());
-                items.push(Word(vec![Part::Variable { name, operator: "", operand, quoted: true }]));
+                items.push(Word(vec![Part::quoted_variable("@")]));
             }
             while !self.at_keyword("do") && self.at_word() {
                 items.push(self.word()?);
@@ -199,14 +209,18 @@ impl<'a> Parser<'a> {
 
     /// A word, and the blanks around it.
     fn word(&mut self) -> Option<Word> {
+        if !self.at_word() {
+            return None;
+        }
         let mut word = Word::default();
-        self.at_word().then(|| self.parts(&mut word, Until::Blank))??;
+        self.parts(&mut word, Until::Blank)?;
         self.blanks();
         Some(word)
     }
 
     fn simple(&mut self, redirects: &mut Vec<Redirect>) -> Option<Node> {
-        let (mut assignments, mut words) = (Vec::new(), Vec::new());
+        let mut assignments = Vec::new();
+        let mut words: Vec<Word> = Vec::new();
         loop {
             if self.redirect(redirects)? {
                 continue;
@@ -214,11 +228,11 @@ impl<'a> Parser<'a> {
             if !self.at_word() {
                 break;
             }
-            let declares =
-                matches!(words.first().map(Word::bare), Some(Some("export" | "local" | "declare" | "readonly")));
-            match (words.is_empty() || declares).then(|| self.assigned()).flatten() {
-                Some((name, appends)) => assignments.push((name.to_owned(), self.value(name, appends)?)),
-                None => words.push(self.word()?),
+            let may_assign = words.first().is_none_or(|command| command.bare().is_some_and(declares_variables));
+            if may_assign && let Some(target) = self.assigned() {
+                assignments.push(Assignment { name: target.name.into(), words: self.value(&target)? });
+            } else {
+                words.push(self.word()?);
             }
         }
         if words.len() == 1 && assignments.is_empty() && redirects.is_empty() && self.rest.starts_with('(') {
@@ -229,14 +243,14 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes `NAME=` or `NAME+=`.
-    fn assigned(&mut self) -> Option<(&'a str, bool)> {
+    fn assigned(&mut self) -> Option<Assigned<'a>> {
         if self.grammar == Grammar::PowerShell && self.rest.starts_with('$') {
-            return self.assigned_in_powershell().map(|name| (name, false));
+            return self.assigned_in_powershell().map(|name| Assigned { name, appends: false });
         }
         let (name, after) = self.rest.split_at(self.look(|c| c.is_ascii_alphanumeric() || c == '_'));
         let operator = ["=", "+="].into_iter().find(|operator| is_name(name) && after.starts_with(operator))?;
         self.advance(name.len() + operator.len());
-        Some((name, operator == "+="))
+        Some(Assigned { name, appends: operator == "+=" })
     }
 
     /// Takes `$name = `, if a string or a variable follows. Anything else there is a command.
@@ -252,9 +266,12 @@ impl<'a> Parser<'a> {
     }
 
     /// An assignment's one word, or the words of an array.
-    fn value(&mut self, name: &str, appends: bool) -> Option<Vec<Word>> {
-        let old = Part::Variable { name: name.into(), operator: "", operand: Word::default(), quoted: true };
-        let mut words = vec![Word(appends.then_some(old).into_iter().collect())];
+    fn value(&mut self, target: &Assigned) -> Option<Vec<Word>> {
+        let mut first = Word::default();
+        if target.appends {
+            first.0.push(Part::quoted_variable(target.name));
+        }
+        let mut words = vec![first];
         if !self.eat("(") {
             return self.parts(&mut words[0], Until::Blank).map(|()| words);
         }
@@ -272,13 +289,15 @@ impl<'a> Parser<'a> {
         const OPERATORS: [&str; 12] = ["&>>", "&>", "<<<", "<<-", "<<", "<>", "<&", "<", ">>", ">|", ">&", ">"];
         self.blanks();
         let after = &self.rest[self.look(|c| c.is_ascii_digit())..];
-        let operator = OPERATORS.into_iter().find(|operator| after.starts_with(operator));
-        let substitutes = after.starts_with("<(") || after.starts_with(">(");
-        let Some(operator) =
-            operator.filter(|op| !substitutes && (!op.starts_with('&') || after.len() == self.rest.len()))
-        else {
+        let Some(operator) = OPERATORS.into_iter().find(|operator| after.starts_with(operator)) else {
             return Some(false);
         };
+        let substitutes = after.starts_with("<(") || after.starts_with(">(");
+        let has_descriptor = after.len() < self.rest.len();
+        // In `echo 2&>file`, the number is an argument.
+        if substitutes || has_descriptor && operator.starts_with('&') {
+            return Some(false);
+        }
         self.advance(self.rest.len() - after.len() + operator.len());
         // In zsh, either of these after any `>` overrides `noclobber`.
         if self.grammar == Grammar::Zsh && operator.contains('>') && !self.eat("!") {

@@ -2,9 +2,9 @@
 
 use std::mem;
 
-use super::{
+use super::cursor::Parser;
+use crate::{
     arg::char_of_byte,
-    cursor::Parser,
     syntax::{Grammar, Part, Word},
 };
 
@@ -56,15 +56,7 @@ impl Parser<'_> {
                 '\\' => word.push("/", quoted),
                 '`' if posix => self.output(word, "`", quoted)?,
                 '`' => self.escaped(word, false),
-                '\'' if !quoted => {
-                    let text = self.take_while(|c| c != '\'');
-                    word.push(&if posix { text.into() } else { text.replace('\\', "/") }, true);
-                    self.expect("'")?;
-                    // In PowerShell, two quotes stand for one.
-                    if !posix && self.rest.starts_with('\'') {
-                        word.push("'", true);
-                    }
-                }
+                '\'' if !quoted => self.single_quotes(word)?,
                 '%' if !posix => self.percent(word, quoted),
                 '"' if !quoted => self.double_quotes(word)?,
                 '(' | '{' if !posix && !quoted => self.output(word, if c == '(' { ")" } else { "}" }, false)?,
@@ -109,9 +101,9 @@ impl Parser<'_> {
         if length < 2 || !self.rest[length..].starts_with('%') {
             return word.push("%", quoted);
         }
-        let name = self.advance(length).into();
+        let name = self.advance(length);
         self.advance(1);
-        word.0.push(Part::Variable { name, operator: "", operand: Word::default(), quoted: true });
+        word.0.push(Part::quoted_variable(name));
     }
 
     /// Takes one of zsh's modifiers, which give a path's head, tail, root or extension.
@@ -128,6 +120,21 @@ impl Parser<'_> {
             Some(text) if !quoted || "$`\"\\".contains(text) => word.push(text, true),
             text => word.push(&format!("\\{}", text.unwrap_or_default()), true),
         }
+    }
+
+    fn single_quotes(&mut self, word: &mut Word) -> Option<()> {
+        let text = self.take_while(|c| c != '\'');
+        self.expect("'")?;
+        if self.grammar != Grammar::PowerShell {
+            word.push(text, true);
+            return Some(());
+        }
+        word.push(&text.replace('\\', "/"), true);
+        // In PowerShell, two quotes stand for one.
+        if self.rest.starts_with('\'') {
+            word.push("'", true);
+        }
+        Some(())
     }
 
     fn double_quotes(&mut self, word: &mut Word) -> Option<()> {
@@ -151,6 +158,7 @@ impl Parser<'_> {
         self.expect(")").map(|()| word)
     }
 
+    /// The commands of a substitution, up to its `closer`.
     fn output(&mut self, word: &mut Word, closer: &str, quoted: bool) -> Option<()> {
         let outer = mem::replace(&mut self.in_backticks, closer == "`");
         let nodes = self.list();
@@ -198,7 +206,10 @@ impl Parser<'_> {
     fn braced(&mut self, quoted: bool) -> Option<Part> {
         const OPERATORS: [&str; 9] = [":-", ":=", ":?", "-", "?", "%%", "%", "##", "#"];
         let name = self.variable_name().to_owned();
-        let _ = self.eat("[@]") || self.eat("[*]");
+        // All of an array is read like the variable itself.
+        if !self.eat("[@]") {
+            self.eat("[*]");
+        }
         let operator = OPERATORS.into_iter().find(|operator| self.eat(operator)).unwrap_or_else(|| self.modifier());
         let mut operand = Word::default();
         self.parts(&mut operand, Until::Brace)?;

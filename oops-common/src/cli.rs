@@ -138,10 +138,10 @@ impl Tool {
 
 /// Some flags as a help lists them, a line each.
 pub fn list_flags<'a>(flags: impl Iterator<Item = &'a Flag>) -> String {
-    let spell = |flag: &Flag| (format!("{} {}", flag.names.join(", "), flag.value).trim_end().to_owned(), flag.help);
-    let lines: Vec<_> = flags.map(spell).collect();
-    let width = lines.iter().map(|(spelled, _)| spelled.len()).max().unwrap_or(0);
-    lines.iter().map(|(spelled, help)| format!("  {spelled:width$}  {help}\n")).collect()
+    let synopsis = |flag: &Flag| format!("{} {}", flag.names.join(", "), flag.value).trim_end().to_owned();
+    let flags: Vec<&Flag> = flags.collect();
+    let width = flags.iter().map(|flag| synopsis(flag).len()).max().unwrap_or(0);
+    flags.iter().map(|flag| format!("  {:width$}  {}\n", synopsis(flag), flag.help)).collect()
 }
 
 /// What the user typed.
@@ -194,8 +194,10 @@ impl Args {
 
     /// Refuses more than `most` operands.
     pub fn at_most(&self, most: usize, hint: &str) -> Result<()> {
-        let refuse = |word: &OsString| Err(Error::usage(format!("unexpected argument `{}`; {hint}", word.display())));
-        self.operands.get(most).map_or(Ok(()), refuse)
+        match self.operands.get(most) {
+            Some(word) => Err(Error::usage(format!("unexpected argument `{}`; {hint}", word.display()))),
+            None => Ok(()),
+        }
     }
 
     /// The directory to work in: absolute, with symlinks resolved. It need not exist any more.

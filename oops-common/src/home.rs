@@ -7,8 +7,9 @@ use std::{
 
 use crate::{Context, Error, Result, spelling};
 
-fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+/// The path in an environment variable, unless that is unset or empty.
+pub fn path_in(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 /// The user's home directory, with symlinks resolved.
@@ -20,17 +21,17 @@ pub fn home_dir() -> Option<PathBuf> {
 /// The directory that holds every project's store: `$OOPS_DIR`, else `$XDG_STATE_HOME/oops`, else
 /// `~/.local/state/oops`.
 pub fn state_dir() -> Result<PathBuf> {
-    let dir = match variable("OOPS_DIR") {
-        Some(dir) if dir.is_relative() => {
+    if let Some(dir) = path_in("OOPS_DIR") {
+        if dir.is_relative() {
             return Err(Error::new(format!("OOPS_DIR is `{}`; set it to an absolute path", dir.display())));
         }
-        Some(dir) => Some(dir),
-        None => variable("XDG_STATE_HOME")
-            .filter(|dir| dir.is_absolute())
-            .or_else(|| Some(home_dir()?.join(".local").join("state")))
-            .map(|dir| dir.join("oops")),
-    };
-    dir.map(|dir| resolve(&dir)).ok_or_else(|| Error::new("there is no home directory; set HOME or OOPS_DIR"))
+        return Ok(resolve(&dir));
+    }
+    let state_home = path_in("XDG_STATE_HOME")
+        .filter(|dir| dir.is_absolute())
+        .or_else(|| Some(home_dir()?.join(".local").join("state")))
+        .ok_or_else(|| Error::new("there is no home directory; set HOME or OOPS_DIR"))?;
+    Ok(resolve(&state_home.join("oops")))
 }
 
 /// Creates a directory and its parents, for the user's eyes only.
@@ -45,7 +46,7 @@ pub fn create_private(dir: &Path) -> io::Result<()> {
 /// shell's `PWD` still knows its name.
 pub fn working_dir() -> Result<PathBuf> {
     env::current_dir()
-        .or_else(|error| variable("PWD").filter(|dir| dir.is_absolute()).ok_or(error))
+        .or_else(|error| path_in("PWD").filter(|dir| dir.is_absolute()).ok_or(error))
         .context(|| "cannot tell the working directory (name one with -C)")
 }
 

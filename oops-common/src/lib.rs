@@ -9,6 +9,7 @@ pub mod home;
 pub mod jsonl;
 pub mod mask;
 pub mod name;
+mod progress;
 pub mod record;
 pub mod root;
 pub mod secret;

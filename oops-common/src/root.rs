@@ -12,9 +12,12 @@ pub fn is_off_limits(dir: &Path) -> bool {
     dir.parent().is_none() || home::home_dir().is_some_and(|home| home == dir)
 }
 
-/// Where one of git's files of one line leads, after its `label`. Opening anything but a plain file could block.
+/// The path that one of git's one-line files names after its `label`, as in `gitdir: ../main/.git`.
 pub fn pointee(file: &Path, label: &str) -> Option<PathBuf> {
-    file.metadata().ok().filter(|meta| meta.is_file() && meta.len() < 8192)?;
+    // Opening anything but a plain file could block.
+    if !file.metadata().is_ok_and(|meta| meta.is_file() && meta.len() < 8192) {
+        return None;
+    }
     let text = fs::read(file).ok()?;
     Some(home::resolve(&file.parent()?.join(name::to_path(text.strip_prefix(label.as_bytes())?.trim_ascii()))))
 }

@@ -45,6 +45,11 @@ pub fn feed(command: &mut Command, input: &[u8]) -> Result<Output> {
     })
 }
 
+/// Runs a command with no input, and collects its standard output. What it says on standard error is dropped.
+pub fn quiet_output(command: &mut Command) -> Result<Output> {
+    feed(command.stderr(Stdio::null()), b"")
+}
+
 /// Sends one request to `oops-snap`, and gives its answer unless that is an error.
 pub fn snap(request: &Request) -> Result<Record> {
     snap_with(&mut command("oops-snap"), &request.clone().into())
@@ -64,7 +69,7 @@ pub fn snap_with(command: &mut Command, request: &CallRequest) -> Result<Record>
 pub fn warn_if_unwired(root: &Path, agent: Option<&str>) {
     let mut command = command("oops-hook");
     command.args(["wired", "--text", "-C"]).arg(root).args(agent.iter().flat_map(|agent| ["--agent", agent]));
-    if let Ok(answer) = feed(command.stderr(Stdio::null()), b"")
+    if let Ok(answer) = quiet_output(&mut command)
         && !answer.status.success()
         && !answer.stdout.is_empty()
     {

@@ -52,7 +52,7 @@ fn respellings(name: &OsStr) -> Vec<String> {
     spellings
 }
 
-/// Whether an entry can also be reached under another spelling, if its name has any.
+/// Whether an entry can also be reached under another spelling. `None` if its name has no other to try.
 fn answers_to_others(dir: &Path, name: &OsStr) -> Option<bool> {
     let others = respellings(name);
     if others.is_empty() {

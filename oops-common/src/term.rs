@@ -4,20 +4,15 @@ use std::{
     fmt::{Display, Write as _},
     io::{self, IsTerminal, Write},
     process::{Command, Stdio},
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-        mpsc,
-    },
-    thread,
-    time::Duration,
 };
 
 use jiff::Timestamp;
+
 pub use nu_ansi_term::{Color, Style};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::{Context, Result};
+use crate::error::{Context, Result};
+pub use crate::progress::Progress;
 
 /// Writes to standard output. A closed pipe is not an error.
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
@@ -37,16 +32,21 @@ pub fn say(message: impl Display) {
 
 /// Like [`print()`], through the user's pager when standard output is a terminal.
 pub fn page(text: &[u8]) -> Result<()> {
+    if !io::stdout().is_terminal() {
+        return print(text);
+    }
     let pager = std::env::var("PAGER").unwrap_or_else(|_| "less".into());
     let mut words = pager.split_whitespace();
-    let Some(program) = words.next().filter(|_| io::stdout().is_terminal()) else { return print(text) };
+    let Some(program) = words.next() else { return print(text) };
     let mut command = Command::new(program);
     if std::env::var_os("LESS").is_none() {
         command.env("LESS", "FRX");
     }
     let Ok(mut child) = command.args(words).stdin(Stdio::piped()).spawn() else { return print(text) };
     // The user may quit before the end.
-    let _ = child.stdin.take().map(|mut stdin| stdin.write_all(text));
+    if let Some(mut stdin) = child.stdin.take() {
+        let _ = stdin.write_all(text);
+    }
     child.wait().map(drop).context(|| format!("cannot wait for {program}"))
 }
 
@@ -111,12 +111,19 @@ pub fn cut(text: &str, most: usize) -> String {
     if text.width() <= most {
         return text.to_owned();
     }
+    if most == 0 {
+        return String::new();
+    }
+    let mut kept = String::new();
     let mut used = 0;
-    let fits = |c: &char| {
+    for c in text.chars() {
         used += c.width().unwrap_or(0);
-        used < most
-    };
-    text.chars().take_while(fits).chain((most > 0).then_some('…')).collect()
+        if used >= most {
+            break;
+        }
+        kept.push(c);
+    }
+    kept + "…"
 }
 
 /// Breaks a text between words into lines of at most `most` columns, each behind `indent`.
@@ -125,16 +132,24 @@ pub fn wrap(text: &str, indent: &str, most: usize) -> String {
     let mut lines: Vec<String> = Vec::new();
     let words: Vec<&str> = text.split(' ').collect();
     for (at, word) in words.iter().copied().enumerate() {
-        let opens = word.starts_with('`') && word.matches('`').count() == 1;
-        let last = words[at + 1..].iter().take(most).position(|word| opens && word.contains('`'));
-        let command = last.map(|last| words[at..=at + 1 + last].join(" ").width());
-        let width = command.filter(|width| indent.width() + width <= most).unwrap_or(word.width());
+        let width =
+            command_width(&words[at..], most).filter(|width| indent.width() + width <= most).unwrap_or(word.width());
         match lines.last_mut() {
             Some(line) if line.width() + 1 + width <= most => line.extend([" ", word]),
             _ => lines.push(format!("{indent}{word}")),
         }
     }
     lines.join("\n") + "\n"
+}
+
+/// If the first of some words opens a command in backquotes, the width of all of it. Only `most` more are looked at.
+fn command_width(words: &[&str], most: usize) -> Option<usize> {
+    let (first, rest) = words.split_first()?;
+    if !first.starts_with('`') || first.matches('`').count() > 1 {
+        return None;
+    }
+    let closing = rest.iter().take(most).position(|word| word.contains('`'))?;
+    Some(words[..closing + 2].join(" ").width())
 }
 
 /// `1 file`, `2 files`.
@@ -167,8 +182,12 @@ pub fn and_more(others: usize) -> Option<String> {
 
 /// A size, such as `3.2 MiB`.
 pub fn size(bytes: u64) -> String {
-    let unit = [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|(shift, _)| bytes >> shift > 0);
-    unit.map_or(format!("{bytes} B"), |(shift, unit)| format!("{:.1} {unit}", bytes as f64 / (1u64 << shift) as f64))
+    for (length, unit) in [(1u64 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")] {
+        if bytes >= length {
+            return format!("{:.1} {unit}", bytes as f64 / length as f64);
+        }
+    }
+    format!("{bytes} B")
 }
 
 /// How long before `now` something happened, such as `5m ago`.
@@ -193,47 +212,6 @@ impl Paint {
     /// The text in a style.
     pub fn with(self, style: impl Into<Style>, text: impl Display) -> String {
         if self.0 { style.into().paint(text.to_string()).to_string() } else { text.to_string() }
-    }
-}
-
-/// A line on a terminal that counts work once it has taken half a second. Dropping it clears it.
-#[derive(Debug, Default)]
-pub struct Progress {
-    done: Arc<AtomicU64>,
-    painter: Option<(mpsc::Sender<()>, thread::JoinHandle<()>)>,
-}
-
-impl Progress {
-    /// Starts the clock. The line reads `DOING: N files`.
-    pub fn start(doing: &'static str) -> Progress {
-        let done = Arc::new(AtomicU64::new(0));
-        let painter = io::stderr().is_terminal().then(|| {
-            let ((stop, stopped), done) = (mpsc::channel(), Arc::clone(&done));
-            let paint = move || {
-                let (mut pause, mut clear) = (500, "");
-                while stopped.recv_timeout(Duration::from_millis(pause)).is_err() {
-                    (pause, clear) = (100, "\r\x1b[K");
-                    let _ = write!(io::stderr(), "{clear}{doing}: {} files", done.load(Ordering::Relaxed));
-                }
-                let _ = write!(io::stderr(), "{clear}");
-            };
-            (stop, thread::spawn(paint))
-        });
-        Progress { done, painter }
-    }
-
-    /// Counts one more file.
-    pub fn tick(&self) {
-        self.done.fetch_add(1, Ordering::Relaxed);
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        if let Some((stop, painter)) = self.painter.take() {
-            let _ = stop.send(());
-            let _ = painter.join();
-        }
     }
 }
 

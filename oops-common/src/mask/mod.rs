@@ -1,6 +1,11 @@
 //! Keeps secrets out of the timeline's messages. It errs towards hiding too much.
 
+mod secrets;
+mod words;
+
 use std::ops::Range;
+
+use words::{OPERATORS, words};
 
 use crate::secret;
 
@@ -20,7 +25,7 @@ const TAKE_SECRETS: &[&str] =
 pub fn mask(text: &str) -> String {
     let text = text.trim();
     let window = &text[..text.floor_char_boundary(WINDOW)];
-    let masked = hide(window, secrets(window));
+    let masked = hide(window, secrets::find(window));
     match masked.char_indices().nth(MAX_MESSAGE - 1) {
         Some((end, _)) if masked[end..].chars().nth(1).is_some() => format!("{}…", &masked[..end]),
         _ => masked,
@@ -39,28 +44,36 @@ pub fn command(text: &str, names_secret: bool) -> String {
     mask(&hide(text, if writes_secret { content(text, words) } else { Vec::new() }))
 }
 
+/// A command without the bodies of its here-documents.
 fn without_documents(command: &str) -> String {
-    let (mut kept, mut lines) = (String::new(), command.lines());
-    while let Some(line) = lines.next().filter(|_| kept.len() < WINDOW) {
+    let mut kept = String::new();
+    let mut lines = command.lines();
+    while kept.len() < WINDOW
+        && let Some(line) = lines.next()
+    {
         kept.extend([line, "\n"]);
         for operand in line.split("<<").skip(1).filter(|operand| !operand.starts_with('<')) {
             let delimiter = operand.trim_start_matches(['-', ' ', '\'', '"', '\\']);
             let delimiter = delimiter.split(|c| " '\"".contains(c) || OPERATORS.contains(c)).next();
+            // Skips the document, with the line that ends it.
             lines.find(|line| Some(line.trim_start_matches('\t')) == delimiter);
         }
     }
     kept
 }
 
+/// Whether a word names a file that may hold secrets.
 fn mentions_secret(word: &str) -> bool {
     word.split(|c| " '\"(),=".contains(c))
         .any(|part| part.contains(['.', '/']) && part != "process.env" && secret::may_be_file(part))
 }
 
+/// Replaces some parts of a text. Those that overlap or touch become one.
 fn hide(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     ranges.retain(|range| !range.is_empty());
     ranges.sort_by_key(|range| range.start);
-    let (mut masked, mut done) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut done = 0;
     for (n, range) in ranges.into_iter().enumerate() {
         if n == 0 || range.start > done {
             masked.extend([&text[done..range.start], HIDDEN]);
@@ -70,48 +83,26 @@ fn hide(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     masked + &text[done..]
 }
 
-const OPERATORS: &str = ";&|<>()\n";
-
-/// The words and operators of shell text, with quotes left in.
-fn words(text: &str) -> Vec<Range<usize>> {
-    let (mut words, mut at) = (Vec::new(), 0);
-    while let Some(c) = text[at..].chars().next() {
-        let operator = text[at..].find(|c| !OPERATORS.contains(c)).unwrap_or(text.len() - at);
-        let length = if operator > 0 { operator } else { word_length(&text[at..]) };
-        words.extend((length > 0).then_some(at..at + length));
-        at += length.max(c.len_utf8());
-    }
-    words
-}
-
-fn word_length(text: &str) -> usize {
-    let (mut quote, mut chars) = (None, text.char_indices());
-    while let Some((at, c)) = chars.next() {
-        match (quote, c) {
-            (None | Some('"'), '\\') => drop(chars.next()),
-            (None, '"' | '\'') => quote = Some(c),
-            (None, _) if c.is_whitespace() || OPERATORS.contains(c) => return at,
-            _ if quote == Some(c) => quote = None,
-            _ => {}
-        }
-    }
-    text.len()
-}
-
 /// The words of a command that could be a file's new content: all but programs, short options,
 /// names of secret files, and the operands of programs that take only names.
 fn content(text: &str, words: Vec<Range<usize>>) -> Vec<Range<usize>> {
     const TAKE_NAMES: &str = "rm mv cp ln cat cd ls git chmod chown touch mkdir tee shred truncate source . rsync tar";
-    let (mut program, mut after, mut hidden) = (None, "", Vec::new());
+    let mut program = None;
+    let mut operator_before = "";
+    let mut hidden = Vec::new();
     for range in words {
         let word = &text[range.clone()];
         let plain = word.chars().all(|c| c.is_alphanumeric() || "-_./~$\"'".contains(c));
         if word.starts_with(|c| OPERATORS.contains(c)) {
-            program = program.filter(|_| word.contains(['<', '>']) && !word.contains('('));
-            after = word;
+            // Any operator but a redirection starts another command.
+            let redirects = word.contains(['<', '>']) && !word.contains('(');
+            if !redirects {
+                program = None;
+            }
+            operator_before = word;
             continue;
         }
-        let shown = match (std::mem::take(&mut after), program) {
+        let shown = match (std::mem::take(&mut operator_before), program) {
             ("<<<", _) => false,
             (operator, _) if operator.ends_with(['<', '>']) => true,
             (_, None) => {
@@ -121,117 +112,11 @@ fn content(text: &str, words: Vec<Range<usize>>) -> Vec<Range<usize>> {
             (_, Some(program)) if TAKE_NAMES.split(' ').any(|known| known == program) => true,
             _ => plain && (word.starts_with('-') && word.len() <= 3 || word.contains('.') && mentions_secret(word)),
         };
-        hidden.extend((!shown).then_some(range));
+        if !shown {
+            hidden.push(range);
+        }
     }
     hidden
-}
-
-/// Where a text has something that looks like a secret, or stands where one would.
-fn secrets(text: &str) -> Vec<Range<usize>> {
-    let is_token_char = |c: char| c.is_ascii_alphanumeric() || "_-+.".contains(c);
-    let mut found: Vec<Range<usize>> = Vec::new();
-    let mut at = 0;
-    while let Some(start) = text[at..].find(is_token_char).map(|skipped| at + skipped) {
-        at = text[start..].find(|c| !is_token_char(c)).map_or(text.len(), |length| start + length);
-        let (before, token, rest) = (&text[..start], &text[start..at], &text[at..]);
-        if token == "-----BEGIN" {
-            found.push(start..text.len());
-        } else if is_token(token) {
-            // Base64 goes on past a slash.
-            let more = if before.ends_with('/') {
-                0
-            } else {
-                rest.find(|c| !is_token_char(c) && c != '/').unwrap_or(rest.len())
-            };
-            found.push(start..at + more);
-        } else if token.len() > 2 && token.starts_with("-p") && (before.contains("mysql") || before.contains("mariadb"))
-        {
-            found.push(start + 2..start + word_length(&text[start..]));
-        } else if token.len() > 2 && token.starts_with("-u") && rest.starts_with(':') {
-            found.push(at + 1..at + word_length(rest));
-        } else if token.eq_ignore_ascii_case("cookie") && rest.starts_with(':') {
-            found.push(at + 1..at + rest.find(['"', '\'', '\n']).unwrap_or(rest.len()));
-        }
-        let within =
-            |tail: &str, part: Range<usize>| text.len() - tail.len() + part.start..text.len() - tail.len() + part.end;
-        found.extend(url_secret(rest).map(|part| within(rest, part)));
-        found.extend(announced(before, token, rest).map(|tail| within(tail, first_value(tail))));
-    }
-    found
-}
-
-/// Whether a run of characters is a key by its looks.
-fn is_token(token: &str) -> bool {
-    const PREFIXES: &str = "sk- sk_ pk_live rk_live ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xoxb- xoxp- xoxa- xapp- \
-        AKIA ASIA AIza ya29. eyJ npm_ pypi- hf_ whsec_ SG. dop_v1_ shpat_";
-    let has = |text: &str, kind: fn(&u8) -> bool| text.as_bytes().iter().any(kind);
-    let random = |run: &str| {
-        let mixed = has(run, u8::is_ascii_lowercase) && has(run, u8::is_ascii_uppercase);
-        let is_commit = run.len() == 40 && !mixed;
-        run.bytes().filter(u8::is_ascii_digit).count() > 1 && run.len() >= if mixed { 20 } else { 32 } && !is_commit
-    };
-    token.len() >= 12 && PREFIXES.split(' ').any(|prefix| token.starts_with(prefix))
-        || token.split(['-', '_', '.']).any(random)
-}
-
-/// Whether a variable, an option or a header with this name, in lower case, holds a secret.
-fn is_sensitive(name: &str) -> bool {
-    let words = ["secret", "token", "passw", "passphrase", "credential", "authorization", "cookie", "signature"];
-    let is_short_word =
-        |word: &str| ["pass", "dbpass", "pwd", "pw", "auth", "sig"].contains(&word) || word.ends_with("key");
-    words.iter().any(|word| name.contains(word)) || name.split(['_', '-', '.']).any(is_short_word)
-}
-
-/// The password in a URL, or a user name that stands alone and may be a token. `rest` follows the scheme.
-fn url_secret(rest: &str) -> Option<Range<usize>> {
-    let url = rest.strip_prefix("://")?.split(|c: char| c.is_whitespace() || "\"'".contains(c)).next()?;
-    let (user, _) = url.rsplit_once('@')?;
-    let (name, password) = user.split_once(':').unwrap_or((user, user));
-    (!name.contains('/')).then(|| "://".len() + user.len() - password.len().."://".len() + user.len())
-}
-
-/// If a token announces a secret, the rest of the text from there on.
-fn announced<'a>(before: &str, token: &str, rest: &'a str) -> Option<&'a str> {
-    let next = |text: &'a str| text.split_whitespace().next().unwrap_or_default();
-    let looks_made_up = |text: &'a str| next(text).contains(|c: char| c.is_ascii_digit() || c == '\'');
-    let (name, spaced) = (token.to_lowercase(), rest.starts_with(' ').then_some(rest));
-    let follows = |words: &str| {
-        before.trim_end().rsplit([' ', '\'', '"']).next().is_some_and(|last| last.eq_ignore_ascii_case(words))
-    };
-    match &*name {
-        "bearer" => return spaced,
-        "basic" | "token" if follows("authorization:") => return spaced,
-        "by" if follows("identified") => return spaced,
-        "-u" | "--user" if next(rest).contains(':') => return Some(rest.trim_start_matches('=')),
-        "-p" | "-a"
-            if ["sshpass", "login", "redis-cli", "mongo", "sqlcmd"].iter().any(|word| before.contains(word)) =>
-        {
-            return spaced;
-        }
-        _ if !is_sensitive(&name) => return None,
-        _ => {}
-    }
-    let after_name = rest.trim_start_matches(['\\', '"', '\'']).trim_start_matches(' ');
-    if let Some(value) = after_name.strip_prefix(['=', ':']) {
-        // "auth: fix login" is a heading.
-        return Some(value).filter(|_| name != "auth" || after_name.starts_with('='));
-    }
-    if let Some(value) = spaced.and(after_name.strip_prefix("is ").or(after_name.strip_prefix("to "))) {
-        return Some(value).filter(|value| name.contains("pass") || looks_made_up(value));
-    }
-    let is_setting = name.starts_with("--") || name.contains('_') && (before.contains(" set ") || token != name);
-    spaced.filter(|value| !next(value).starts_with('-') && !name.contains('.') && (is_setting || looks_made_up(value)))
-}
-
-/// The first word of a text, quoted or not, unless it is a variable.
-fn first_value(text: &str) -> Range<usize> {
-    let value = text.trim_start_matches([' ', '\\']);
-    let length = match value.chars().next() {
-        Some('$') => 0,
-        Some(quote @ ('"' | '\'')) => value[1..].find(quote).map_or(value.len(), |end| end + 2),
-        _ => value.find(|c: char| c.is_whitespace() || ";&|>\"'`".contains(c)).unwrap_or(value.len()),
-    };
-    text.len() - value.len()..text.len() - value.len() + length
 }
 
 #[cfg(test)]

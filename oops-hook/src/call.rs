@@ -6,12 +6,12 @@ use oops_common::{digest, mask, secret};
 use oops_hosts::{Action, Call};
 use oops_shell::{Class, Mentions, Place, Verdict};
 
-/// What both of its ends share.
+/// The ID that the events before and after a call share.
 pub fn id(call: &Call) -> String {
     call.id.clone().unwrap_or_else(|| digest::short(format!("{} {:?}", call.tool, call.action).as_bytes()))
 }
 
-/// What it may do, and its text.
+/// What a call may do, and the texts in which it may mention other files.
 pub fn judge(call: &Call, place: &Place) -> (Verdict, Mentions) {
     let mut verdict = Verdict { class: Class::Write, ..Verdict::default() };
     match &call.action {
@@ -34,25 +34,32 @@ pub fn judge(call: &Call, place: &Place) -> (Verdict, Mentions) {
                 verdict.name(place.locate(&file.path), place);
             }
         }
-        Action::Other(paths) => {
-            let has = |verbs: &str| call.is_named_with(verbs);
-            let destroys = has("delete remove move rename drop truncate reset");
-            let looks = has("read get list search find") && !has("write edit replace create update") && !destroys;
-            verdict.at_least(if destroys && !paths.is_empty() { Class::Risky } else { Class::Write });
-            // Naming a directory or a secret saves it, which a tool that only seems to look has not earned.
-            for path in paths.iter().filter(|_| !looks).map(|path| place.locate(path)) {
-                if destroys || !path.is_dir() {
-                    verdict.name(path, place);
-                }
-            }
-        }
+        Action::Other(paths) => verdict = judge_by_name(call, paths, place),
     }
     let mut mentions = Mentions::default();
     call.texts.iter().for_each(|text| mentions.add(text, place.cwd()));
     (verdict, mentions)
 }
 
-/// How the timeline shows it.
+/// Judges a tool that oops does not know by the verbs in its name, as in `delete_file`.
+fn judge_by_name(call: &Call, paths: &[String], place: &Place) -> Verdict {
+    let destroys = call.is_named_with("delete remove move rename drop truncate reset");
+    let writes = destroys || call.is_named_with("write edit replace create update");
+    let class = if destroys && !paths.is_empty() { Class::Risky } else { Class::Write };
+    let mut verdict = Verdict { class, ..Verdict::default() };
+    // A path that is named is saved, even a secret. That is too much for a tool that seems only to look.
+    if call.is_named_with("read get list search find") && !writes {
+        return verdict;
+    }
+    for path in paths.iter().map(|path| place.locate(path)) {
+        if destroys || !path.is_dir() {
+            verdict.name(path, place);
+        }
+    }
+    verdict
+}
+
+/// How the timeline shows a call.
 pub fn message(call: &Call, verdict: &Verdict, place: &Place) -> String {
     if let Action::Shell { command, .. } = &call.action {
         return mask::command(command, verdict.paths.iter().any(|path| secret::may_be_file(&path.to_string_lossy())));

@@ -1,32 +1,31 @@
 //! `oops-hook`: turns a coding agent's events into snapshots, and wires itself into the agents.
 //!
 //! An event goes from `payload` (bytes to JSON) through `oops-hosts` (a host's JSON to one shape) and `call` (what a tool
-//! call may do) to `record`, which asks `oops-snap`. `slash` answers `/oops`, and `setup` is `install`, `uninstall` and
-//! `doctor`.
+//! call may do) to `request`. `record` sends that to `oops-snap`, and `news` words what it has found. `slash` answers
+//! `/oops`, and `setup` is `install`, `uninstall` and `doctor`.
 
 mod call;
+mod explain;
+mod history;
+mod news;
 mod payload;
 mod platform;
 mod record;
+mod request;
 mod rewound;
 mod setup;
 mod slash;
 mod state;
 
-use std::{
-    io::{self, IsTerminal},
-    process::ExitCode,
-};
+use std::process::ExitCode;
 
 use oops_common::{
     Error, Exit, Result,
     cli::{Args, Tool, flag},
-    jsonl,
-    name::Name,
-    term,
+    jsonl, term,
 };
-use oops_hosts::{ALL, CLAUDE, Event, Host, Kind, Reply};
-use serde_json::{Value, json};
+use oops_hosts::{CLAUDE, Event, EventKind, Host, Reply};
+use serde_json::Value;
 
 pub use oops_common::mask::mask;
 pub use oops_shell::{Class, Dialect, MAX_COMMAND, Place, Verdict, classify};
@@ -63,42 +62,70 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// What `--agent` says.
+#[derive(Clone, Copy)]
+enum Agents {
+    Unnamed,
+    One(Host),
+    All,
+}
+
+impl Agents {
+    fn read(args: &Args) -> Result<Agents> {
+        let mut choices: Vec<_> = oops_hosts::all().map(|host| (host.name(), Agents::One(host))).collect();
+        choices.push(("all", Agents::All));
+        Ok(args.choice("--agent", &choices)?.unwrap_or(Agents::Unnamed))
+    }
+
+    fn named(self) -> Option<Host> {
+        if let Agents::One(host) = self { Some(host) } else { None }
+    }
+
+    /// The hosts to act on. If `all` finds none, the default still has something useful to say.
+    fn hosts(self, all: impl FnOnce() -> Vec<Host>) -> Vec<Host> {
+        let hosts = match self {
+            Agents::Unnamed => Vec::new(),
+            Agents::One(host) => vec![host],
+            Agents::All => all(),
+        };
+        if hosts.is_empty() { vec![CLAUDE] } else { hosts }
+    }
+}
+
 fn run(args: &Args) -> Result<Exit> {
-    let mut choices: Vec<(&str, Option<Host>)> = ALL.map(|host| (host.name(), Some(host))).into();
-    choices.push(("all", None));
-    let chosen = args.choice("--agent", &choices)?;
-    let named = chosen.flatten();
-    let is_for_all = chosen.is_some() && named.is_none();
+    let agents = Agents::read(args)?;
     args.at_most(1, "quote a command as one word")?;
     let operand = args.operands.iter().chain(&args.rest).next().map(|word| word.to_string_lossy());
-    if args.has("--events") && operand.as_deref() != Some("install") {
-        return Err(Error::usage("--events goes with `install`"));
-    }
-    if args.has("--purge") && (operand.as_deref() != Some("uninstall") || named.is_some() || args.has("--project")) {
-        return Err(Error::usage("--purge goes with `uninstall`, and is for every agent and project"));
-    }
-    if is_for_all && (args.has("--events") || operand.is_none()) {
-        return Err(Error::usage("--agent all goes with install, uninstall and doctor, and takes no --events"));
-    }
-    // With `all` and no agent to be found, the default has something useful to say.
-    let hosts = |all: &dyn Fn() -> Vec<Host>| {
-        let found = if is_for_all { all() } else { Vec::new() };
-        if found.is_empty() { vec![named.unwrap_or(CLAUDE)] } else { found }
-    };
+    check_flags(args, agents, operand.as_deref())?;
     let wired_hosts = || setup::wired_hosts(&args.dir().unwrap_or_default());
     match operand.as_deref() {
-        command if args.has("--explain") => explain(args, named, command),
-        Some("install") => for_each(&hosts(&setup::found), |host, number| setup::install(args, host, number == 1)),
+        command if args.has("--explain") => explain::explain(args, agents.named(), command),
+        Some("install") => {
+            for_each(&agents.hosts(setup::found), |host, number| setup::install(args, host, number == 1))
+        }
         Some("uninstall") if args.has("--purge") => setup::purge(args),
-        Some("wired") => setup::wired(args, named),
         Some("uninstall") => {
-            let hosts = hosts(&wired_hosts);
+            let hosts = agents.hosts(wired_hosts);
             for_each(&hosts, |host, number| setup::uninstall(args, host, number == hosts.len()))
         }
-        Some("doctor") => setup::doctor(args, &hosts(&wired_hosts)),
+        Some("wired") => setup::wired(args, agents.named()),
+        Some("doctor") => setup::doctor(args, &agents.hosts(wired_hosts)),
         Some(other) => Err(Error::usage(format!("unknown command `{other}`; use install, uninstall or doctor"))),
-        None => respond(args, named),
+        None => respond(args, agents.named()),
     }
+}
+
+fn check_flags(args: &Args, agents: Agents, command: Option<&str>) -> Result<()> {
+    if args.has("--events") && command != Some("install") {
+        return Err(Error::usage("--events goes with `install`"));
+    }
+    if args.has("--purge") && (command != Some("uninstall") || agents.named().is_some() || args.has("--project")) {
+        return Err(Error::usage("--purge goes with `uninstall`, and is for every agent and project"));
+    }
+    if matches!(agents, Agents::All) && (args.has("--events") || command.is_none()) {
+        return Err(Error::usage("--agent all goes with install, uninstall and doctor, and takes no --events"));
+    }
+    Ok(())
 }
 
 /// Acts on each host, which is given with its number from 1. A failure does not keep the others from their turn.
@@ -112,20 +139,13 @@ fn for_each(hosts: &[Host], act: impl Fn(Host, usize) -> Result<Exit>) -> Result
     Ok(exit)
 }
 
-fn read_payload() -> Result<Value> {
-    if io::stdin().is_terminal() {
-        return Err(Error::usage("an agent's event is expected on standard input; to set oops up, run `oops install`"));
-    }
-    payload::read(io::stdin().lock())
-}
-
 fn respond(args: &Args, named: Option<Host>) -> Result<Exit> {
-    let payload = read_payload();
+    let payload = payload::read_stdin();
     let host = named.unwrap_or_else(|| oops_hosts::sender(payload.as_ref().unwrap_or(&Value::Null)));
     let lines = match payload.and_then(|payload| Event::read(host, payload, || args.dir(), None)) {
         Ok(event) => {
             let reply = match &event.kind {
-                Kind::Slash(arguments) => slash::answer(&event, arguments),
+                EventKind::Slash(arguments) => slash::answer(&event, arguments),
                 _ => record::record(&event),
             };
             host.reply(reply, &event.name)
@@ -139,31 +159,13 @@ fn respond(args: &Args, named: Option<Host>) -> Result<Exit> {
     lines.iter().try_for_each(jsonl::print).map(|()| Exit::Done)
 }
 
-fn explain(args: &Args, named: Option<Host>, command: Option<&str>) -> Result<Exit> {
-    let verdict = match command {
-        Some(command) => classify(command, Dialect::Posix, &Place::here(args.dir()?, None)),
-        None => {
-            let payload = read_payload()?;
-            let host = named.unwrap_or_else(|| oops_hosts::sender(&payload));
-            let event = Event::read(host, payload, || args.dir(), Some("PreToolUse"))?;
-            let (Kind::Before(call) | Kind::After(call)) = &event.kind else {
-                return Err(Error::new(format!("{} is not a tool call, so there is nothing to explain", event.name)));
-            };
-            call::judge(call, &event.place()).0
-        }
-    };
-    let paths: Vec<Name> = verdict.paths.iter().map(|path| path.as_path().into()).collect();
-    let Verdict { class, sweep, ask, .. } = verdict;
-    if args.text() {
-        let mut lines = vec![format!("{class:?}").to_lowercase()];
-        lines.extend(paths.iter().map(|path| format!("  {path}")));
-        lines.extend(sweep.then(|| "  and files that it does not name".into()));
-        lines.extend(ask.map(|deed| format!("The agent must ask first: this would {deed}.")));
-        term::print(lines.join("\n") + "\n")?;
-    } else {
-        jsonl::print(
-            &json!({"type": "verdict", "class": class, "paths": paths, "sweep": sweep, "ask": ask.is_some()}),
-        )?;
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_help_names_every_agent() {
+        let help = TOOL.help();
+        assert_eq!(oops_hosts::all().find(|host| !help.contains(host.name())), None);
     }
-    Ok(Exit::Done)
 }

@@ -1,18 +1,18 @@
 //! What to say when the user has rewound the conversation in the client, and the files have stayed.
 
-use std::{path::Path, process::Stdio};
+use std::path::Path;
 
 use oops_common::{jsonl, record::Record, sibling, term};
 use oops_hosts::Event;
 
 use crate::state::Notes;
 
-/// Speaks of each such turn once. A transcript that `oops-chat` cannot read is nothing to speak of.
+/// Each such turn is mentioned once. If `oops-chat` cannot read the transcript, nothing is said.
 pub fn notice(event: &Event, session: &Notes, root: &Path) -> Option<String> {
     let transcript = event.transcript.as_ref().filter(|path| path.is_file())?;
     let mut command = sibling::command("oops-chat");
-    command.args(["--json", "-C"]).arg(root).arg("--abandoned").arg(transcript).stderr(Stdio::null());
-    let answer = sibling::feed(&mut command, b"").ok()?;
+    command.args(["--json", "-C"]).arg(root).arg("--abandoned").arg(transcript);
+    let answer = sibling::quiet_output(&mut command).ok()?;
     let mut turns = Vec::new();
     for record in jsonl::parse(&answer.stdout).ok()? {
         if let Record::Snapshot(turn) = record

@@ -20,7 +20,7 @@ const SESSION_LIFE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 /// The most sessions that are remembered.
 const MAX_SESSIONS: usize = 500;
 
-/// What the name of a note starts with that says that a failure has been told.
+/// The prefix of the notes that say which failures the user has been told of.
 const FAILED: &str = "failed-";
 
 /// A directory of small JSON files. It is made when the first is written.
@@ -53,11 +53,13 @@ impl Notes {
     }
 
     pub fn clear(&self) {
-        let _ = self.dir().map(fs::remove_dir_all);
+        if let Ok(dir) = self.dir() {
+            let _ = fs::remove_dir_all(dir);
+        }
     }
 
     fn dir(&self) -> Result<PathBuf> {
-        // To resolve it takes a system call for each part.
+        // Resolving the path takes a system call for each of its parts, so it is done once.
         static STATE_DIR: LazyLock<Result<PathBuf>> = LazyLock::new(home::state_dir);
         Ok(STATE_DIR.clone()?.join("hook").join(&self.within))
     }
@@ -68,15 +70,17 @@ impl Notes {
 
     /// Writes a note. One that a crash tears reads as missing.
     pub fn set(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        let (line, dir) = (jsonl::line(value), self.dir()?);
+        let line = jsonl::line(value);
         // Emptying a file first makes ext4 write it out at once, which every hook would pay for.
-        let mut file = open(&dir, name, File::options().write(true).create(true).truncate(false))?;
+        let mut file = open(&self.dir()?, name, File::options().write(true).create(true).truncate(false))?;
         file.write_all(line.as_bytes())?;
         Ok(file.set_len(line.len() as u64)?)
     }
 
     pub fn remove(&self, name: &str) {
-        let _ = self.dir().map(|dir| fs::remove_file(dir.join(name)));
+        if let Ok(dir) = self.dir() {
+            let _ = fs::remove_file(dir.join(name));
+        }
     }
 
     /// Reads a note and removes it.
@@ -92,8 +96,7 @@ impl Notes {
         Ok(file)
     }
 
-    /// Whether a matter comes up for the first time, even among hooks that run at once. That the
-    /// state directory is broken is one such matter, so the temporary directory stands in for it.
+    /// Whether a matter comes up for the first time, even among hooks that run at once.
     pub fn is_new(&self, matter: &str) -> bool {
         self.claim(format!("told-{}", digest::short(matter.as_bytes())))
     }
@@ -128,18 +131,29 @@ impl Notes {
         Ok(())
     }
 
+    /// Creates an empty note, and says whether this process was the first to do so.
     fn claim(&self, name: String) -> bool {
-        let claim = |dir: &Path| match open(dir, &name, File::options().write(true).create_new(true)) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && dir.join(&name).exists() => Some(false),
-            opened => opened.ok().map(|_| true),
-        };
-        let elsewhere = || {
-            let temp = platform::own_temp_dir();
-            home::create_private(&temp).ok().filter(|()| platform::is_private(&temp))?;
-            expire(&temp.join("sessions"));
-            claim(&temp.join(&self.within))
-        };
-        self.dir().ok().and_then(|dir| claim(&dir)).or_else(elsewhere).unwrap_or(true)
+        if let Ok(dir) = self.dir()
+            && let Some(is_first) = create_once(&dir, &name)
+        {
+            return is_first;
+        }
+        // The user must hear only once that the state directory is broken, so the temporary directory stands in for it.
+        let temp = platform::own_temp_dir();
+        if home::create_private(&temp).is_err() || !platform::is_private(&temp) {
+            return true;
+        }
+        expire(&temp.join("sessions"));
+        create_once(&temp.join(&self.within), &name).unwrap_or(true)
+    }
+}
+
+/// Creates a file, and says whether it is new. Gives `None` if the directory cannot be written.
+fn create_once(dir: &Path, name: &str) -> Option<bool> {
+    match open(dir, name, File::options().write(true).create_new(true)) {
+        Ok(_) => Some(true),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists && dir.join(name).exists() => Some(false),
+        Err(_) => None,
     }
 }
 
@@ -151,7 +165,9 @@ fn open(dir: &Path, name: &str, options: &fs::OpenOptions) -> io::Result<File> {
 
 /// Forgets old sessions.
 pub fn expire_sessions() {
-    let _ = Notes::on("sessions").dir().map(|dir| expire(&dir));
+    if let Ok(dir) = Notes::on("sessions").dir() {
+        expire(&dir);
+    }
 }
 
 fn expire(sessions: &Path) {
@@ -160,7 +176,9 @@ fn expire(sessions: &Path) {
     };
     let mut ages: Vec<_> = fs::read_dir(sessions).into_iter().flatten().flatten().filter_map(age).collect();
     ages.sort();
-    for (_, (_, session)) in ages.iter().enumerate().filter(|(n, (age, _))| *n >= MAX_SESSIONS || *age > SESSION_LIFE) {
-        let _ = fs::remove_dir_all(session);
+    for (newer, (age, session)) in ages.into_iter().enumerate() {
+        if newer >= MAX_SESSIONS || age > SESSION_LIFE {
+            let _ = fs::remove_dir_all(session);
+        }
     }
 }

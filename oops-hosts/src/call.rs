@@ -7,56 +7,18 @@ use oops_shell::{
 };
 use serde_json::Value;
 
-use crate::{ALL, Host};
+use crate::{agent::Host, agents, tool::ToolKind};
 
-/// What a host's tool is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tool {
-    /// It changes no file. A subagent's calls come as events of their own.
-    Reader,
-    /// A POSIX shell, on every system.
-    Bash,
-    /// PowerShell, on every system.
-    PowerShell,
-    /// PowerShell on Windows, and a POSIX shell elsewhere.
-    Shell,
-    /// The same, but Git Bash for an agent that was started there.
-    InheritedShell,
-    /// A POSIX shell, for a command that goes on after the call.
-    BackgroundShell,
-    /// It writes one file, or applies a patch.
-    Edit,
-    /// It removes one file.
-    Delete,
-    /// It applies a patch in Codex's form.
-    Patch,
-    /// It leaves the session's worktree, and may remove it.
-    LeaveWorktree,
-}
-
-impl Tool {
-    /// Agents borrow each other's names, so those stand in for one that the host's own table lacks.
-    fn named(host: Host, name: &str) -> Option<Tool> {
-        let mut rows = [host].into_iter().chain(ALL).flat_map(|host| host.tools());
-        rows.find(|(_, names)| names.split(' ').any(|known| known == name)).map(|(tool, _)| *tool)
-    }
-
-    /// The language of its commands, if it is a shell.
-    fn dialect(self, system: System, is_in_git_bash: bool) -> Option<Dialect> {
-        match self {
-            Tool::PowerShell => Some(Dialect::PowerShell),
-            Tool::Shell if system == System::Windows => Some(Dialect::PowerShell),
-            Tool::InheritedShell if system == System::Windows && !is_in_git_bash => Some(Dialect::PowerShell),
-            Tool::Bash | Tool::Shell | Tool::InheritedShell | Tool::BackgroundShell => Some(Dialect::Posix),
-            _ => None,
-        }
-    }
+/// What a host's tool is for. Agents borrow each other's names, so a name that its own table lacks is looked up in theirs.
+fn kind_of(host: Host, name: &str) -> Option<ToolKind> {
+    let mut rows = [host].into_iter().chain(agents::all()).flat_map(|host| host.tools());
+    rows.find(|(_, names)| names.split(' ').any(|known| known == name)).map(|(tool, _)| *tool)
 }
 
 /// One call.
 #[derive(Debug)]
 pub struct Call {
-    /// What both of its ends share, if the host says.
+    /// The ID that the events before and after it share, if the host gives one.
     pub id: Option<String>,
     /// It goes on after it has returned.
     pub background: bool,
@@ -92,6 +54,7 @@ pub enum Action {
     Unreadable(&'static str),
 }
 
+/// The first of some fields that has any text.
 fn text<'a>(input: &'a Value, keys: &[&str]) -> Option<&'a str> {
     keys.iter().find_map(|key| input[key].as_str().filter(|text| !text.is_empty()))
 }
@@ -100,7 +63,7 @@ impl Call {
     pub(crate) fn read(host: Host, payload: &Value) -> Call {
         let name = payload["tool_name"].as_str().unwrap_or_default();
         let input = &payload["tool_input"];
-        let tool = Tool::named(host, name);
+        let tool = kind_of(host, name);
         let action = Action::of(tool, input);
         let mut texts = Vec::new();
         if matches!(action, Action::Edit(_) | Action::Other(_)) {
@@ -111,7 +74,7 @@ impl Call {
         let has_stayed = payload["tool_response"]["backgroundTaskId"].is_string();
         Call {
             id: payload["tool_use_id"].as_str().filter(|id| (1..=200).contains(&id.len())).map(String::from),
-            background: tool == Some(Tool::BackgroundShell) || is_asked_to_stay || has_stayed,
+            background: tool == Some(ToolKind::BackgroundShell) || is_asked_to_stay || has_stayed,
             tool: name.chars().take(MAX_MESSAGE).collect(),
             action,
             texts,
@@ -130,27 +93,27 @@ impl Call {
 
     /// Whether the tool's name has one of some words in it, which are given with spaces between them.
     pub fn is_named_with(&self, verbs: &str) -> bool {
-        words(&self.tool).any(|word| verbs.split(' ').any(|verb| verb == word))
+        words(&self.tool).iter().any(|word| verbs.split(' ').any(|verb| verb == word))
     }
 }
 
 impl Action {
-    fn of(tool: Option<Tool>, input: &Value) -> Action {
+    fn of(tool: Option<ToolKind>, input: &Value) -> Action {
         let file = text(input, &["file_path", "filePath", "notebook_path", "path", "target_file"]);
         let is_in_git_bash = std::env::var_os("MSYSTEM").is_some();
         if let Some(dialect) = tool.and_then(|tool| tool.dialect(System::HERE, is_in_git_bash)) {
             return shell(input, dialect);
         }
         match (tool, file) {
-            (Some(Tool::Reader), _) => Action::Read,
-            (Some(Tool::Edit | Tool::Delete), Some(file)) => {
-                edit(vec![EditedFile { path: file.into(), is_removed: tool == Some(Tool::Delete) }])
+            (Some(ToolKind::Reader), _) => Action::Read,
+            (Some(ToolKind::Edit | ToolKind::Delete), Some(file)) => {
+                edit(vec![EditedFile { path: file.into(), is_removed: tool == Some(ToolKind::Delete) }])
             }
-            (Some(Tool::Patch | Tool::Edit | Tool::Delete), _) => {
+            (Some(ToolKind::Patch | ToolKind::Edit | ToolKind::Delete), _) => {
                 let patch = text(input, &["command", "input", "patch", "patchText"]).or(input.as_str());
                 edit(patch::files(patch.unwrap_or_default()))
             }
-            (Some(Tool::LeaveWorktree), _) if input["action"] == "remove" => Action::RemoveWorktree,
+            (Some(ToolKind::LeaveWorktree), _) if input["action"] == "remove" => Action::RemoveWorktree,
             _ if input.is_null() => Action::Unreadable(trigger::PRE_TOOL),
             _ => {
                 let mut paths = Vec::new();
@@ -188,13 +151,15 @@ fn command_line(command: &Value) -> Option<String> {
 }
 
 /// The lower-case words of `snake_case` or `camelCase`.
-fn words(name: &str) -> impl Iterator<Item = String> {
-    let starts = name.match_indices(|c: char| c.is_uppercase()).map(|(at, _)| at).chain([name.len()]);
-    let humps = starts.scan(0, |from, to| Some(&name[std::mem::replace(from, to)..to]));
-    humps
-        .flat_map(|hump| hump.split(|c: char| !c.is_alphanumeric()))
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
+fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for c in name.chars() {
+        if c.is_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(c);
+    }
+    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
 fn collect_texts(input: &Value, texts: &mut Vec<String>) {
@@ -206,16 +171,19 @@ fn collect_texts(input: &Value, texts: &mut Vec<String>) {
     }
 }
 
-fn collect_paths(input: &Value, named_so: bool, paths: &mut Vec<String>) {
+/// Collects the strings under keys such as `file` or `targetPath`.
+fn collect_paths(input: &Value, is_under_path_key: bool, paths: &mut Vec<String>) {
     const KEYS: &str =
         "path paths file files filename filepath dir directory folder source src destination dest dst target";
     let looks_like_path =
         |text: &str| (1..MAX_PATH).contains(&text.len()) && !text.contains(['\n', '\0']) && !text.contains("://");
     match input {
-        Value::String(text) if named_so && looks_like_path(text) && paths.len() < 1000 => paths.push(text.clone()),
-        Value::Array(items) => items.iter().for_each(|item| collect_paths(item, named_so, paths)),
+        Value::String(text) if is_under_path_key && looks_like_path(text) && paths.len() < 1000 => {
+            paths.push(text.clone())
+        }
+        Value::Array(items) => items.iter().for_each(|item| collect_paths(item, is_under_path_key, paths)),
         Value::Object(fields) => fields.iter().for_each(|(key, value)| {
-            let last = words(key).filter(|word| word != "name").last().unwrap_or_default();
+            let last = words(key).into_iter().rfind(|word| word != "name").unwrap_or_default();
             collect_paths(value, KEYS.split(' ').any(|known| known == last), paths);
         }),
         _ => {}
@@ -239,8 +207,8 @@ mod tests {
             ("opencode", "bash", PowerShell, Posix),
             ("qwen", "run_shell_command", PowerShell, Posix),
         ] {
-            let host = ALL.into_iter().find(|host| host.name() == agent).unwrap();
-            let tool = Tool::named(host, tool).unwrap();
+            let host = agents::all().find(|host| host.name() == agent).unwrap();
+            let tool = kind_of(host, tool).unwrap();
             let on_windows = [false, true].map(|is_in_git_bash| tool.dialect(System::Windows, is_in_git_bash));
             assert_eq!(on_windows, [Some(from_powershell), Some(from_git_bash)], "{agent}");
             assert_eq!(tool.dialect(System::MacOs, false), Some(Posix), "{agent}");

@@ -6,7 +6,7 @@ use oops_common::{Error, Result};
 use oops_shell::{MAX_PATH, Place, host_path, tidy};
 use serde_json::Value;
 
-use crate::{CLAUDE, Call, Host, Moment};
+use crate::{agent::Host, agents::CLAUDE, call::Call, hook::Moment};
 
 /// One event.
 #[derive(Debug)]
@@ -18,7 +18,7 @@ pub struct Event {
     /// The host's name for it.
     pub name: String,
     /// What has happened.
-    pub kind: Kind,
+    pub kind: EventKind,
     /// Where the agent is.
     pub cwd: PathBuf,
     /// The host's project directory, if it says.
@@ -35,7 +35,7 @@ pub struct Event {
 
 /// What has happened.
 #[derive(Debug)]
-pub enum Kind {
+pub enum EventKind {
     /// A session has begun.
     Start,
     /// The user has sent this prompt.
@@ -80,19 +80,19 @@ impl Event {
         };
 
         let kind = match host.moment(name).or_else(|| CLAUDE.moment(name)) {
-            Some(Moment::Start) if payload["source"] != "compact" => Kind::Start,
-            Some(Moment::Prompt) => Kind::Prompt(text("prompt").unwrap_or_default().into()),
+            Some(Moment::Start) if payload["source"] != "compact" => EventKind::Start,
+            Some(Moment::Prompt) => EventKind::Prompt(text("prompt").unwrap_or_default().into()),
             Some(Moment::Slash) if matches!(text("command_name"), Some("oops" | "oops:oops")) => {
-                Kind::Slash(text("command_args").unwrap_or_default().into())
+                EventKind::Slash(text("command_args").unwrap_or_default().into())
             }
-            Some(Moment::Before) => Kind::Before(Call::read(host, &payload)),
-            Some(Moment::After) => Kind::After(Call::read(host, &payload)),
-            Some(moment @ (Moment::Stop | Moment::Abort)) => Kind::End { heard: moment == Moment::Stop },
+            Some(Moment::Before) => EventKind::Before(Call::read(host, &payload)),
+            Some(Moment::After) => EventKind::After(Call::read(host, &payload)),
+            Some(moment @ (Moment::Stop | Moment::Abort)) => EventKind::End { heard: moment == Moment::Stop },
             // A plugin's author needs to hear of a mistyped name.
             None if payload.get("oops_agent").is_some() => {
                 return Err(Error::new(format!("there is no event `{name}`; use start, prompt, before, after or end")));
             }
-            _ => Kind::Other,
+            _ => EventKind::Other,
         };
         let transcript = text("transcript_path").filter(|path| host.has_known_transcripts() && path.len() <= MAX_PATH);
         let project_dir = host.project_dir(&payload, &cwd).map(|dir| dir.to_str().map(host_path).unwrap_or(dir));

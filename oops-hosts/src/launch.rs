@@ -59,8 +59,11 @@ pub(crate) fn program_in(line: &str) -> Option<String> {
     let command = line.rsplit_once(" --agent ").map_or(line, |(command, _)| command);
     let between = |start: &str, end: char| command.strip_prefix(start)?.strip_suffix(end);
     if let Some(quoted) = between("& '", '\'') {
-        let undouble = |text: String, quote: &char| text.replace(&format!("{quote}{quote}"), &quote.to_string());
-        Some(POWERSHELL_QUOTES.iter().fold(quoted.into(), undouble))
+        let mut program = quoted.to_owned();
+        for quote in POWERSHELL_QUOTES {
+            program = program.replace(&format!("{quote}{quote}"), &quote.to_string());
+        }
+        Some(program)
     } else if let Some(quoted) = between("'", '\'') {
         Some(quoted.replace(r"'\''", "'"))
     } else if let Some(quoted) = between("\"", '"') {

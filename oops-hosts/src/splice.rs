@@ -14,9 +14,9 @@ use oops_common::{Error, Result};
 use serde::Serialize;
 use serde_json::{Value, ser::PrettyFormatter};
 
-/// One step of the way to a value.
+/// One part of the path to a value.
 #[derive(Clone, Copy)]
-pub enum Step<'a> {
+pub enum Segment<'a> {
     Key(&'a str),
     Index(usize),
 }
@@ -29,8 +29,15 @@ pub struct Document(pub String);
 struct Container {
     /// Between its brackets.
     inside: Range<usize>,
-    /// Its members, each with the comma behind it.
-    members: Vec<(Range<usize>, Option<usize>)>,
+    members: Vec<Member>,
+}
+
+/// Where an element of an array, or a key with its value, lies in the text.
+#[derive(Clone)]
+struct Member {
+    range: Range<usize>,
+    /// The comma behind it.
+    comma: Option<usize>,
 }
 
 const OPTIONS: ParseOptions = ParseOptions {
@@ -57,13 +64,13 @@ impl Document {
         Ok(self.parse()?.0.into())
     }
 
-    /// The container at a path, and which of its members the `last` step leads to.
-    fn find(&self, path: &[Step], last: Option<Step>) -> Result<(Container, usize)> {
+    /// The container at a path, and which of its members the `last` segment leads to.
+    fn find(&self, path: &[Segment], last: Option<Segment>) -> Result<(Container, usize)> {
         let lost = || Error::new("its hooks are not laid out as the agent expects them");
         let (root, tokens) = self.parse()?;
         let mut node = &root;
-        for step in path {
-            node = member(node, *step).ok_or_else(lost)?.1;
+        for segment in path {
+            node = member(node, *segment).ok_or_else(lost)?.1;
         }
         let ranges: Vec<_> = match node {
             Node::Object(object) => object.properties.iter().map(Ranged::range).collect(),
@@ -74,13 +81,16 @@ impl Document {
             let next = tokens.get(tokens.partition_point(|token| token.range.start < end))?;
             (next.token == Token::Comma).then_some(next.range.start)
         };
-        let members = ranges.iter().map(|range| (range.start..range.end, comma_after(range.end))).collect();
-        let index = last.map_or(Some(0), |step| Some(member(node, step)?.0)).ok_or_else(lost)?;
+        let members = ranges
+            .iter()
+            .map(|range| Member { range: range.start..range.end, comma: comma_after(range.end) })
+            .collect();
+        let index = last.map_or(Some(0), |segment| Some(member(node, segment)?.0)).ok_or_else(lost)?;
         Ok((Container { inside: node.start() + 1..node.end() - 1, members }, index))
     }
 
     /// Adds a last member to an array or, with a key, to an object, in the style of its neighbours.
-    pub fn append(&mut self, path: &[Step], key: Option<&str>, value: &impl Serialize) -> Result<()> {
+    pub fn append(&mut self, path: &[Segment], key: Option<&str>, value: &impl Serialize) -> Result<()> {
         let (Container { inside, members }, _) = self.find(path, None)?;
         let text = &self.0;
         let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
@@ -88,7 +98,7 @@ impl Document {
         let indent_at = |at: usize| indentation(text[..at].rsplit('\n').next().unwrap_or_default());
         let outer = indent_at(inside.start);
         let on_lines = match members.first() {
-            Some((first, _)) => {
+            Some(Member { range: first, .. }) => {
                 text[inside.start..first.start].contains('\n') || text[first.end..inside.end].contains("//")
             }
             None => path.is_empty() || text.trim().contains('\n'),
@@ -96,11 +106,11 @@ impl Document {
 
         let mut member = key.map(|key| format!("{}:", Value::from(key))).unwrap_or_default();
         if on_lines {
-            let indent = members.last().map_or(format!("{outer}{unit}"), |(last, _)| indent_at(last.start).into());
+            let indent = members.last().map_or(format!("{outer}{unit}"), |last| indent_at(last.range.start).into());
             let mut pretty = Vec::new();
             let formatter = PrettyFormatter::with_indent(unit.as_bytes());
             value.serialize(&mut serde_json::Serializer::with_formatter(&mut pretty, formatter)).map_err(Error::new)?;
-            member = format!("\n{member}{}{}", key.map_or("", |_| " "), String::from_utf8_lossy(&pretty));
+            member = format!("\n{member}{}{}", if key.is_some() { " " } else { "" }, String::from_utf8_lossy(&pretty));
             member = member.replace('\n', &format!("{newline}{indent}"));
             if members.is_empty() && !text[inside.clone()].contains('\n') {
                 member.extend([newline, outer]);
@@ -111,16 +121,16 @@ impl Document {
         // It goes behind any comment, and the comma before it.
         let end = inside.start + text[inside].trim_end().len();
         self.0.insert_str(end, &member);
-        if let Some((last, _)) = members.last() {
-            self.0.insert(last.end, ',');
+        if let Some(last) = members.last() {
+            self.0.insert(last.range.end, ',');
         }
         Ok(())
     }
 
     /// Takes a member out, with the white space before it and one comma.
-    pub fn remove(&mut self, path: &[Step], member: Step) -> Result<()> {
+    pub fn remove(&mut self, path: &[Segment], member: Segment) -> Result<()> {
         let (Container { members, .. }, index) = self.find(path, Some(member))?;
-        let (range, own_comma) = members[index].clone();
+        let Member { range, comma: own_comma } = members[index].clone();
         let start = self.0[..range.start].trim_end().len();
         if let Some(comma) = own_comma {
             self.0.remove(comma);
@@ -129,18 +139,20 @@ impl Document {
         let ends_comment = self.0[..start].rsplit('\n').next().is_some_and(|line| line.contains("//"))
             && !self.0[range.end..].trim_start_matches([' ', '\t']).starts_with(['\r', '\n']);
         self.0.replace_range(if ends_comment { range.start } else { start }..range.end, "");
-        if let (None, Some((_, Some(comma)))) = (own_comma, members[..index].last()) {
-            self.0.remove(*comma);
+        if own_comma.is_none()
+            && let Some(comma) = members[..index].last().and_then(|previous| previous.comma)
+        {
+            self.0.remove(comma);
         }
         Ok(())
     }
 }
 
 /// A container's member and its position. Of two with the same key the last counts, as in the hosts.
-fn member<'a, 'b>(node: &'a Node<'b>, step: Step) -> Option<(usize, &'a Node<'b>)> {
-    match (node, step) {
-        (Node::Array(array), Step::Index(index)) => Some((index, array.elements.get(index)?)),
-        (Node::Object(object), Step::Key(key)) => {
+fn member<'a, 'b>(node: &'a Node<'b>, segment: Segment) -> Option<(usize, &'a Node<'b>)> {
+    match (node, segment) {
+        (Node::Array(array), Segment::Index(index)) => Some((index, array.elements.get(index)?)),
+        (Node::Object(object), Segment::Key(key)) => {
             let index = object.properties.iter().rposition(|property| property.name.as_str() == key)?;
             Some((index, &object.properties[index].value))
         }

@@ -3,13 +3,13 @@
 use oops_common::digest;
 use serde::{Deserialize, Serialize};
 
-/// What taking the hooks out cannot know: that there was no file, say, or already an empty `hooks`.
-/// It holds only the part of the file that differs, since the rest may hold keys.
+/// What a file was like before `install`, as far as taking the hooks out again cannot tell: that there was no
+/// file, say, or already an empty `hooks`. It holds only the part of the file that differs, since the rest may hold keys.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Receipt {
-    /// The digest of the text that it applies to.
+    /// The digest of the installed text with our hooks taken out. The receipt applies to that text alone.
     bare: String,
-    /// How many bytes at the start and at the end are as they were, and what lay between.
+    /// How many bytes at the start and at the end are as they were, and what lay between. `None` if there was no file.
     original: Option<(usize, usize, Vec<u8>)>,
 }
 
@@ -30,7 +30,10 @@ impl Receipt {
             return Some(bare);
         }
         let (start, end, middle) = self.original.as_ref()?;
-        let parts = bare.as_bytes().get(..*start).zip(bare.len().checked_sub(*end).map(|at| &bare.as_bytes()[at..]));
-        Some(parts.and_then(|(head, tail)| String::from_utf8([head, middle, tail].concat()).ok()).unwrap_or(bare))
+        let bytes = bare.as_bytes();
+        let (Some(head), Some(tail_start)) = (bytes.get(..*start), bytes.len().checked_sub(*end)) else {
+            return Some(bare);
+        };
+        Some(String::from_utf8([head, middle, &bytes[tail_start..]].concat()).unwrap_or(bare))
     }
 }

@@ -1,65 +1,55 @@
 //! `wired`: whether an agent still runs the hook. The list, the status and undo ask this, so it is quick.
 
-use oops_common::{Exit, Result, cli::Args, jsonl, record::Failure, term};
-use oops_hosts::{ALL, Host, Setup};
+use oops_common::{Exit, Result, cli::Args, jsonl, term};
+use oops_hosts::{Host, Setup};
 use serde_json::json;
 
-use super::wiring;
-use crate::state::Notes;
-
-/// The note that a host's settings have had our hooks. Without it, they may well come from where oops does not look.
-const WAS_WIRED: &str = "was-wired";
-
-pub fn note_wired(host: Host) {
-    let notes = Notes::on(host.name());
-    if notes.get::<bool>(WAS_WIRED).is_none() {
-        let _ = notes.set(WAS_WIRED, &true);
-    }
-}
+use super::{output, wiring};
+use crate::history::History;
 
 /// What has become of a host's hooks, if it had some and runs none now.
-fn lapse(setup: &Setup) -> Option<String> {
-    let title = setup.host.title();
-    let flag = setup.host.flag();
-    let cause = if !setup.is_wired() {
-        Notes::on(setup.host.name()).get::<bool>(WAS_WIRED)?;
+fn lapse(host: Host, setup: &Setup) -> Option<String> {
+    let title = host.title();
+    let flag = host.flag();
+    let history = History::of(host);
+    if !setup.is_wired() {
+        let lapse = format!("oops is no longer wired into {title}, so nothing new is saved. Run `oops install{flag}`.");
+        return history.was_wired().then_some(lapse);
+    }
+    if let Some(cause) = why_no_hook_runs(host, setup) {
         return Some(format!(
-            "oops is no longer wired into {title}, so nothing new is saved. Run `oops install{flag}`."
+            "{title} does not run oops's hooks, so nothing new is saved: {cause}. Run `oops doctor{flag}`."
         ));
-    } else if !setup.has_plugin() && setup.programs().iter().all(|program| wiring::find_program(program).is_none()) {
-        "the program that they run is missing".into()
-    } else if let Some(block) = setup.host.switches(setup).into_iter().next() {
-        block.cause
-    } else {
-        let notes = Notes::on(setup.host.name());
-        let failure =
-            notes.get::<Failure>("last-failure").filter(|failure| Some(failure.time) > notes.get("last-run"))?;
-        let age = term::age(failure.time, jiff::Timestamp::now());
-        return Some(format!(
-            "oops's last hook in {title} failed {age}, so its last turn may not be saved. Run `oops doctor{flag}`."
-        ));
-    };
-    Some(format!("{title} does not run oops's hooks, so nothing new is saved: {cause}. Run `oops doctor{flag}`."))
+    }
+    let failure = history.last_failure().filter(|failure| Some(failure.time) > history.last_run())?;
+    let age = term::age(failure.time, jiff::Timestamp::now());
+    Some(format!(
+        "oops's last hook in {title} failed {age}, so its last turn may not be saved. Run `oops doctor{flag}`."
+    ))
+}
+
+fn why_no_hook_runs(host: Host, setup: &Setup) -> Option<String> {
+    if !setup.has_plugin() && setup.programs().iter().all(|program| wiring::find_program(program).is_none()) {
+        return Some("the program that they run is missing".into());
+    }
+    host.obstacles(setup).into_iter().next().map(|obstacle| obstacle.cause)
 }
 
 /// Fails if the named host, or with none every host that had hooks, has stopped running them.
 pub fn wired(args: &Args, named: Option<Host>) -> Result<Exit> {
     let project = wiring::project_root(&args.dir()?);
-    let hosts = ALL.into_iter().filter(|host| named.is_none_or(|named| named == *host));
+    let hosts = oops_hosts::all().filter(|host| named.is_none_or(|named| named == *host));
     let installed = if named.is_some() { Vec::new() } else { wiring::wired_hosts(&project) };
     let mut running = Vec::new();
     let mut lapses = Vec::new();
     for host in hosts {
         let setup = wiring::read(host, &project);
-        match lapse(&setup) {
-            Some(lapse) => lapses.push(lapse),
-            // Copilot would run the hooks in a project's Claude Code settings, if this machine had it.
-            None if setup.is_wired()
-                && (named.is_some() || installed.contains(&host) || setup.wired_files().count() == 0) =>
-            {
-                running.push(host)
-            }
-            None => {}
+        // Copilot also reads a project's Claude Code settings. That does not count unless oops was installed into it.
+        let counts = named.is_some() || installed.contains(&host) || setup.wired_files().next().is_none();
+        if let Some(lapse) = lapse(host, &setup) {
+            lapses.push(lapse);
+        } else if setup.is_wired() && counts {
+            running.push(host);
         }
     }
     if !args.text() {
@@ -67,7 +57,9 @@ pub fn wired(args: &Args, named: Option<Host>) -> Result<Exit> {
         jsonl::print(&json!({"type": "wired", "agents": agents, "warnings": lapses}))?;
     } else {
         let running = running.iter().map(|host| format!("oops is wired into {}.", host.title()));
-        term::print(running.chain(lapses.clone()).map(|line| term::wrap(&line, "", 79)).collect::<String>())?;
+        term::print(
+            running.chain(lapses.clone()).map(|line| term::wrap(&line, "", output::WIDTH)).collect::<String>(),
+        )?;
     }
     Ok(if running.is_empty() && !lapses.is_empty() { Exit::Failed } else { Exit::Done })
 }

@@ -11,25 +11,29 @@ use std::{
 };
 
 use oops_common::{Result, home};
-use oops_hosts::{ALL, Event, Host, Moment, Setup, Version, settings};
+use oops_hosts::{Event, Host, Moment, SettingsFile, Setup, Version, settings};
+use oops_shell::Place;
 use serde_json::{Value, json};
 
-use super::{file::TextFile, wired};
-use crate::platform;
+use super::file::TextFile;
+use crate::{history::History, platform};
 
 /// A file's settings. One that is missing or blank has none.
 pub fn load(host: Host, file: &TextFile) -> Result<Value> {
-    file.text.as_ref().filter(|text| !text.trim().is_empty()).map_or(Ok(json!({})), |text| settings::parse(host, text))
+    match &file.text {
+        Some(text) if !text.trim().is_empty() => settings::parse(host, text),
+        _ => Ok(json!({})),
+    }
 }
 
 /// Reads those of a host's files that it would accept.
 pub fn read(host: Host, project: &Path) -> Setup {
     let read = |path: PathBuf| {
         let settings = load(host, &TextFile::read(&path).ok()?).ok()?;
-        host.mistyped(&settings).is_none().then_some((path, settings))
+        host.mistyped(&settings).is_none().then_some(SettingsFile { path, settings })
     };
     Setup {
-        host,
+        takes_plugin: host.skill().is_some(),
         project: project.into(),
         files: host.settings_files(project).into_iter().filter_map(read).collect(),
         managed: host.managed_files().into_iter().filter_map(read).collect(),
@@ -40,7 +44,7 @@ pub fn read(host: Host, project: &Path) -> Setup {
 pub fn found() -> Vec<Host> {
     let is_here =
         |host: &Host| host.user_dir().is_ok_and(|dir| dir.is_dir()) || platform::find_program(host.program()).is_some();
-    ALL.into_iter().filter(is_here).collect()
+    oops_hosts::all().filter(is_here).collect()
 }
 
 /// The files of a host's own that have our hooks. One agent may read another's too.
@@ -54,7 +58,7 @@ pub fn own_wired_files(host: Host, project: &Path) -> Vec<PathBuf> {
 pub fn wired_hosts(dir: &Path) -> Vec<Host> {
     let project = project_root(dir);
     let is_wired = |host: &Host| !own_wired_files(*host, &project).is_empty() || read(*host, &project).has_plugin();
-    ALL.into_iter().filter(is_wired).collect()
+    oops_hosts::all().filter(is_wired).collect()
 }
 
 /// The file that a hook's program is, as a shell would find it.
@@ -71,11 +75,11 @@ pub fn lacks_tool_hooks(event: &Event) -> bool {
     let host = event.host;
     let setup = read(host, event.project_dir.as_ref().unwrap_or(&event.cwd));
     if setup.is_wired() {
-        wired::note_wired(host);
+        History::of(host).note_wired();
     }
-    let hears_of_calls = setup.wired_at(Moment::Before).iter().any(|wired| host.sees_some_call(wired));
+    let hears_of_calls = host.wired_at(&setup, Moment::Before).iter().any(|wired| host.sees_some_call(wired));
     let has_plugin = setup.has_plugin() || env::var_os("CLAUDE_PLUGIN_ROOT").is_some();
-    !setup.wired_at(Moment::Prompt).is_empty() && !hears_of_calls && !has_plugin
+    !host.wired_at(&setup, Moment::Prompt).is_empty() && !hears_of_calls && !has_plugin
 }
 
 /// The version of a host's client on `PATH`, if it is too old to have every event.
@@ -84,7 +88,8 @@ pub fn old_version(host: Host) -> Option<Version> {
     let mut command = Command::new(platform::find_program(host.program())?);
     let mut child =
         command.arg("--version").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
-    let (stdout, (sender, receiver)) = (child.stdout.take()?, mpsc::channel());
+    let stdout = child.stdout.take()?;
+    let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         sender.send(BufReader::new(stdout).lines().map_while(Result::ok).find_map(|line| version(&line)))
     });
@@ -93,6 +98,7 @@ pub fn old_version(host: Host) -> Option<Version> {
     version.filter(|version| *version < current)
 }
 
+/// The first three numbers with dots between them, such as `2.1.50`.
 fn version(line: &str) -> Option<Version> {
     let numbers =
         |word: &str| word.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u32>>>()?.try_into().ok();
@@ -101,5 +107,5 @@ fn version(line: &str) -> Option<Version> {
 
 /// The root of the repository that a directory is in, or else the directory.
 pub fn project_root(dir: &Path) -> PathBuf {
-    crate::Place::here(dir.into(), None).project().into()
+    Place::here(dir.into(), None).project().into()
 }

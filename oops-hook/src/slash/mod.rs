@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 
 use oops_common::{Error, Result, home, name::Name, record::Record, term};
 use oops_hosts::{Event, Reply};
-use parse::{Command, Verb, Word};
+use oops_shell::Place;
+use parse::{SlashCommand, Verb, Word};
 use serde::{Deserialize, Serialize};
 use tool::{fit, run};
 
-use crate::{Place, state::Notes};
+use crate::state::Notes;
 
 const ROWS: &str = "10";
 
@@ -61,8 +62,8 @@ pub fn answer(event: &Event, arguments: &str) -> Reply {
     // A plugin and the settings both deliver the command, at once. The second gets the first's answer.
     let _lock = session.lock();
     let delivery = event.turn.as_ref().map(|turn| format!("{turn} {arguments}"));
-    if let Some((_, text)) =
-        session.get::<(String, String)>("answer").filter(|(last, _)| Some(last) == delivery.as_ref())
+    if let Some((answered, text)) = session.get::<(String, String)>("answer")
+        && Some(answered) == delivery
     {
         return Reply::answer(text);
     }
@@ -87,8 +88,10 @@ fn respond(event: &Event, session: &Notes, arguments: &str) -> Result<String> {
     };
     let words = resolve(&command, &place);
     let own_session = event.session.iter().flat_map(|id| ["--prefer-session", id]);
+    if command.has(&["-h", "--help"]) {
+        return Ok(HELP.into());
+    }
     let flags: Vec<&str> = match command.verb {
-        _ if command.has(&["-h", "--help"]) => return Ok(HELP.into()),
         Verb::Help => return Ok(HELP.into()),
         Verb::Yes => return apply(session),
         Verb::List => return list(&dir, &words),
@@ -120,7 +123,7 @@ fn respond(event: &Event, session: &Notes, arguments: &str) -> Result<String> {
 }
 
 /// A command's words as a tool takes them, with every path absolute.
-fn resolve(command: &Command, place: &Place) -> Vec<Name> {
+fn resolve(command: &SlashCommand, place: &Place) -> Vec<Name> {
     // The client completes a file's name behind an `@`.
     let locate = |path: &str| {
         let bare = if place.locate(path).exists() { path } else { path.strip_prefix('@').unwrap_or(path) };
@@ -151,22 +154,22 @@ fn project(event: &Event, session: &Notes) -> PathBuf {
 }
 
 fn list(dir: &Path, words: &[Name]) -> Result<String> {
-    let ran = run("oops-list", dir, &["--text", "--limit", ROWS], words)?.or_failure()?;
-    Ok(match ran.stdout.trim_end() {
-        "" => format!("{}\n\nType /oops again once the agent has changed something.", ran.stderr.trim_end()),
-        _ => format!("{}\n\nType /oops undo to take back the last turn, or /oops help for more.", ran.text()),
+    let output = run("oops-list", dir, &["--text", "--limit", ROWS], words)?.or_failure()?;
+    Ok(match output.stdout.trim_end() {
+        "" => format!("{}\n\nType /oops again once the agent has changed something.", output.stderr.trim_end()),
+        _ => format!("{}\n\nType /oops undo to take back the last turn, or /oops help for more.", output.text()),
     })
 }
 
 /// Answers with all that a tool says, as text that is safe for a terminal.
 fn show(tool: &str, dir: &Path, flags: &[&str], words: &[Name]) -> Result<String> {
-    let ran = run(tool, dir, &[&["--text"], flags].concat(), words)?.or_failure()?;
+    let output = run(tool, dir, &[&["--text"], flags].concat(), words)?.or_failure()?;
     let visible = |line: &str| term::escape(line.replace('\t', "    ").as_bytes());
-    let mut lines: Vec<String> = ran.stdout.lines().take(PATCH_LINES).map(visible).collect();
-    if let Some(more @ 1..) = ran.stdout.lines().count().checked_sub(PATCH_LINES) {
-        lines.push(format!("and {more} more lines, which `oops` shows in a terminal"));
+    let mut lines: Vec<String> = output.stdout.lines().take(PATCH_LINES).map(visible).collect();
+    if let Some(more) = term::and_more(output.stdout.lines().count().saturating_sub(PATCH_LINES)) {
+        lines.push(format!("{more} lines, which `oops` shows in a terminal"));
     }
-    lines.extend(ran.stderr.lines().map(String::from));
+    lines.extend(output.stderr.lines().map(String::from));
     let text = if lines.is_empty() { "There is nothing to show.".into() } else { lines.join("\n") };
     Ok(format!("{text}\n\nType /oops to see what changed."))
 }
@@ -176,14 +179,13 @@ fn preview(session: &Notes, mut preview: Preview) -> Result<String> {
     let planned = run("oops-restore", &dir, &["--dry-run", "--json"], &preview.words)?;
     let plan = planned.records().find_map(|record| match record {
         // The conversation is still to be rewound, though the files are right.
-        Record::Result(outcome) => outcome.plan.or(preview.has_chat().then(|| "none".into())),
+        Record::Result(outcome) if outcome.plan.is_none() && preview.has_chat() => Some("none".into()),
+        Record::Result(outcome) => outcome.plan,
         _ => None,
     });
-    let Some(plan) = plan.filter(|_| !planned.refused() && !planned.failed()) else {
-        let shown = run("oops-restore", &dir, &["--dry-run", "--text"], &preview.words)?.or_failure()?;
-        let next =
-            if shown.refused() { "These work here too, after /oops." } else { "Type /oops to see what changed." };
-        return Ok(format!("{}\n\nThere is nothing to apply. {next}", shown.text()));
+    let plan = match plan {
+        Some(plan) if !planned.refused() && !planned.failed() => plan,
+        _ => return nothing_to_apply(&preview),
     };
     // With the fingerprint, what is shown is the very plan that `yes` will apply.
     let shown = run("oops-restore", &dir, &["--dry-run", "--text", "--plan", &plan], &preview.words)?.or_failure()?;
@@ -194,6 +196,13 @@ fn preview(session: &Notes, mut preview: Preview) -> Result<String> {
     session.set("preview", &preview)?;
     let hint = if preview.typed == "undo" { "\nTo rewind the conversation too, type /oops undo --chat." } else { "" };
     Ok(format!("{}\n\nNothing has changed yet. Type /oops yes to do this.{hint}", shown.text()))
+}
+
+/// Shows why a restore has no plan.
+fn nothing_to_apply(preview: &Preview) -> Result<String> {
+    let shown = run("oops-restore", &preview.dir.to_path(), &["--dry-run", "--text"], &preview.words)?.or_failure()?;
+    let next = if shown.refused() { "These work here too, after /oops." } else { "Type /oops to see what changed." };
+    Ok(format!("{}\n\nThere is nothing to apply. {next}", shown.text()))
 }
 
 fn apply(session: &Notes) -> Result<String> {

@@ -51,14 +51,14 @@ pub enum Word {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Command {
+pub struct SlashCommand {
     pub verb: Verb,
     pub words: Vec<Word>,
     /// An ID is among them.
     pub has_id: bool,
 }
 
-impl Command {
+impl SlashCommand {
     /// Whether one of some flags is among its words.
     pub fn has(&self, flags: &[&str]) -> bool {
         self.words.iter().any(|word| matches!(word, Word::Plain(word) if flags.contains(&&**word)))
@@ -74,35 +74,40 @@ fn is_time(word: &str) -> bool {
     word.strip_prefix('@').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()) && !rest.contains('/'))
 }
 
+/// The verb, which may be implied, and the words that it takes.
+fn split_verb(words: &[String]) -> Option<(Verb, &[String])> {
+    let Some((first, rest)) = words.split_first() else { return Some((Verb::List, words)) };
+    Some(match first.as_str() {
+        "help" | "--help" | "-h" => (Verb::Help, &[]),
+        "yes" if rest.is_empty() => (Verb::Yes, rest),
+        "list" => (Verb::List, rest),
+        "status" => (Verb::Status, rest),
+        "snap" => (Verb::Snap, rest),
+        "diff" => (Verb::Diff, rest),
+        "undo" => (Verb::Undo, rest),
+        "redo" => (Verb::Redo, rest),
+        "revert" => (Verb::Revert, rest),
+        "to" | "show" => (Verb::To, rest),
+        id if is_hex(id) => (Verb::To, words),
+        flag if flag.starts_with('-') => (Verb::List, words),
+        _ => return None,
+    })
+}
+
 /// `is_file` tells a file such as `cafe` from an ID.
-pub fn parse(arguments: &str, is_file: impl Fn(&str) -> bool) -> Option<Command> {
+pub fn parse(arguments: &str, is_file: impl Fn(&str) -> bool) -> Option<SlashCommand> {
     let all = split(arguments);
-    let (verb, rest) = match all.first().map(String::as_str) {
-        None => (Verb::List, &all[..]),
-        Some("help" | "--help" | "-h") => (Verb::Help, &[][..]),
-        Some("yes") if all.len() == 1 => (Verb::Yes, &[][..]),
-        Some("list") => (Verb::List, &all[1..]),
-        Some("status") => (Verb::Status, &all[1..]),
-        Some("snap") => (Verb::Snap, &all[1..]),
-        Some("diff") => (Verb::Diff, &all[1..]),
-        Some("undo") => (Verb::Undo, &all[1..]),
-        Some("redo") => (Verb::Redo, &all[1..]),
-        Some("revert") => (Verb::Revert, &all[1..]),
-        Some("to" | "show") => (Verb::To, &all[1..]),
-        Some(word) if is_hex(word) => (Verb::To, &all[..]),
-        Some(word) if word.starts_with('-') => (Verb::List, &all[..]),
-        Some(_) => return None,
-    };
+    let (verb, rest) = split_verb(&all)?;
     let needs_id = matches!(verb, Verb::Revert | Verb::To);
     let mut words = Vec::new();
-    let mut ids = 0;
+    let mut has_id = false;
     let mut rest = rest.iter();
     while let Some(word) = rest.next() {
         let (flag, joined) =
             word.split_once('=').map_or((&**word, None), |(flag, value)| (flag, Some(value.to_owned())));
         let may_be_id = match verb {
-            _ if needs_id && ids == 0 => true,
-            Verb::Diff => ids == 0 && !is_file(word),
+            _ if needs_id && !has_id => true,
+            Verb::Diff => !has_id && !is_file(word),
             // `oops undo 2` is refused by the tool, which knows why.
             Verb::Undo | Verb::Redo | Verb::Revert => !is_file(word),
             _ => false,
@@ -118,17 +123,17 @@ pub fn parse(arguments: &str, is_file: impl Fn(&str) -> bool) -> Option<Command>
         } else if word.starts_with('-') {
             words.push(Word::Plain(word.clone()));
         } else if may_be_id && is_hex(word) {
-            ids += 1;
+            has_id = true;
             words.push(Word::Plain(word.to_lowercase()));
-        } else if needs_id && ids == 0 && !is_file(word) || may_be_id && is_time(word) {
+        } else if needs_id && !has_id && !is_file(word) || may_be_id && is_time(word) {
             // A snapshot's name, or a time.
-            ids += 1;
+            has_id = true;
             words.push(Word::Plain(word.clone()));
         } else {
             words.push(Word::Path(word.clone()));
         }
     }
-    (!needs_id || ids > 0).then_some(Command { verb, words, has_id: ids > 0 })
+    (!needs_id || has_id).then_some(SlashCommand { verb, words, has_id })
 }
 
 /// Words, of which one in quotes may have spaces. Nothing else is special.

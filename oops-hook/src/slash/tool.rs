@@ -7,14 +7,14 @@ use oops_common::{Error, Exit, Result, jsonl, name::Name, record::Record, siblin
 /// On a terminal of 80 columns, the client folds the answer at this width.
 const WIDTH: usize = 70;
 
-pub struct Ran {
+pub struct ToolOutput {
     code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
 
 /// Runs a tool in a project, with some flags of ours before the user's words.
-pub fn run(tool: &str, dir: &Path, flags: &[&str], words: &[Name]) -> Result<Ran> {
+pub fn run(tool: &str, dir: &Path, flags: &[&str], words: &[Name]) -> Result<ToolOutput> {
     let mut command = sibling::command(tool);
     command.arg("-C").arg(dir).args(["--color", "never"]).args(flags).args(words.iter().map(Name::to_path));
     if dir.is_dir() {
@@ -22,10 +22,10 @@ pub fn run(tool: &str, dir: &Path, flags: &[&str], words: &[Name]) -> Result<Ran
     }
     let output = sibling::feed(command.env("COLUMNS", WIDTH.to_string()).stderr(Stdio::piped()), b"")?;
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    Ok(Ran { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) })
+    Ok(ToolOutput { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) })
 }
 
-impl Ran {
+impl ToolOutput {
     pub fn refused(&self) -> bool {
         self.code == Some(Exit::Refused as i32)
     }
@@ -34,9 +34,11 @@ impl Ran {
         ![Exit::Done, Exit::Refused, Exit::Partial].iter().any(|exit| self.code == Some(*exit as i32))
     }
 
-    pub fn or_failure(self) -> Result<Ran> {
+    pub fn or_failure(self) -> Result<ToolOutput> {
+        if !self.failed() {
+            return Ok(self);
+        }
         match self.stderr.trim_end() {
-            _ if !self.failed() => Ok(self),
             "" => Err(Error::new("An oops tool stopped without a word. Run `oops doctor` in a terminal.")),
             cause => Err(Error::new(cause)),
         }
@@ -56,15 +58,21 @@ pub fn fit(text: &str) -> String {
     let mut lines = Vec::new();
     for mut line in text.lines() {
         while term::columns(line) > WIDTH {
-            let most = term::cut(line, WIDTH + 1).trim_end_matches('…').len().max(line.ceil_char_boundary(1));
-            let most = line.floor_char_boundary(most.min(line.len() - 1));
-            let (head, rest) = line.split_at(line[..most].rfind(' ').filter(|at| *at > WIDTH / 2).unwrap_or(most));
+            let (head, rest) = line.split_at(fold_at(line));
             lines.push(head);
             line = rest.trim_start();
         }
         lines.push(line);
     }
     lines.join("\n")
+}
+
+/// Where to fold a long line: at the last space in the second half of the width, or else where the width ends.
+fn fold_at(line: &str) -> usize {
+    let fitting = term::cut(line, WIDTH + 1).trim_end_matches('…').len();
+    // Each of the two parts gets at least one character.
+    let most = line.floor_char_boundary(fitting.max(line.ceil_char_boundary(1)).min(line.len() - 1));
+    line[..most].rfind(' ').filter(|at| *at > WIDTH / 2).unwrap_or(most)
 }
 
 #[cfg(test)]

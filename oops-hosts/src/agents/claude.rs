@@ -6,14 +6,18 @@ use std::{
     time::Duration,
 };
 
+use oops_common::home::path_in;
 use serde_json::Value;
 
-use super::{by_system, copilot, path_in};
+use super::{common::by_system, copilot};
 use crate::{
-    Agent, Block, Hook, Moment, Setup, Tool, Version, hook,
-    settings::{self, ALL_BUT_READERS, Command, Entry, Launch, TIMEOUT},
-    setup::{strongest, switched_off},
-    shown,
+    agent::Agent,
+    entry::{ALL_BUT_READERS, HookCommand, HookEntry, TIMEOUT},
+    hook::{Hook, Moment, Version, hook},
+    launch::Launch,
+    setup::{Obstacle, Setup, shown, strongest, switched_off},
+    tool::ToolKind,
+    wired::{our_hooks, plugin_enabled},
 };
 
 /// The oldest that is known to have every event, and hooks that run without a shell.
@@ -33,18 +37,18 @@ const HOOKS: &[Hook] = &[
     Hook { since: [2, 1, 50], ..hook("SessionEnd", Moment::Abort) },
 ];
 
-const TOOLS: &[(Tool, &str)] = &[
+const TOOLS: &[(ToolKind, &str)] = &[
     (
-        Tool::Reader,
+        ToolKind::Reader,
         "Read Grep Glob LS NotebookRead WebFetch WebSearch Agent Task TodoRead TodoWrite TaskCreate TaskGet TaskList \
          TaskOutput TaskUpdate BashOutput AskUserQuestion EnterPlanMode ExitPlanMode Skill ToolSearch LSP SendMessage \
          CronList ListMcpResourcesTool ReadMcpResourceTool",
     ),
-    (Tool::Bash, "Bash"),
-    (Tool::PowerShell, "PowerShell"),
-    (Tool::BackgroundShell, "Monitor"),
-    (Tool::Edit, "Write Edit MultiEdit NotebookEdit"),
-    (Tool::LeaveWorktree, "ExitWorktree"),
+    (ToolKind::Bash, "Bash"),
+    (ToolKind::PowerShell, "PowerShell"),
+    (ToolKind::BackgroundShell, "Monitor"),
+    (ToolKind::Edit, "Write Edit MultiEdit NotebookEdit"),
+    (ToolKind::LeaveWorktree, "ExitWorktree"),
 ];
 
 pub struct Claude;
@@ -56,6 +60,11 @@ impl Agent for Claude {
 
     fn title(&self) -> &'static str {
         "Claude Code"
+    }
+
+    /// It is the default.
+    fn flag(&self) -> String {
+        String::new()
     }
 
     fn hooks(&self) -> &'static [Hook] {
@@ -75,7 +84,7 @@ impl Agent for Claude {
         true
     }
 
-    fn tools(&self) -> &'static [(Tool, &'static str)] {
+    fn tools(&self) -> &'static [(ToolKind, &'static str)] {
         TOOLS
     }
 
@@ -98,11 +107,11 @@ impl Agent for Claude {
         files
     }
 
-    fn entry(&self, hook: &Hook, launch: &Launch) -> Entry {
+    fn entry(&self, hook: &Hook, launch: &Launch) -> HookEntry {
         // A restore has no deadline.
         let timeout = if hook.moment == Moment::Slash { Duration::from_secs(3600) } else { TIMEOUT };
         // No `--agent`, since Cursor runs these hooks too.
-        let mut command = Command::new(launch.in_sh(), timeout.as_secs());
+        let mut command = HookCommand::new(launch.in_sh(), timeout.as_secs());
         if launch.is_current {
             command.command.clone_from(&launch.program);
             command.args = Some(Vec::new());
@@ -115,7 +124,7 @@ impl Agent for Claude {
             Moment::Slash => Some("^(oops:)?oops$"),
             _ => None,
         };
-        Entry::Group { matcher, hooks: [command] }
+        HookEntry::Group { matcher, hooks: [command] }
     }
 
     fn mistyped(&self, settings: &Value) -> Option<String> {
@@ -127,15 +136,18 @@ impl Agent for Claude {
             ("an object", Value::is_object, "env permissions statusLine enabledPlugins sandbox"),
             ("a list", Value::is_array, "permissions/allow permissions/deny permissions/ask"),
         ];
-        shapes.into_iter().find_map(|(shape, fits, keys)| {
-            let key =
-                keys.split(' ').find(|key| settings.pointer(&format!("/{key}")).is_some_and(|value| !fits(value)))?;
-            Some(format!("its `{}` is not {shape}", key.replace('/', ".")))
-        })
+        for (shape, fits, keys) in shapes {
+            for key in keys.split(' ') {
+                if settings.pointer(&format!("/{key}")).is_some_and(|value| !fits(value)) {
+                    return Some(format!("its `{}` is not {shape}", key.replace('/', ".")));
+                }
+            }
+        }
+        None
     }
 
-    fn switches(&self, setup: &Setup) -> Vec<Block> {
-        switches(setup)
+    fn obstacles(&self, setup: &Setup) -> Vec<Obstacle> {
+        obstacles(setup)
     }
 
     fn current_version(&self) -> Option<Version> {
@@ -147,29 +159,29 @@ impl Agent for Claude {
     }
 }
 
-fn switches(setup: &Setup) -> Vec<Block> {
-    let mut blocks = Vec::new();
+fn obstacles(setup: &Setup) -> Vec<Obstacle> {
+    let mut obstacles = Vec::new();
     let managed = &setup.managed;
     let is_managed = managed
         .iter()
-        .any(|(_, settings)| !settings::wired(settings).is_empty() || settings::plugin_enabled(settings) == Some(true));
+        .any(|file| !our_hooks(&file.settings).is_empty() || plugin_enabled(&file.settings) == Some(true));
     // Only the administrator can switch the administrator's hooks off.
     let switch = strongest(managed, "/disableAllHooks");
     let switch = if is_managed { switch } else { switch.or(strongest(&setup.files, "/disableAllHooks")) };
-    blocks.extend(switched_off(switch));
+    obstacles.extend(switched_off(switch));
     if is_managed {
-        return blocks;
+        return obstacles;
     }
     let ask = |path| format!("Ask your administrator to wire oops in {}.", shown(path));
     if let Some((path, Value::Bool(true))) = strongest(managed, "/allowManagedHooksOnly") {
-        blocks.push(Block::new("allowManagedHooksOnly lets only the administrator's hooks run", ask(path)));
+        obstacles.push(Obstacle::new("allowManagedHooksOnly lets only the administrator's hooks run", ask(path)));
     }
     if let Some((path, locked)) = strongest(managed, "/strictPluginOnlyCustomization")
         && (*locked == true || locked.as_array().is_some_and(|kinds| kinds.iter().any(|kind| kind == "hooks")))
         && !setup.has_plugin()
     {
         let fix = format!("Install the oops plugin. {}", ask(path));
-        blocks.push(Block::new("strictPluginOnlyCustomization lets only plugins' hooks run", fix));
+        obstacles.push(Obstacle::new("strictPluginOnlyCustomization lets only plugins' hooks run", fix));
     }
-    blocks
+    obstacles
 }

@@ -5,15 +5,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use oops_common::home;
+use oops_common::home::{self, path_in};
 use serde_json::{Value, json};
 
-use super::{by_system, has, path_in, rename};
+use super::common::{by_system, has, rename};
 use crate::{
-    Agent, Block, Hook, Moment, Reply, Setup, Tool, hook,
-    settings::{self, Command, Entry, Launch, TIMEOUT},
-    setup::strongest,
-    shown,
+    agent::Agent,
+    entry::{HookCommand, HookEntry, TIMEOUT},
+    hook::{Hook, Moment, hook},
+    launch::Launch,
+    reply::Reply,
+    setup::{Obstacle, SettingsFile, Setup, shown, strongest},
+    tool::ToolKind,
+    wired::{Wired, our_hooks},
 };
 
 const HOOKS: &[Hook] = &[
@@ -26,10 +30,10 @@ const HOOKS: &[Hook] = &[
     hook("SessionEnd", Moment::Abort),
 ];
 
-const TOOLS: &[(Tool, &str)] = &[
-    (Tool::Reader, "update_plan view_image web_search spawn_agent wait_agent request_user_input"),
-    (Tool::Shell, "Bash shell exec_command"),
-    (Tool::Patch, "apply_patch"),
+const TOOLS: &[(ToolKind, &str)] = &[
+    (ToolKind::Reader, "update_plan view_image web_search spawn_agent wait_agent request_user_input"),
+    (ToolKind::Shell, "Bash shell exec_command"),
+    (ToolKind::Patch, "apply_patch"),
 ];
 
 pub struct Codex;
@@ -59,7 +63,7 @@ impl Agent for Codex {
         payload["workspace_cwd"].as_str().map(PathBuf::from)
     }
 
-    fn tools(&self) -> &'static [(Tool, &'static str)] {
+    fn tools(&self) -> &'static [(ToolKind, &'static str)] {
         TOOLS
     }
 
@@ -82,20 +86,20 @@ impl Agent for Codex {
         "hooks.json"
     }
 
-    fn entry(&self, hook: &Hook, launch: &Launch) -> Entry {
+    fn entry(&self, hook: &Hook, launch: &Launch) -> HookEntry {
         let seconds = if hook.moment == Moment::Abort { 3 } else { TIMEOUT.as_secs() };
-        Entry::Group { matcher: None, hooks: [Command::new(launch.line_for(self.name()), seconds)] }
+        HookEntry::Group { matcher: None, hooks: [HookCommand::new(launch.line_for(self.name()), seconds)] }
     }
 
-    fn switches(&self, setup: &Setup) -> Vec<Block> {
-        switches(setup)
+    fn obstacles(&self, setup: &Setup) -> Vec<Obstacle> {
+        obstacles(setup)
     }
 
-    fn distrust(&self, setup: &Setup) -> Option<Block> {
-        let config = setup.host.user_dir().ok().and_then(|dir| read_toml(&dir.join("config.toml"))).unwrap_or_default();
+    fn distrust(&self, setup: &Setup) -> Option<Obstacle> {
+        let config = self.user_dir().ok().and_then(|dir| read_toml(&dir.join("config.toml"))).unwrap_or_default();
         let untrusted = untrusted_events(setup, &config["hooks"]["state"]);
         let cause = format!("Codex has not been told to trust and run the hooks at {}", untrusted.join(", "));
-        (!untrusted.is_empty()).then(|| Block::new(cause, "Type /hooks in Codex, and trust them."))
+        (!untrusted.is_empty()).then(|| Obstacle::new(cause, "Type /hooks in Codex, and trust them."))
     }
 
     fn next_step(&self) -> Option<&'static str> {
@@ -107,43 +111,49 @@ fn read_toml(path: &Path) -> Option<Value> {
     toml::from_slice(&fs::read(path).ok()?).ok()
 }
 
-fn switches(setup: &Setup) -> Vec<Block> {
+fn obstacles(setup: &Setup) -> Vec<Obstacle> {
     let system = by_system("/etc/codex", "/etc/codex", r"C:\ProgramData\OpenAI\Codex");
-    let dirs = [Some(system.clone()), setup.host.user_dir().ok(), Some(setup.project.join(".codex"))];
+    let dirs = [Some(system.clone()), Codex.user_dir().ok(), Some(setup.project.join(".codex"))];
     let paths = dirs.into_iter().flatten().map(|dir| dir.join("config.toml")).chain([system.join("requirements.toml")]);
-    let files: Vec<(PathBuf, Value)> = paths.filter_map(|path| Some((path.clone(), read_toml(&path)?))).collect();
-    let mut blocks = Vec::new();
+    let files: Vec<SettingsFile> =
+        paths.filter_map(|path| Some(SettingsFile { settings: read_toml(&path)?, path })).collect();
+    let mut obstacles = Vec::new();
     if let Some((path, Value::Bool(false))) = strongest(&files, "/features/hooks") {
-        blocks.push(Block::new("all hooks are disabled", format!("Remove hooks = false from {}.", shown(path))));
+        obstacles.push(Obstacle::new("all hooks are disabled", format!("Remove hooks = false from {}.", shown(path))));
     }
     if let Some((path, Value::Bool(true))) = strongest(&files, "/allow_managed_hooks_only")
         && path.ends_with("requirements.toml")
     {
         let fix = format!("Ask your administrator to wire oops in {}.", shown(path));
-        blocks.push(Block::new("allow_managed_hooks_only lets only the administrator's hooks run", fix));
+        obstacles.push(Obstacle::new("allow_managed_hooks_only lets only the administrator's hooks run", fix));
     }
-    blocks
+    obstacles
+}
+
+/// The events at which Codex does not trust our hooks. `state` is where it notes its trust.
+fn untrusted_events<'a>(setup: &'a Setup, state: &Value) -> Vec<&'a str> {
+    let mut events = Vec::new();
+    for file in &setup.files {
+        for wired in our_hooks(&file.settings) {
+            // A client that does not know one of the rarer events never asks about it.
+            let is_rare = Codex.moment(wired.event) == Some(Moment::Abort);
+            if !is_rare && !is_trusted(state, &file.path, &wired) {
+                events.push(wired.event);
+            }
+        }
+    }
+    events
 }
 
 /// Codex notes its trust in each hook under `FILE:EVENT:GROUP:HOOK`, with the event in snake case.
-fn untrusted_events<'a>(setup: &'a Setup, state: &Value) -> Vec<&'a str> {
-    let is_trusted = |file: &Path, wired: &settings::Wired| {
-        state.as_object().into_iter().flatten().any(|(key, note)| {
-            let [hook, group, event, path] = key.rsplitn(4, ':').collect::<Vec<_>>()[..] else { return false };
-            event.replace('_', "").eq_ignore_ascii_case(wired.event)
-                && (group.parse(), hook.parse()) == (Ok(wired.place.0), Ok(wired.place.1.unwrap_or(0)))
-                && home::resolve(Path::new(path)) == home::resolve(file)
-                && note["trusted_hash"].is_string()
-                && note["enabled"] != false
-        })
-    };
-    let mut events = Vec::new();
-    for (file, settings) in &setup.files {
-        // A client that does not know one of the rarer events never asks about it.
-        let matters = |wired: &settings::Wired| setup.host.moment(wired.event) != Some(Moment::Abort);
-        let untrusted =
-            settings::wired(settings).into_iter().filter(|wired| matters(wired) && !is_trusted(file, wired));
-        events.extend(untrusted.map(|wired| wired.event));
-    }
-    events
+fn is_trusted(state: &Value, file: &Path, wired: &Wired) -> bool {
+    state.as_object().into_iter().flatten().any(|(key, note)| {
+        let [position, group, event, path] = key.rsplitn(4, ':').collect::<Vec<_>>()[..] else { return false };
+        event.replace('_', "").eq_ignore_ascii_case(wired.event)
+            && group.parse() == Ok(wired.group)
+            && position.parse() == Ok(wired.position.unwrap_or(0))
+            && home::resolve(Path::new(path)) == home::resolve(file)
+            && note["trusted_hash"].is_string()
+            && note["enabled"] != false
+    })
 }

@@ -2,16 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
+use oops_common::home::path_in;
 use serde_json::{Value, json};
 
-use super::{has, path_in, rename};
+use super::common::{has, rename};
 use crate::{
-    Agent, Block, Format, Hook, Moment, Reply, Setup, Tool, hook,
-    settings::{Command, Entry, Launch, OLD_ALL_BUT_READERS, TIMEOUT, Wired},
-    setup::{strongest, switched_off},
+    agent::{Agent, Format},
+    entry::{HookCommand, HookEntry, OLD_ALL_BUT_READERS, TIMEOUT},
+    hook::{Hook, Moment, hook},
+    launch::Launch,
+    reply::Reply,
+    setup::{Obstacle, SettingsFile, Setup, strongest, switched_off},
+    tool::ToolKind,
+    wired::Wired,
 };
 
-/// Spelled in camel case, they would have other fields.
+/// Copilot also takes these names in camel case, but would then send payloads with other fields.
 const HOOKS: &[Hook] = &[
     hook("SessionStart", Moment::Start),
     hook("UserPromptSubmit", Moment::Prompt),
@@ -23,15 +29,15 @@ const HOOKS: &[Hook] = &[
 ];
 
 /// Its PowerShell arrives as `Bash`, and its patches as `Edit`.
-const TOOLS: &[(Tool, &str)] = &[
-    (Tool::Reader, "read_bash list_bash read_agent list_agents skill fetch_copilot_cli_documentation"),
-    (Tool::Shell, "Bash"),
-    (Tool::Edit, "Write Edit"),
+const TOOLS: &[(ToolKind, &str)] = &[
+    (ToolKind::Reader, "read_bash list_bash read_agent list_agents skill fetch_copilot_cli_documentation"),
+    (ToolKind::Shell, "Bash"),
+    (ToolKind::Edit, "Write Edit"),
 ];
 
 /// Adds the shell text that Copilot runs in place of a hook's `command`. That cannot fail, so a teammate who lacks oops
 /// is only told so, when a session starts.
-pub fn guard(command: &mut Command, hook: &Hook, launch: &Launch) {
+pub fn guard(command: &mut HookCommand, hook: &Hook, launch: &Launch) {
     let warning = json!({"type": "progress", "message": "oops is not protecting your files: oops-hook did not run."});
     let [bash, powershell] = match hook.moment {
         Moment::Start => [format!("echo '{warning}'"), format!("'{warning}'")],
@@ -82,7 +88,7 @@ impl Agent for Copilot {
         path_in("COPILOT_PROJECT_DIR")
     }
 
-    fn tools(&self) -> &'static [(Tool, &'static str)] {
+    fn tools(&self) -> &'static [(ToolKind, &'static str)] {
         TOOLS
     }
 
@@ -121,10 +127,10 @@ impl Agent for Copilot {
         Format::VersionedJson
     }
 
-    fn entry(&self, hook: &Hook, launch: &Launch) -> Entry {
-        let mut command = Command::new(launch.line_for(self.name()), TIMEOUT.as_secs());
+    fn entry(&self, hook: &Hook, launch: &Launch) -> HookEntry {
+        let mut command = HookCommand::new(launch.line_for(self.name()), TIMEOUT.as_secs());
         guard(&mut command, hook, launch);
-        Entry::Bare(command)
+        HookEntry::Bare(command)
     }
 
     /// Its matchers must match all of a tool's name.
@@ -132,11 +138,15 @@ impl Agent for Copilot {
         wired.matcher != Some(OLD_ALL_BUT_READERS)
     }
 
-    fn switches(&self, setup: &Setup) -> Vec<Block> {
-        let general = setup.host.user_dir().ok().map(|dir| dir.join("settings.json"));
-        let general =
-            general.and_then(|path| Some((path.clone(), serde_json::from_slice(&std::fs::read(path).ok()?).ok()?)));
-        let files: Vec<(PathBuf, Value)> = general.into_iter().chain(setup.files.iter().cloned()).collect();
+    fn obstacles(&self, setup: &Setup) -> Vec<Obstacle> {
+        let files: Vec<SettingsFile> = general_settings().into_iter().chain(setup.files.iter().cloned()).collect();
         switched_off(strongest(&files, "/disableAllHooks")).into_iter().collect()
     }
+}
+
+/// The user's settings that are not in the file with our hooks.
+fn general_settings() -> Option<SettingsFile> {
+    let path = Copilot.user_dir().ok()?.join("settings.json");
+    let settings = serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?;
+    Some(SettingsFile { path, settings })
 }

@@ -5,10 +5,14 @@ use std::path::{Path, PathBuf};
 use oops_shell::host_path;
 use serde_json::{Value, json};
 
-use super::{has, rename};
+use super::common::{has, rename};
 use crate::{
-    Agent, Format, Hook, Moment, Reply, Tool, hook,
-    settings::{Command, Entry, Launch, TIMEOUT},
+    agent::{Agent, Format},
+    entry::{HookCommand, HookEntry, TIMEOUT},
+    hook::{Hook, Moment, hook},
+    launch::Launch,
+    reply::Reply,
+    tool::ToolKind,
 };
 
 const HOOKS: &[Hook] = &[
@@ -30,7 +34,8 @@ const BY_TOOL: &[Hook] = &[
     hook("afterFileEdit", Moment::After),
 ];
 
-const TOOLS: &[(Tool, &str)] = &[(Tool::Shell, "Shell"), (Tool::Edit, "Write StrReplace"), (Tool::Delete, "Delete")];
+const TOOLS: &[(ToolKind, &str)] =
+    &[(ToolKind::Shell, "Shell"), (ToolKind::Edit, "Write StrReplace"), (ToolKind::Delete, "Delete")];
 
 pub struct Cursor;
 
@@ -74,7 +79,7 @@ impl Agent for Cursor {
         roots.iter().find(|root| cwd.starts_with(host_path(root))).or(roots.first()).map(PathBuf::from)
     }
 
-    fn tools(&self) -> &'static [(Tool, &'static str)] {
+    fn tools(&self) -> &'static [(ToolKind, &'static str)] {
         TOOLS
     }
 
@@ -84,7 +89,9 @@ impl Agent for Cursor {
             line["user_message"] = notice.into();
         }
         if let Some((question, refusal)) = reply.question().zip(reply.refusal()) {
-            line["permission"] = if event.starts_with("before") { "ask" } else { "deny" }.into();
+            // Only events such as `beforeShellExecution` can ask the user. `preToolUse` cannot.
+            let can_ask = event.starts_with("before");
+            line["permission"] = json!(if can_ask { "ask" } else { "deny" });
             line["user_message"] = question.into();
             line["agent_message"] = refusal.into();
         }
@@ -105,7 +112,7 @@ impl Agent for Cursor {
         Format::VersionedJson
     }
 
-    fn entry(&self, _: &Hook, launch: &Launch) -> Entry {
-        Entry::Bare(Command::new(launch.line_for(self.name()), TIMEOUT.as_secs()))
+    fn entry(&self, _: &Hook, launch: &Launch) -> HookEntry {
+        HookEntry::Bare(HookCommand::new(launch.line_for(self.name()), TIMEOUT.as_secs()))
     }
 }

@@ -5,15 +5,25 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use oops_common::{home, system::System};
+use oops_common::{
+    home::{self, path_in},
+    system::System,
+};
 use serde_json::{Value, json};
 
-use super::{CLAUDE, by_system, has, path_in};
+use super::{
+    claude::Claude,
+    common::{by_system, has},
+};
 use crate::{
-    Agent, Block, Format, Hook, Moment, Reply, Setup, Tool, hook,
-    settings::{self, Command, Entry, Launch, TIMEOUT},
-    setup::strongest,
-    shown,
+    agent::{Agent, Format},
+    entry::{HookCommand, HookEntry, TIMEOUT},
+    hook::{Hook, Moment, hook},
+    launch::Launch,
+    reply::Reply,
+    settings,
+    setup::{Obstacle, SettingsFile, Setup, shown, strongest},
+    tool::ToolKind,
 };
 
 const HOOKS: &[Hook] = &[
@@ -25,15 +35,15 @@ const HOOKS: &[Hook] = &[
     hook("SessionEnd", Moment::Abort),
 ];
 
-const TOOLS: &[(Tool, &str)] = &[
+const TOOLS: &[(ToolKind, &str)] = &[
     (
-        Tool::Reader,
+        ToolKind::Reader,
         "read_file read_many_files list_directory glob grep_search search_file_content google_web_search web_fetch \
          write_todos ask_user activate_skill get_internal_docs enter_plan_mode exit_plan_mode update_topic \
          list_background_processes read_background_output",
     ),
-    (Tool::Shell, "run_shell_command"),
-    (Tool::Edit, "write_file replace"),
+    (ToolKind::Shell, "run_shell_command"),
+    (ToolKind::Edit, "write_file replace"),
 ];
 
 pub struct Gemini;
@@ -52,7 +62,7 @@ impl Agent for Gemini {
     }
 
     fn has_sent(&self, payload: &Value, event: &str) -> bool {
-        let is_its_own_event = self.moment(event).is_some() && CLAUDE.moment(event).is_none();
+        let is_its_own_event = self.moment(event).is_some() && Claude.moment(event).is_none();
         is_its_own_event || has(payload, "timestamp") && !has(payload, "permission_mode")
     }
 
@@ -60,7 +70,7 @@ impl Agent for Gemini {
         path_in("GEMINI_PROJECT_DIR")
     }
 
-    fn tools(&self) -> &'static [(Tool, &'static str)] {
+    fn tools(&self) -> &'static [(ToolKind, &'static str)] {
         TOOLS
     }
 
@@ -75,7 +85,7 @@ impl Agent for Gemini {
 
     /// It sets `SANDBOX` for all that runs in its sandbox.
     fn explain_failure(&self) -> Option<String> {
-        env::var_os("SANDBOX").map(|_| format!("Gemini CLI's sandbox may be the cause. {}", open_the_sandbox()))
+        env::var_os("SANDBOX").map(|_| format!("Gemini CLI's sandbox may be the cause. {}", sandbox_advice()))
     }
 
     fn moved_user_dir(&self) -> Option<PathBuf> {
@@ -91,45 +101,46 @@ impl Agent for Gemini {
         Format::CommentedJson
     }
 
-    fn entry(&self, _: &Hook, launch: &Launch) -> Entry {
+    fn entry(&self, _: &Hook, launch: &Launch) -> HookEntry {
         let milliseconds = TIMEOUT.as_secs() * 1000;
-        Entry::Group { matcher: None, hooks: [Command::new(launch.line_for(self.name()), milliseconds)] }
+        HookEntry::Group { matcher: None, hooks: [HookCommand::new(launch.line_for(self.name()), milliseconds)] }
     }
 
-    fn switches(&self, setup: &Setup) -> Vec<Block> {
-        switches(setup)
+    fn obstacles(&self, setup: &Setup) -> Vec<Obstacle> {
+        obstacles(setup)
     }
 }
 
-fn switches(setup: &Setup) -> Vec<Block> {
+fn obstacles(setup: &Setup) -> Vec<Obstacle> {
     let files = [&setup.files[..], &setup.managed[..]].concat();
-    let mut blocks = Vec::new();
+    let mut obstacles = Vec::new();
     if let Some((path, Value::Bool(false))) = strongest(&files, "/hooksConfig/enabled") {
         let fix = format!("Remove \"enabled\": false under \"hooksConfig\" from {}.", shown(path));
-        blocks.push(Block::new("all hooks are disabled", fix));
+        obstacles.push(Obstacle::new("all hooks are disabled", fix));
     }
     let wired = setup.wired();
     let is_ours =
         |name: &Value| wired.iter().any(|wired| *name == *wired.hook.get("name").unwrap_or(&wired.hook["command"]));
-    for (path, settings) in &files {
+    for SettingsFile { path, settings } in &files {
         if settings["hooksConfig"]["disabled"].as_array().is_some_and(|names| names.iter().any(is_ours)) {
             let fix = format!("Take it off \"disabled\" under \"hooksConfig\" in {}.", shown(path));
-            blocks.push(Block::new("oops's hook is disabled", fix));
+            obstacles.push(Obstacle::new("oops's hook is disabled", fix));
         }
     }
     let by_setting = strongest(&files, "/tools/sandbox").map(|(_, value)| value);
     if is_sandboxed(env::var("GEMINI_SANDBOX").ok().as_deref(), by_setting) && !sandbox_reaches_store(&files) {
-        blocks.push(Block::new("Gemini CLI runs in a sandbox, which cannot write oops's store", open_the_sandbox()));
+        obstacles
+            .push(Obstacle::new("Gemini CLI runs in a sandbox, which cannot write oops's store", sandbox_advice()));
     }
     let asks_for_trust =
         strongest(&files, "/security/folderTrust/enabled").is_none_or(|(_, enabled)| *enabled != false);
     if asks_for_trust && is_refused(setup) {
-        blocks.push(Block::new(
+        obstacles.push(Obstacle::new(
             "Gemini CLI runs no hook in this folder, which it does not trust",
             "Type /permissions in it.",
         ));
     }
-    blocks
+    obstacles
 }
 
 /// Whether all of Gemini CLI runs in a sandbox, its hooks too. The variable outranks the setting.
@@ -144,9 +155,9 @@ fn is_sandboxed(variable: Option<&str>, setting: Option<&Value>) -> bool {
 }
 
 /// The sandbox lets the included directories be written, and on macOS `~/.cache` too.
-fn sandbox_reaches_store(files: &[(PathBuf, Value)]) -> bool {
+fn sandbox_reaches_store(files: &[SettingsFile]) -> bool {
     let (Ok(store), Some(home)) = (home::state_dir(), home::home_dir()) else { return false };
-    let lists = files.iter().filter_map(|(_, settings)| settings["context"]["includeDirectories"].as_array());
+    let lists = files.iter().filter_map(|file| file.settings["context"]["includeDirectories"].as_array());
     let mut writable: Vec<&str> = lists.flatten().filter_map(Value::as_str).collect();
     if System::HERE == System::MacOs {
         writable.push("~/.cache");
@@ -154,7 +165,7 @@ fn sandbox_reaches_store(files: &[(PathBuf, Value)]) -> bool {
     writable.iter().any(|dir| store.starts_with(home::resolve(&home.join(dir.strip_prefix("~/").unwrap_or(dir)))))
 }
 
-fn open_the_sandbox() -> String {
+fn sandbox_advice() -> String {
     let store = home::state_dir().map(|dir| shown(&dir)).unwrap_or("the store".into());
     format!(
         "Add {store} to \"includeDirectories\" under \"context\" in its settings.json, or start it without the sandbox."
@@ -166,10 +177,10 @@ fn is_refused(setup: &Setup) -> bool {
     if let Ok(answer @ ("true" | "false")) = env::var("GEMINI_CLI_TRUST_WORKSPACE").as_deref() {
         return answer == "false";
     }
-    let usual = setup.host.user_dir().ok().map(|dir| dir.join("trustedFolders.json"));
+    let usual = Gemini.user_dir().ok().map(|dir| dir.join("trustedFolders.json"));
     let file = env::var_os("GEMINI_CLI_TRUSTED_FOLDERS_PATH").map(PathBuf::from).or(usual);
     let text = file.and_then(|file| fs::read_to_string(file).ok()).unwrap_or_default();
-    let rules = settings::parse(setup.host, &text).unwrap_or_default();
+    let rules = settings::parse(&Gemini, &text).unwrap_or_default();
     let applies = |(path, level): &(&String, &Value)| {
         let path = Path::new(path);
         let path = if **level == "TRUST_PARENT" { path.parent().unwrap_or(path) } else { path };

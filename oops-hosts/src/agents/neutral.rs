@@ -4,10 +4,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{has, rename};
+use super::common::{has, rename};
 use crate::{
-    Agent, Hook, Moment, Reply, Tool, hook,
-    settings::{Command, Entry, Launch, TIMEOUT},
+    agent::Agent,
+    entry::{HookCommand, HookEntry, TIMEOUT},
+    hook::{Hook, Moment, hook},
+    launch::Launch,
+    reply::Reply,
+    tool::ToolKind,
 };
 
 const HOOKS: &[Hook] = &[
@@ -18,12 +22,12 @@ const HOOKS: &[Hook] = &[
     hook("end", Moment::Stop),
 ];
 
-const TOOLS: &[(Tool, &str)] = &[
-    (Tool::Reader, "read"),
-    (Tool::Bash, "bash"),
-    (Tool::PowerShell, "powershell"),
-    (Tool::Edit, "write edit"),
-    (Tool::Delete, "delete"),
+const TOOLS: &[(ToolKind, &str)] = &[
+    (ToolKind::Reader, "read"),
+    (ToolKind::Bash, "bash"),
+    (ToolKind::PowerShell, "powershell"),
+    (ToolKind::Edit, "write edit"),
+    (ToolKind::Delete, "delete"),
 ];
 
 pub struct Neutral;
@@ -63,7 +67,7 @@ impl Agent for Neutral {
         payload["project"].as_str().map(PathBuf::from)
     }
 
-    fn tools(&self) -> &'static [(Tool, &'static str)] {
+    fn tools(&self) -> &'static [(ToolKind, &'static str)] {
         TOOLS
     }
 
@@ -71,7 +75,10 @@ impl Agent for Neutral {
         vec![json!({"type": "reply", "notice": reply.notice(), "ask": reply.question(), "context": reply.note})]
     }
 
-    fn entry(&self, _: &Hook, launch: &Launch) -> Entry {
-        Entry::Bare(Command { args: Some(Vec::new()), ..Command::new(launch.program.clone(), TIMEOUT.as_secs()) })
+    fn entry(&self, _: &Hook, launch: &Launch) -> HookEntry {
+        HookEntry::Bare(HookCommand {
+            args: Some(Vec::new()),
+            ..HookCommand::new(launch.program.clone(), TIMEOUT.as_secs())
+        })
     }
 }

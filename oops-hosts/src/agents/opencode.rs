@@ -2,21 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
+use oops_common::home::path_in;
 use serde_json::Value;
 
-use super::{neutral::Neutral, path_in};
+use super::neutral::Neutral;
 use crate::{
-    Agent, Format, Hook, Reply, Tool,
-    settings::{Entry, Launch},
+    agent::{Agent, Format},
+    entry::HookEntry,
+    hook::Hook,
+    launch::Launch,
+    reply::Reply,
+    tool::ToolKind,
 };
 
 const HEAD: &str = "// `oops install` wrote this plugin, and replaces it whole.\nconst settings = ";
 
-const TOOLS: &[(Tool, &str)] = &[
-    (Tool::Reader, "read list glob grep webfetch websearch todowrite todoread skill task question"),
-    (Tool::InheritedShell, "bash"),
-    (Tool::Edit, "write edit"),
-    (Tool::Patch, "apply_patch"),
+const TOOLS: &[(ToolKind, &str)] = &[
+    (ToolKind::Reader, "read list glob grep webfetch websearch todowrite todoread skill task question"),
+    (ToolKind::InheritedShell, "bash"),
+    (ToolKind::Edit, "write edit"),
+    (ToolKind::Patch, "apply_patch"),
 ];
 
 pub struct OpenCode;
@@ -46,7 +51,7 @@ impl Agent for OpenCode {
         Neutral.project_dir(payload, cwd)
     }
 
-    fn tools(&self) -> &'static [(Tool, &'static str)] {
+    fn tools(&self) -> &'static [(ToolKind, &'static str)] {
         TOOLS
     }
 
@@ -71,10 +76,10 @@ impl Agent for OpenCode {
     }
 
     fn format(&self) -> Format {
-        Format::Script(HEAD, include_str!("opencode.js"))
+        Format::Script { head: HEAD, tail: include_str!("opencode.js") }
     }
 
-    fn entry(&self, hook: &Hook, launch: &Launch) -> Entry {
+    fn entry(&self, hook: &Hook, launch: &Launch) -> HookEntry {
         Neutral.entry(hook, launch)
     }
 

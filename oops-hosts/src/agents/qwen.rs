@@ -2,14 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use oops_common::system::System;
+use oops_common::{
+    home::{self, path_in},
+    system::System,
+};
 use serde_json::Value;
 
-use super::{by_system, has, path_in};
+use super::common::{by_system, has};
 use crate::{
-    Agent, Block, Format, Hook, Moment, Setup, Tool, hook,
-    settings::{Command, Entry, Launch, TIMEOUT},
-    setup::{strongest, switched_off},
+    agent::{Agent, Format},
+    entry::{HookCommand, HookEntry, TIMEOUT},
+    hook::{Hook, Moment, hook},
+    launch::Launch,
+    setup::{Obstacle, Setup, strongest, switched_off},
+    tool::ToolKind,
 };
 
 const HOOKS: &[Hook] = &[
@@ -23,13 +29,13 @@ const HOOKS: &[Hook] = &[
     hook("SessionEnd", Moment::Abort),
 ];
 
-const TOOLS: &[(Tool, &str)] = &[
+const TOOLS: &[(ToolKind, &str)] = &[
     (
-        Tool::Reader,
+        ToolKind::Reader,
         "read_file list_directory glob grep_search web_fetch todo_write skill agent tool_search ask_user_question",
     ),
-    (Tool::InheritedShell, "run_shell_command"),
-    (Tool::Edit, "write_file edit notebook_edit"),
+    (ToolKind::InheritedShell, "run_shell_command"),
+    (ToolKind::Edit, "write_file edit notebook_edit"),
 ];
 
 pub struct Qwen;
@@ -71,14 +77,14 @@ impl Agent for Qwen {
         path_in("QWEN_PROJECT_DIR")
     }
 
-    fn tools(&self) -> &'static [(Tool, &'static str)] {
+    fn tools(&self) -> &'static [(ToolKind, &'static str)] {
         TOOLS
     }
 
     fn moved_user_dir(&self) -> Option<PathBuf> {
         let dir = path_in("QWEN_HOME")?;
         match dir.strip_prefix("~") {
-            Ok(rest) => Some(oops_common::home::home_dir()?.join(rest)),
+            Ok(rest) => Some(home::home_dir()?.join(rest)),
             Err(_) => Some(dir),
         }
     }
@@ -92,17 +98,17 @@ impl Agent for Qwen {
         Format::CommentedJson
     }
 
-    /// From 1000 on, it would take the timeout for milliseconds.
-    fn entry(&self, _: &Hook, launch: &Launch) -> Entry {
-        let mut command = Command::new(launch.line_for(self.name()), TIMEOUT.as_secs());
+    /// The timeout is in seconds. Qwen Code would take one of 1000 or more for milliseconds.
+    fn entry(&self, _: &Hook, launch: &Launch) -> HookEntry {
+        let mut command = HookCommand::new(launch.line_for(self.name()), TIMEOUT.as_secs());
         // On Windows it would use cmd or Git Bash, by how it was started.
         if launch.system == System::Windows && !launch.is_plain() {
             command.shell = Some("powershell");
         }
-        Entry::Group { matcher: None, hooks: [command] }
+        HookEntry::Group { matcher: None, hooks: [command] }
     }
 
-    fn switches(&self, setup: &Setup) -> Vec<Block> {
+    fn obstacles(&self, setup: &Setup) -> Vec<Obstacle> {
         let switch = strongest(&setup.managed, "/disableAllHooks").or(strongest(&setup.files, "/disableAllHooks"));
         switched_off(switch).into_iter().collect()
     }

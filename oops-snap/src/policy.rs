@@ -115,6 +115,14 @@ impl Sort {
             Sort::Local
         }
     }
+
+    /// The sort of a file that `oops.also` lists. The user's word counts for more than a guess from its name.
+    pub fn of_listed(path: &[u8]) -> Sort {
+        match Sort::of_stray(path) {
+            Sort::Guess(_) => Sort::Local,
+            sort => sort,
+        }
+    }
 }
 
 /// A file that marks its directory as a tool's own.

@@ -173,6 +173,19 @@ fn a_script_that_the_turn_has_written_mentions_files_too() {
 }
 
 #[test]
+fn what_is_listed_is_held_though_its_name_looks_generated() {
+    for script in ["echo x > run.log", "echo x > build/a.json; rm build/out.o", "rm -r build", "echo x > ~/app.log"] {
+        let world = project(
+            "printf 'build\\n*.log\\n' >> .gitignore; mkdir build; for f in run.log build/a.json build/out.o ~/app.log
+            do echo old > $f; done; for path in run.log build '~/app.log'; do git config --add oops.also \"$path\"; done",
+        );
+        world.agent("s").turn("build", &[hidden(&world, script)]);
+        world.sh("oops undo -f --ignored");
+        assert_eq!(world.sh("cat run.log build/a.json build/out.o ~/app.log"), "old\n".repeat(4), "{script}");
+    }
+}
+
+#[test]
 fn nothing_is_held_that_the_user_has_ruled_out() {
     for (setting, text) in
         [("oops.secrets never", "hunter2"), ("oops.secrets never", "in-rc"), ("oops.also ''", "in-rc")]

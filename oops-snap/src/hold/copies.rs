@@ -47,8 +47,9 @@ pub fn update(store: &Store, entries: &[Entry], wanted: &Wanted) -> io::Result<V
     if begins_work {
         let also = if held.keys().len() == 0 || role == Role::Turn { (wanted.also)() } else { Vec::new() };
         let secrets = wanted.secrets.iter().map(|key| (key, Sort::Secret, Naming::Unnamed));
-        let strays = also.iter().chain(wanted.mentioned).map(|key| (key, Sort::of_stray(key), Naming::Mentioned));
-        for (key, sort, naming) in strays.chain(secrets) {
+        let listed = also.iter().map(|key| (key, Sort::of_listed(key), Naming::Mentioned));
+        let mentioned = wanted.mentioned.iter().map(|key| (key, Sort::of_stray(key), Naming::Mentioned));
+        for (key, sort, naming) in listed.chain(mentioned).chain(secrets) {
             let Decision::Hold(class) = policy::decide(sort, naming, wanted.setting) else { continue };
             if held.has(key) {
                 continue;

@@ -64,36 +64,14 @@ impl Event {
         unnamed: Option<&str>,
     ) -> Result<Event> {
         host.translate(&mut payload);
-        let text = |key: &str| payload[key].as_str().filter(|text| !text.is_empty());
+        let text = |key: &str| text_of(&payload, key);
         let id = |key: &str| text(key).map(|id| id.chars().take(200).collect::<String>());
         let name = text("hook_event_name").or(unnamed);
         let name =
             name.ok_or_else(|| Error::new("the event on standard input has no `hook_event_name` or `event` text"))?;
 
-        let stated = text("cwd").map(host_path);
-        if stated.as_ref().is_some_and(|dir| dir.as_os_str().len() > 8 * MAX_PATH) {
-            return Err(Error::new("the event's `cwd` is too long to be a directory"));
-        }
-        let cwd = match stated {
-            Some(dir) if dir.is_absolute() => tidy(&dir, false),
-            dir => tidy(&here()?.join(dir.unwrap_or_default()), false),
-        };
-
-        let kind = match host.moment(name).or_else(|| CLAUDE.moment(name)) {
-            Some(Moment::Start) if payload["source"] != "compact" => EventKind::Start,
-            Some(Moment::Prompt) => EventKind::Prompt(text("prompt").unwrap_or_default().into()),
-            Some(Moment::Slash) if matches!(text("command_name"), Some("oops" | "oops:oops")) => {
-                EventKind::Slash(text("command_args").unwrap_or_default().into())
-            }
-            Some(Moment::Before) => EventKind::Before(Call::read(host, &payload)),
-            Some(Moment::After) => EventKind::After(Call::read(host, &payload)),
-            Some(moment @ (Moment::Stop | Moment::Abort)) => EventKind::End { heard: moment == Moment::Stop },
-            // A plugin's author needs to hear of a mistyped name.
-            None if payload.get("oops_agent").is_some() => {
-                return Err(Error::new(format!("there is no event `{name}`; use start, prompt, before, after or end")));
-            }
-            _ => EventKind::Other,
-        };
+        let cwd = working_dir(&payload, here)?;
+        let kind = EventKind::read(host, name, &payload)?;
         let transcript = text("transcript_path").filter(|path| host.has_known_transcripts() && path.len() <= MAX_PATH);
         let project_dir = host.project_dir(&payload, &cwd).map(|dir| dir.to_str().map(host_path).unwrap_or(dir));
         Ok(Event {
@@ -114,4 +92,42 @@ impl Event {
     pub fn place(&self) -> Place {
         Place::here(self.cwd.clone(), self.project_dir.clone())
     }
+}
+
+impl EventKind {
+    /// What the event of this name means. Any host may use Claude Code's names.
+    fn read(host: Host, name: &str, payload: &Value) -> Result<EventKind> {
+        let text = |key: &str| text_of(payload, key).unwrap_or_default();
+        Ok(match host.moment(name).or_else(|| CLAUDE.moment(name)) {
+            Some(Moment::Start) if payload["source"] != "compact" => EventKind::Start,
+            Some(Moment::Prompt) => EventKind::Prompt(text("prompt").into()),
+            Some(Moment::Slash) if matches!(text("command_name"), "oops" | "oops:oops") => {
+                EventKind::Slash(text("command_args").into())
+            }
+            Some(Moment::Before) => EventKind::Before(Call::read(host, payload)),
+            Some(Moment::After) => EventKind::After(Call::read(host, payload)),
+            Some(Moment::Stop) => EventKind::End { heard: true },
+            Some(Moment::Abort) => EventKind::End { heard: false },
+            // A plugin's author needs to hear of a mistyped name.
+            None if payload.get("oops_agent").is_some() => {
+                return Err(Error::new(format!("there is no event `{name}`; use start, prompt, before, after or end")));
+            }
+            _ => EventKind::Other,
+        })
+    }
+}
+
+/// A field's text, unless it is empty.
+fn text_of<'a>(payload: &'a Value, key: &str) -> Option<&'a str> {
+    payload[key].as_str().filter(|text| !text.is_empty())
+}
+
+/// The payload's `cwd`, made absolute.
+fn working_dir(payload: &Value, here: impl Fn() -> Result<PathBuf>) -> Result<PathBuf> {
+    let stated = text_of(payload, "cwd").map(host_path).unwrap_or_default();
+    if stated.as_os_str().len() > 8 * MAX_PATH {
+        return Err(Error::new("the event's `cwd` is too long to be a directory"));
+    }
+    let absolute = if stated.is_absolute() { stated } else { here()?.join(stated) };
+    Ok(tidy(&absolute, false))
 }

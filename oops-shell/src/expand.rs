@@ -162,8 +162,11 @@ impl Shell<'_> {
         let mut text = String::new();
         if let [Atom::Bare('~'), rest @ ..] = atoms {
             let (user, rest) = rest.split_at(rest.iter().take_while(|atom| **atom != Atom::Bare('/')).count());
-            let mine = user.is_empty() || self.place.variable("USER") == Some(&bare_text(user));
-            let Some(home) = self.place.home().filter(|_| mine) else { return Arg::unknown() };
+            let is_own_home = user.is_empty() || self.place.variable("USER") == Some(&bare_text(user));
+            if !is_own_home {
+                return Arg::unknown();
+            }
+            let Some(home) = self.place.home() else { return Arg::unknown() };
             text = home.into();
             atoms = rest;
         }

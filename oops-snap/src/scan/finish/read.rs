@@ -131,6 +131,8 @@ impl FileReader<'_> {
                     body
                 }
                 Err(Failure::Changed) => continue,
+                // It has been made anew, or what was missing was something else.
+                Err(Failure::File(error)) if sys::is_missing(&error) && self.is_there(job) => continue,
                 Err(Failure::File(error)) if sys::is_missing(&error) => Body::Absent,
                 Err(Failure::File(_)) => Body::Skipped(Reason::Unreadable),
                 Err(Failure::Skip(reason)) => Body::Skipped(reason),
@@ -140,6 +142,10 @@ impl FileReader<'_> {
         }
         job.item.body = Body::Skipped(Reason::Unstable);
         Ok(())
+    }
+
+    fn is_there(&self, job: &Job) -> bool {
+        Dir::at_key(&self.store.root, job.dir).and_then(|dir| dir.stat(&job.item.name)).is_ok()
     }
 
     fn read(&self, job: &Job, stop: Option<Instant>) -> Result<(Body, Stat), Failure> {

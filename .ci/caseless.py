@@ -5,10 +5,14 @@ python3 .ci/caseless.py DIRECTORY MOUNT_POINT
 
 import os
 import sys
+import time
 import unicodedata
-from typing import Any
 
 from fuse import FUSE, Operations  # type: ignore[import-untyped]
+
+# What utimensat(2) takes in place of a time.
+UTIME_NOW = (1 << 30) - 1
+UTIME_OMIT = (1 << 30) - 2
 
 
 def fold(name: str) -> str:
@@ -17,6 +21,8 @@ def fold(name: str) -> str:
 
 class Caseless(Operations):  # type: ignore[misc]
     use_ns = True
+    # Without this, libfuse drops a request that sets only one of the two times.
+    flag_utime_omit_ok = True
 
     def __init__(self, top: str) -> None:
         self.top = top
@@ -78,8 +84,11 @@ class Caseless(Operations):  # type: ignore[misc]
     def chown(self, path: str, user: int, group: int) -> None:
         os.lchown(self.real(path), user, group)
 
-    def utimens(self, path: str, times: Any = None) -> None:
-        os.utime(self.real(path), ns=times, follow_symlinks=False)
+    def utimens(self, path: str, times: tuple[int, int]) -> None:
+        stat = os.lstat(self.real(path))
+        accessed = {UTIME_NOW: time.time_ns(), UTIME_OMIT: stat.st_atime_ns}.get(times[0], times[0])
+        modified = {UTIME_NOW: time.time_ns(), UTIME_OMIT: stat.st_mtime_ns}.get(times[1], times[1])
+        os.utime(self.real(path), ns=(accessed, modified), follow_symlinks=False)
 
     def truncate(self, path: str, length: int, fh: int | None = None) -> None:
         os.truncate(fh or self.real(path), length)
@@ -104,4 +113,4 @@ if __name__ == "__main__":
     os.umask(0)
     # The kernel must not remember attributes: two spellings are two files to it.
     options = {"use_ino": True, "hard_remove": True, "attr_timeout": 0, "big_writes": True, "allow_other": True}
-    FUSE(Caseless(sys.argv[1]), sys.argv[2], nothreads=True, **options)
+    FUSE(Caseless(sys.argv[1]), sys.argv[2], nothreads=True, default_permissions=True, **options)

@@ -85,12 +85,12 @@ fn parent(path: &Path) -> PathBuf {
 /// Adds whole lines to a file that exists, and syncs it. What a failed write leaves is cut off, and
 /// so is a last line with no end, unless it `was_whole` once and so is no crash's doing.
 pub fn append(path: &Path, lines: &[u8], was_whole: impl FnOnce(&[u8]) -> bool) -> io::Result<()> {
-    append_and(path, lines, was_whole, |file| sys::sync_fully(file))
+    append_and(path, lines, was_whole, sys::sync_fully)
 }
 
 /// Like [`append`], for lines that need only reach the disk before what is written next. On macOS that is far quicker.
 pub(crate) fn append_in_order(path: &Path, lines: &[u8]) -> io::Result<()> {
-    append_and(path, lines, |_| false, |file| sys::sync_in_order(file))
+    append_and(path, lines, |_| false, sys::sync_in_order)
 }
 
 fn append_and(

@@ -233,13 +233,13 @@ pub fn sync(file: impl AsFd) -> io::Result<()> {
 }
 
 /// Like [`sync`]. The drive also stores all that has been synced so far before anything that comes later.
-pub fn sync_in_order(file: impl AsFd) -> io::Result<()> {
+pub fn sync_in_order(file: &File) -> io::Result<()> {
     #[cfg(target_os = "macos")]
     {
         use std::os::fd::AsRawFd;
         #[expect(unsafe_code, reason = "rustix has no barrier")]
         // SAFETY: the descriptor is open, and this command takes no argument.
-        if unsafe { libc::fcntl(file.as_fd().as_raw_fd(), libc::F_BARRIERFSYNC) } == 0 {
+        if unsafe { libc::fcntl(file.as_raw_fd(), libc::F_BARRIERFSYNC) } == 0 {
             return Ok(());
         }
     }
@@ -248,10 +248,10 @@ pub fn sync_in_order(file: impl AsFd) -> io::Result<()> {
 
 /// Like [`sync`]. All that has been synced so far then outlasts a power cut. On macOS that means emptying the drive's cache,
 /// which is slow, so a snapshot does it once.
-pub fn sync_fully(file: impl AsFd) -> io::Result<()> {
+pub fn sync_fully(file: &File) -> io::Result<()> {
     // SMB and FUSE volumes refuse to empty it.
     #[cfg(target_os = "macos")]
-    return Ok(fs::fcntl_fullfsync(&file).or_else(|_| fs::fsync(&file))?);
+    return Ok(fs::fcntl_fullfsync(file).or_else(|_| fs::fsync(file))?);
     #[cfg(not(target_os = "macos"))]
     return Ok(fs::fdatasync(file)?);
 }

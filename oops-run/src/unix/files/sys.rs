@@ -163,7 +163,7 @@ mod platform {
     /// Makes everything on a directory's file system durable.
     pub fn sync(dir: &Path) -> io::Result<()> {
         fs::sync();
-        oops_store::sys::sync_fully(File::open(dir)?)
+        oops_store::sys::sync_fully(&File::open(dir)?)
     }
 
     /// Which mount a directory is on.

@@ -77,13 +77,13 @@ fn event_names(hooks: &[Hook]) -> Vec<&'static str> {
 /// What oops saves with these hooks, and where.
 fn introduction(hooks: &[Hook], store: &Path) -> String {
     let when = if has_moment(hooks, Moment::Prompt) && has_moment(hooks, Moment::Before) {
-        "at each prompt and before each call that can write".into()
+        "at each prompt and before each step that can write".into()
     } else {
         format!("at {} only", event_names(hooks).join(", "))
     };
     format!(
         "It saves your project {when}: source files, ignored data such as a local database, and git's history. \
-         A secret such as .env is saved only when a call names or changes it.\n\
+         A secret such as .env is saved only when a step names or changes it.\n\
          Snapshots stay on this machine, in {}.\n\
          When something goes wrong, run `oops`{}.\n",
         shown(store),

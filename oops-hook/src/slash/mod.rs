@@ -201,8 +201,12 @@ fn preview(session: &Notes, mut preview: Preview) -> Result<String> {
 /// Shows why a restore has no plan.
 fn nothing_to_apply(preview: &Preview) -> Result<String> {
     let shown = run("oops-restore", &preview.dir.to_path(), &["--dry-run", "--text"], &preview.words)?.or_failure()?;
-    let next = if shown.refused() { "These work here too, after /oops." } else { "Type /oops to see what changed." };
-    Ok(format!("{}\n\nThere is nothing to apply. {next}", shown.text()))
+    let next = if shown.refused() {
+        "Each of these also works here, with /oops in place of oops."
+    } else {
+        "There is nothing to apply. Type /oops to see what changed."
+    };
+    Ok(format!("{}\n\n{next}", shown.text()))
 }
 
 fn apply(session: &Notes) -> Result<String> {

@@ -75,7 +75,7 @@ fn uncovered(gaps: &[PathNote], secrets: Secrets, paint: Paint) -> String {
     let mut text = String::new();
     for (reason, paths) in by_reason {
         let title = if secrets != Secrets::Never && reason == Reason::Secret.to_string() {
-            "Secrets, saved only when a call names or changes them:".into()
+            "Secrets, saved only when a step names or changes them:".into()
         } else {
             paint.with(Color::Yellow, format!("Not covered ({reason}):"))
         };

@@ -216,7 +216,7 @@ fn note_later_extras(
             if has_changed && !is_in_plan && planner.select(path) {
                 let id = &entry.id;
                 let why =
-                    format!("a later call changed it, and this snapshot does not have it; `oops to {id} -- PATH` does");
+                    format!("a later step changed it, and this snapshot does not have it; `oops to {id} -- PATH` does");
                 planner.keep(path, Weight::Remark, why);
                 noted.insert(path.clone());
             }

@@ -119,7 +119,7 @@ impl<'a> Spread<'a> {
             add_news(
                 &mut answer,
                 root,
-                Err(Error::new(format!("one call reaches more than {MOST_OTHERS} other projects"))),
+                Err(Error::new(format!("one step reaches more than {MOST_OTHERS} other projects"))),
             );
         }
         if let Some(turn) = &turn

@@ -3,6 +3,7 @@
 use std::{
     env, fs, io,
     path::{Component, Path, PathBuf},
+    sync::OnceLock,
 };
 
 use crate::{Context, Error, Result, spelling};
@@ -15,7 +16,11 @@ pub fn path_in(variable: &str) -> Option<PathBuf> {
 /// The user's home directory, with symlinks resolved.
 pub fn home_dir() -> Option<PathBuf> {
     // On Windows this is `USERPROFILE`. Only some shells set `HOME` there, and all must find the same store.
-    env::home_dir().filter(|home| !home.as_os_str().is_empty()).map(|home| resolve(&home))
+    let home = env::home_dir().filter(|home| !home.as_os_str().is_empty())?;
+    // One snapshot asks a dozen times.
+    static FIRST: OnceLock<(PathBuf, PathBuf)> = OnceLock::new();
+    let (first, resolved) = FIRST.get_or_init(|| (home.clone(), resolve(&home)));
+    Some(if *first == home { resolved.clone() } else { resolve(&home) })
 }
 
 /// The directory that holds every project's store: `$OOPS_DIR`, else `$XDG_STATE_HOME/oops`, else

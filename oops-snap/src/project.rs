@@ -32,14 +32,14 @@ impl Project {
     pub fn of(request: &Request, dir: &Path) -> Result<Project> {
         let state_dir = home::state_dir()?;
         let resolve = |path: &Option<Name>| path.as_ref().map(|path| home::resolve(&dir.join(path.to_path())));
-        let root = match (resolve(&request.root), resolve(&request.cwd)) {
-            (Some(root), _) => root,
-            (None, Some(cwd)) => {
-                let is_step = Trigger::named(&request.trigger).role.is_step();
-                let seeker = if is_step { Seeker::Step } else { Seeker::Other };
-                root::settle(&state_dir, &cwd, resolve(&request.project_dir).as_deref(), seeker)?
-            }
-            (None, None) => root::for_user(&state_dir, dir)?,
+        let root = if let Some(root) = resolve(&request.root) {
+            root
+        } else if let Some(cwd) = resolve(&request.cwd) {
+            let is_step = Trigger::named(&request.trigger).role.is_step();
+            let seeker = if is_step { Seeker::Step } else { Seeker::Other };
+            root::settle(&state_dir, &cwd, resolve(&request.project_dir).as_deref(), seeker)?
+        } else {
+            root::for_user(&state_dir, dir)?
         };
         let repository = Repository::at(&root);
         let config = Config::of(&Store::locate(&state_dir, &root), repository.as_ref());

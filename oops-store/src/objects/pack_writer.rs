@@ -38,6 +38,12 @@ pub(super) fn header(count: usize) -> Vec<u8> {
     [*b"PACK", 2u32.to_be_bytes(), (count as u32).to_be_bytes()].concat()
 }
 
+/// A tree of up to so many bytes is never compressed.
+const SMALL_TREE: usize = 4 << 10;
+
+/// A file of up to so many bytes is written as it is in less time than it takes to set a deflater up.
+const SMALL_FILE: usize = 16 << 10;
+
 /// An object, compressed and ready for a pack.
 #[derive(Debug)]
 pub struct Packed {
@@ -50,20 +56,29 @@ pub struct Packed {
 impl Packed {
     /// An object that stands alone.
     pub fn whole(id: Id, kind: Kind, bytes: &[u8]) -> io::Result<Packed> {
-        Ok(Packed { id, header: header_of(kind), size: bytes.len() as u64, deflated: zlib::deflate(bytes)? })
+        // A search reads thousands of small trees, which would hardly shrink and would take longer to read.
+        if kind == Kind::Tree
+            && bytes.len() <= SMALL_TREE
+            && let Some(uncompressed) = zlib::wrap(bytes)
+        {
+            return Ok(Packed::of(id, kind, bytes, uncompressed));
+        }
+        Ok(Packed::of(id, kind, bytes, zlib::deflate(bytes)?))
     }
 
     /// Like [`Packed::whole`], but quicker and larger, for when an agent is waiting. A prune packs it again anyway.
     pub(super) fn hasty(id: Id, kind: Kind, bytes: &[u8]) -> io::Result<Packed> {
         // Trees and commits are mostly IDs, which do not shrink.
-        let deflated = if kind != Kind::Blob
+        if (kind != Kind::Blob || bytes.len() <= SMALL_FILE)
             && let Some(uncompressed) = zlib::wrap(bytes)
         {
-            uncompressed
-        } else {
-            zlib::deflate_hastily(bytes)?
-        };
-        Ok(Packed { id, header: header_of(kind), size: bytes.len() as u64, deflated })
+            return Ok(Packed::of(id, kind, bytes, uncompressed));
+        }
+        Ok(Packed::of(id, kind, bytes, zlib::deflate_hastily(bytes)?))
+    }
+
+    fn of(id: Id, kind: Kind, bytes: &[u8], deflated: Vec<u8>) -> Packed {
+        Packed { id, header: header_of(kind), size: bytes.len() as u64, deflated }
     }
 
     /// An object given as a git delta against `base`, which must go into the same pack.

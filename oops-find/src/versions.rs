@@ -68,7 +68,7 @@ impl<'a> Versions<'a> {
         }
         let project = self.project;
         let end = project.now() + 1;
-        let starts = (0..end).into_par_iter().step_by(SHARE);
+        let starts = (0..end).into_par_iter().step_by(SHARE).with_max_len(1);
         let shares: Vec<_> = starts.map(|start| look_up(project, path, start..end.min(start + SHARE))).collect();
         self.nodes.insert(path.clone(), shares.concat());
     }
@@ -107,8 +107,8 @@ impl<'a> Versions<'a> {
     /// save the path say nothing.
     pub fn birth(&mut self, path: &Name, at: usize) -> Result<Option<Birth>> {
         let after = self.node(path, at)?;
-        for from in (0..at).rev() {
-            let before = self.node(path, from)?;
+        for (from, before) in self.nodes[path][..at].iter().enumerate().rev() {
+            let before = before.clone()?;
             if before.reason().is_none() && before.blob() != after.blob() {
                 return Ok(Some(Birth { from, delta: Delta { path: path.clone(), before, after } }));
             }

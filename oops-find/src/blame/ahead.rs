@@ -31,7 +31,7 @@ impl Ahead {
             }
             Some(found)
         };
-        let starts = (0..versions.len().saturating_sub(1)).into_par_iter().step_by(RUN);
+        let starts = (0..versions.len().saturating_sub(1)).into_par_iter().step_by(RUN).with_max_len(1);
         Ahead { ready: starts.filter_map(compare_run).flatten_iter().collect() }
     }
 

@@ -78,6 +78,8 @@ fn blame(project: &Project, path: &Name, range: Range<usize>) -> Result<Vec<Line
     for ((at, bytes), writing) in text.lines().enumerate().skip(range.start).zip(writings) {
         lines.push(Line::new(&history, at + 1, bytes, writing));
     }
+    // The process is about to end, and a long history takes milliseconds to free.
+    std::mem::forget(history);
     Ok(lines)
 }
 

@@ -54,7 +54,7 @@ struct Followed {
 
 /// Takes the lines that an older version has out of `followed`, and gives them with their numbers in that version.
 fn take_inherited(followed: &mut Vec<Followed>, sources: &Sources) -> Vec<Followed> {
-    let mut inherited = Vec::new();
+    let mut inherited = Vec::with_capacity(followed.len());
     for Followed { slot, line } in mem::take(followed) {
         match sources.get(line).copied().flatten() {
             Some(older_line) => inherited.push(Followed { slot, line: older_line }),

@@ -61,6 +61,7 @@ impl History<'_> {
 
     /// The row that a restore was about, if it was about one and that has been read.
     pub fn subject_of(&self, restore: usize) -> Option<usize> {
+        self.log.entries[restore].restore.as_ref()?;
         let [id] = &self.log.details(restore).rows[..] else { return None };
         self.log.entries[..restore].iter().rposition(|entry| entry.id == *id && !entry.dropped)
     }

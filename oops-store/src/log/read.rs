@@ -1,7 +1,8 @@
 //! Reading the log, or as much of its end as a caller needs.
 
 use std::{
-    io::{Read, Seek, SeekFrom},
+    fs::File,
+    io::{self, Read, Seek, SeekFrom},
     ops::Range,
 };
 
@@ -17,6 +18,9 @@ use crate::{REPAIR, Store, sys, trigger::NEIGHBOURS};
 
 /// How much of the log's end is read first.
 const FIRST_READ: u64 = 16 << 10;
+
+/// So many bytes are read by one thread.
+const SHARE: usize = 1 << 20;
 
 /// So many lines are worth starting threads for.
 const MANY_LINES: usize = 2000;
@@ -59,7 +63,7 @@ impl Log {
         let mut decoded: Vec<Option<Entry>> = if lines.len() < MANY_LINES {
             lines.iter().map(decode).collect()
         } else {
-            lines.par_iter().map(decode).collect()
+            lines.par_iter().with_max_len(MANY_LINES / 4).map(decode).collect()
         };
         for (whole, decoded) in lines.into_iter().zip(&mut decoded) {
             let bare = whole.trim_ascii_end();
@@ -146,17 +150,15 @@ impl Log {
 
     /// Reads the lines that start at or after an offset, which `start` works out from the size of the file.
     fn read_from(store: &Store, start: impl FnOnce(u64) -> u64) -> Result<Log> {
-        let Some(mut file) = sys::if_present(fs_err::File::open(store.file("log.jsonl")))? else {
+        let Some(file) = sys::if_present(fs_err::File::open(store.file("log.jsonl")))? else {
             return Ok(Log::default());
         };
         let stamp = sys::stat_of(file.file())?.stamp;
         let start = start(stamp.size);
         // From the byte before, which tells whether a line starts there.
         let from = start.saturating_sub(1);
-        let mut text = Vec::with_capacity((stamp.size - from) as usize);
-        file.seek(SeekFrom::Start(from))?;
-        // The plain file reads into memory that has not been zeroed first.
-        file.file_mut().read_to_end(&mut text).context(|| format!("cannot read {}", file.path().display()))?;
+        let text =
+            read_rest(file.file(), from, stamp.size).context(|| format!("cannot read {}", file.path().display()))?;
         let is_newline = |byte: &u8| *byte == b'\n';
         let first = if start == 0 { 0 } else { text.iter().position(is_newline).map_or(text.len(), |at| at + 1) };
         let end = from + text.iter().rposition(is_newline).map_or(0, |at| at as u64 + 1);
@@ -199,6 +201,23 @@ impl Log {
     }
 }
 
+/// Reads a file of about `size` bytes from an offset to its end. A long stretch is shared among all cores.
+fn read_rest(mut file: &File, from: u64, size: u64) -> io::Result<Vec<u8>> {
+    let length = (size - from) as usize;
+    if length > SHARE {
+        let mut text = vec![0; length];
+        let read = |(number, share): (usize, &mut [u8])| sys::read_at(file, share, from + (number * SHARE) as u64);
+        // This fails if a writer has just cut a torn line off.
+        if text.par_chunks_mut(SHARE).enumerate().try_for_each(read).is_ok() {
+            return Ok(text);
+        }
+    }
+    let mut text = Vec::with_capacity(length);
+    file.seek(SeekFrom::Start(from))?;
+    file.read_to_end(&mut text)?;
+    Ok(text)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -212,6 +231,16 @@ mod tests {
             flipped[bit / 8] ^= 1 << (bit % 8);
             let log = Log::parse(&flipped);
             assert!(log.entries.is_empty() && log.damaged > 0, "bit {bit}");
+        }
+    }
+
+    #[test]
+    fn a_long_stretch_is_read_whole_even_if_the_file_has_shrunk() {
+        let bytes: Vec<u8> = (0..2 * SHARE + 100).map(|at| (at % 251) as u8).collect();
+        let mut file = tempfile::tempfile().unwrap();
+        io::Write::write_all(&mut file, &bytes).unwrap();
+        for size in [bytes.len(), bytes.len() + 30] {
+            assert!(read_rest(&file, 7, size as u64).unwrap() == bytes[7..], "{size}");
         }
     }
 

@@ -41,9 +41,6 @@ pub(super) fn header(count: usize) -> Vec<u8> {
 /// A tree of up to so many bytes is never compressed.
 const SMALL_TREE: usize = 4 << 10;
 
-/// A file of up to so many bytes is written as it is in less time than it takes to set a deflater up.
-const SMALL_FILE: usize = 16 << 10;
-
 /// An object, compressed and ready for a pack.
 #[derive(Debug)]
 pub struct Packed {
@@ -69,7 +66,7 @@ impl Packed {
     /// Like [`Packed::whole`], but quicker and larger, for when an agent is waiting. A prune packs it again anyway.
     pub(super) fn hasty(id: Id, kind: Kind, bytes: &[u8]) -> io::Result<Packed> {
         // Trees and commits are mostly IDs, which do not shrink.
-        if (kind != Kind::Blob || bytes.len() <= SMALL_FILE)
+        if kind != Kind::Blob
             && let Some(uncompressed) = zlib::wrap(bytes)
         {
             return Ok(Packed::of(id, kind, bytes, uncompressed));

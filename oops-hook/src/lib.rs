@@ -5,6 +5,7 @@
 //! `/oops`, and `setup` is `install`, `uninstall` and `doctor`.
 
 mod call;
+mod exchange;
 mod explain;
 mod history;
 mod news;

@@ -1,12 +1,9 @@
 //! Has `oops-snap` save the project for an event, and keeps the session's notes up to date.
 
 use std::{
-    io::{BufRead, BufReader, Write},
-    mem,
-    process::{Child, Stdio},
-    sync::mpsc,
-    thread,
-    time::Duration,
+    io, mem,
+    process::Stdio,
+    time::{Duration, Instant},
 };
 
 use oops_common::{
@@ -18,6 +15,7 @@ use oops_common::{
 use oops_hosts::{Event, EventKind, Reply, TIMEOUT};
 
 use crate::{
+    exchange,
     history::History,
     news,
     request::{self, Wanted},
@@ -109,36 +107,22 @@ fn start_of(event: &Event, session: &Notes) -> Option<Name> {
 fn snap(request: &CallRequest) -> Result<Served> {
     let mut command = sibling::command("oops-snap");
     let spawned = command.arg("--stdin").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
-    let child = spawned.context(|| sibling::cannot_run(&command))?;
-    let question = jsonl::line(request);
-    let (sender, receiver) = mpsc::channel();
-    thread::Builder::new().spawn(move || {
-        let _ = sender.send(exchange(child, &question));
-    })?;
-    let Ok(answer) = receiver.recv_timeout(TIMEOUT - Duration::from_secs(5)) else {
-        return Err(Error::new("oops-snap did not answer in time"));
+    let mut child = spawned.context(|| sibling::cannot_run(&command))?;
+    let end = Instant::now() + TIMEOUT - Duration::from_secs(5);
+    let answer = match exchange::ask(&mut child, jsonl::line(request), end) {
+        Err(error) if error.kind() == io::ErrorKind::TimedOut => {
+            return Err(Error::new("oops-snap did not answer in time"));
+        }
+        answer => answer.unwrap_or_default(),
     };
-    let served = answer?;
+    let Ok(served) = serde_json::from_str::<Served>(&answer) else {
+        return Err(Error::new(format!("oops-snap gave no answer ({})", exchange::how_it_ended(child, end))));
+    };
     match &served.record {
         Record::Snapshot(_) | Record::Skipped { .. } => Ok(served),
         Record::Error { message } => Err(Error::new(message)),
         _ => Err(Error::new("oops-snap gave an answer that is no snapshot; install all the oops tools anew")),
     }
-}
-
-/// Writes one line to `oops-snap`, and reads one. If either fails, how the process has ended says why.
-fn exchange(mut child: Child, question: &str) -> Result<Served> {
-    if let Some(mut stdin) = child.stdin.take() {
-        let _ = stdin.write_all(question.as_bytes());
-    }
-    let mut answer = String::new();
-    if let Some(stdout) = child.stdout.take() {
-        let _ = BufReader::new(stdout).read_line(&mut answer);
-    }
-    serde_json::from_str(&answer).map_err(|_| {
-        let status = child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
-        Error::new(format!("oops-snap gave no answer ({status})"))
-    })
 }
 
 fn follow_up(event: &Event, session: &Notes, snapshot: Snapshot, reply: &mut Reply) {

@@ -11,7 +11,7 @@ use std::{
     time::Instant,
 };
 
-use fastcdc::v2020::{AVERAGE_MAX, FastCDC};
+use fastcdc::v2020::{self as cdc, AVERAGE_MAX, MASKS};
 use gix::objs::Kind;
 use twox_hash::XxHash3_128;
 
@@ -57,15 +57,19 @@ impl Cutter {
     /// Cuts bytes, and tells how many it has used. The last chunk waits for more, unless the content ends here.
     fn cut(&self, bytes: &[u8], is_end: bool, chunks: &mut Vec<Chunk>) -> usize {
         let average = self.average as usize;
-        let mut used = 0;
-        for found in FastCDC::new(bytes, average / 4, average, average * 4) {
-            let end = found.offset + found.length;
-            if end < bytes.len() || is_end {
-                chunks.push(self.chunk(&bytes[found.offset..end]));
-                used = end;
+        // `FastCDC::new` picks the same masks with a floating-point logarithm, for which every start would load libm.
+        let strict = MASKS[average.ilog2() as usize + 1];
+        let loose = MASKS[average.ilog2() as usize - 1];
+        let mut rest = bytes;
+        while !rest.is_empty() {
+            let (_, length) = cdc::cut(rest, average / 4, average, average * 4, strict, loose, strict << 1, loose << 1);
+            if length == rest.len() && !is_end {
+                break;
             }
+            chunks.push(self.chunk(&rest[..length]));
+            rest = &rest[length..];
         }
-        used
+        bytes.len() - rest.len()
     }
 }
 
@@ -179,5 +183,26 @@ impl<R: Read> Read for Verifying<'_, R> {
             }
         }
         self.ready.read(out)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cuts_are_those_of_fastcdc() {
+        let bytes: Vec<u8> =
+            (0..50_000u32).flat_map(|at| XxHash3_128::oneshot(&at.to_le_bytes()).to_le_bytes()).collect();
+        for average in [4 << 10, 64 << 10] {
+            let theirs = cdc::FastCDC::new(&bytes, average / 4, average, average * 4);
+            let lengths: Vec<u32> = theirs.map(|chunk| chunk.length as u32).collect();
+            for (is_end, expected) in [(true, &lengths[..]), (false, &lengths[..lengths.len() - 1])] {
+                let mut chunks = Vec::new();
+                let used = Cutter { average: average as u32, seed: 0 }.cut(&bytes, is_end, &mut chunks);
+                assert_eq!(chunks.iter().map(|chunk| chunk.length).collect::<Vec<_>>(), expected);
+                assert_eq!(used as u32, expected.iter().sum::<u32>());
+            }
+        }
     }
 }

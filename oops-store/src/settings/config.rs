@@ -186,8 +186,12 @@ impl Config {
 
 /// Git heeds `HOME` on Windows too.
 fn git_home() -> Option<PathBuf> {
-    let variable = env::var_os("HOME").filter(|dir| !dir.is_empty());
-    variable.map(|dir| home::resolve(dir.as_ref())).or_else(home::home_dir)
+    if cfg!(windows)
+        && let Some(dir) = home::path_in("HOME")
+    {
+        return Some(home::resolve(&dir));
+    }
+    home::home_dir()
 }
 
 /// A setting's value as a path, with `~` and `~user` as git reads them. A relative one starts in `dir`.

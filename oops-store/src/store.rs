@@ -222,8 +222,8 @@ impl Store {
         let _ = std::fs::write(self.file("last-error.json"), jsonl::line(&failure));
     }
 
-    /// Merges the smallest fresh packs, if there are too many and no prune is running.
-    pub fn merge_fresh_packs(&self) -> io::Result<()> {
-        objects::fresh::merge(self.objects(), &self.home.join("prune.lock"))
+    /// Merges the smallest fresh packs, if its `objects` are in too many and no prune is running.
+    pub fn merge_fresh_packs(&self, objects: Objects) -> io::Result<()> {
+        objects::fresh::merge(objects, &self.home.join("prune.lock"))
     }
 }

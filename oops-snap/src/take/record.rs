@@ -14,7 +14,7 @@ use oops_common::{
 use oops_store::{
     Lock, Reason, Store,
     log::{Entry, Log},
-    objects::Batch,
+    objects::{Batch, Objects},
     state::Reader,
     timeline::Role,
 };
@@ -96,7 +96,7 @@ impl Recorder<'_> {
                 scan.remember(store);
                 if batch.written() > 0 {
                     project.count_usage(&batch);
-                    let _ = store.merge_fresh_packs();
+                    let _ = store.merge_fresh_packs(objects);
                 }
                 return Ok(Record::Skipped { reason: repeat.reason }.into());
             }
@@ -107,7 +107,7 @@ impl Recorder<'_> {
 
         if draft.entry.is_interim() {
             let news = News { prune_due: project.count_usage(&batch), ..News::default() };
-            self.unlock_and_merge_packs(lock);
+            self.unlock_and_merge_packs(lock, objects);
             // Files that keep changing are no reason for a catch-up here: they wait for the next turn.
             if must_start_catch_up {
                 catch_up::start_if_due(store, &scan)?;
@@ -119,7 +119,7 @@ impl Recorder<'_> {
         let mut news = news::of(store, &project.settings, &draft.log, &reader, &gaps);
         news.notices.extend(news::about_holding(&draft.entry, &lost, unheld));
         news.prune_due = project.count_usage(&batch);
-        self.unlock_and_merge_packs(lock);
+        self.unlock_and_merge_packs(lock, objects);
         news.notices.extend(self.start_background_work(&scan));
         let partial =
             gaps.iter().any(|(_, reason)| matches!(reason, Reason::Unreadable | Reason::Unstable | Reason::LowDisk));
@@ -182,10 +182,10 @@ impl Recorder<'_> {
         hold::update(store, entries, &wanted)
     }
 
-    fn unlock_and_merge_packs(&self, lock: Lock) {
+    fn unlock_and_merge_packs(&self, lock: Lock, objects: Objects) {
         drop(lock);
         // If that fails, there are only more packs.
-        let _ = self.store.merge_fresh_packs();
+        let _ = self.store.merge_fresh_packs(objects);
     }
 
     /// Starts a watcher and a catch-up, each if it is due. Gives what the user should know of them.

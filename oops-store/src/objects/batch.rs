@@ -34,6 +34,9 @@ const FEW: usize = 24;
 /// on a full disk.
 const BULKY: usize = 256 << 10;
 
+/// More than an uncompressed object's entry in a fresh pack adds to its bytes.
+const PLAIN_OVERHEAD: usize = 64;
+
 /// A small object that waits to be written.
 #[derive(Debug)]
 struct Waiting {
@@ -196,13 +199,15 @@ impl<'a> Batch<'a> {
         Ok(id)
     }
 
+    /// Writes a fresh pack, uncompressed. Setting up a deflater takes longer than writing a few small files, so that is
+    /// left to a merge, which does it once for many.
     fn pack_hastily(&self, objects: Vec<Waiting>) -> io::Result<PackWriter> {
         let mut pack = PackWriter::of_kind(self.objects, PackKind::Fresh)?;
+        pack.reserve(objects.iter().map(|object| object.bytes.len() + PLAIN_OVERHEAD).sum());
         for Waiting { id, kind, bytes, .. } in objects {
-            let object = Packed::hasty(id, kind, &bytes)?;
             // Whole blocks are counted, so that some thousands of snapshots make a prune due, however small they are.
-            self.count_written((object.stored_size() as u64).next_multiple_of(4096));
-            pack.add(&object)?;
+            self.count_written((bytes.len() + PLAIN_OVERHEAD).next_multiple_of(4096) as u64);
+            pack.add_plain(id, kind, &bytes)?;
         }
         Ok(pack)
     }

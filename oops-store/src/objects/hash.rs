@@ -53,3 +53,10 @@ pub(super) fn digest(mut bytes: impl Read) -> io::Result<Id> {
     io::copy(&mut bytes, &mut hasher)?;
     hasher.into_inner()?.finish()
 }
+
+/// Like [`digest`], for bytes that are in memory.
+pub(super) fn digest_of(bytes: &[u8]) -> io::Result<Id> {
+    let mut hasher = Hasher::plain();
+    hasher.write_all(bytes)?;
+    hasher.finish()
+}

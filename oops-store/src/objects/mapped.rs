@@ -7,12 +7,14 @@ use foldhash::HashMap;
 use gix::{
     objs::Kind,
     odb::pack::{
-        Bundle,
         cache::Never,
         data::{self, Entry, decode::entry::ResolvedBase},
+        index,
     },
     zlib::Inflate,
 };
+
+use super::file_bytes::FileBytes;
 
 /// How many bytes of bases a thread remembers, and the largest base that it does.
 const MOST_BYTES: usize = 2 << 20;
@@ -36,9 +38,8 @@ pub struct Decoded {
 }
 
 /// Reads an entry of a pack, and applies it to its base if it is a delta.
-pub fn read(bundle: &Bundle, entry: Entry) -> io::Result<Decoded> {
+pub fn read(pack: &data::File, index: &index::File<FileBytes>, entry: Entry) -> io::Result<Decoded> {
     let data_offset = entry.data_offset;
-    let Bundle { pack, index } = bundle;
     let find_base = |id: &gix::oid, out: &mut Vec<u8>| {
         let Some(position) = index.lookup(id) else { return Ok(None) };
         let base = pack.entry(index.pack_offset_at_index(position))?;

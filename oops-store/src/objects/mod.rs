@@ -5,6 +5,7 @@
 //! - The versions of a large file form a [`Series`], which `large` writes and `rebuild` reads.
 
 mod batch;
+mod file_bytes;
 pub(crate) mod fresh;
 mod hash;
 mod large;

@@ -138,11 +138,11 @@ impl Objects {
         self.series.get().unwrap_or_else(|| self.list_series())
     }
 
-    fn list_small_packs(&self) -> Packs {
+    pub(super) fn list_small_packs(&self) -> Packs {
         self.packs.set(self.open_packs(|pack_kind| pack_kind != PackKind::Series))
     }
 
-    /// Adds a pack of small objects that has just been written. To list them again would map them all again.
+    /// Adds a pack of small objects that has just been written. To list them again would open them all again.
     pub(super) fn add_small_pack(&self, path: &Path) {
         self.packs.add(path);
     }
@@ -298,5 +298,5 @@ impl Objects {
 }
 
 fn find_in(packs: &[Arc<Pack>], id: Id) -> Option<Place> {
-    packs.iter().find_map(|pack| Some(Place::Packed(Arc::clone(pack), pack.bundle.index.lookup(id.to_gix())?)))
+    packs.iter().find_map(|pack| Some(Place::Packed(Arc::clone(pack), pack.index.lookup(id.to_gix())?)))
 }

@@ -2,17 +2,19 @@
 
 use std::{
     fs::File,
-    io::{self, BufReader, Seek, SeekFrom},
-    path::Path,
-    sync::{Arc, atomic::AtomicBool},
+    io::{self, BufReader, Read, Seek, SeekFrom},
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
 use gix::{
-    odb::pack::{Bundle, data, index},
+    hash::Kind::Sha1,
+    odb::pack::{data, index},
     progress::Discard,
 };
 
 use super::{
+    file_bytes::FileBytes,
     limits::{LARGE, MAX_IN_MEMORY},
     mapped::{self, Decoded},
     opened::Opened,
@@ -24,7 +26,11 @@ use crate::{Id, sys};
 
 /// A pack and its index.
 pub struct Pack {
-    pub(super) bundle: Bundle,
+    pub(super) index: index::File<FileBytes>,
+    path: PathBuf,
+    size: usize,
+    /// The mapping of the `.pack` file, which is made at the first read. Most snapshots only look at the index.
+    data: OnceLock<Option<data::File>>,
 }
 
 impl std::fmt::Debug for Pack {
@@ -36,14 +42,22 @@ impl std::fmt::Debug for Pack {
 impl Pack {
     /// Opens one, by the path of either of its files.
     pub(super) fn at(path: &Path) -> Option<Arc<Pack>> {
-        let Bundle { pack, index } = Bundle::at(path, gix::hash::Kind::Sha1).ok()?;
-        let pack = pack.with_alloc_limit_bytes(Some(MAX_IN_MEMORY as usize));
-        Some(Arc::new(Pack { bundle: Bundle { pack, index } }))
+        let index_path = path.with_extension("idx");
+        let index = index::File::from_data(FileBytes::at(&index_path).ok()?, index_path, Sha1).ok()?;
+        let path = path.with_extension("pack");
+        let size = checked_size(&path)?;
+        Some(Arc::new(Pack { index, path, size, data: OnceLock::new() }))
     }
 
     /// The `.pack` file.
     pub fn path(&self) -> &Path {
-        self.bundle.pack.path()
+        &self.path
+    }
+
+    /// Its content, unless it had been removed by the time that was first asked for.
+    pub(super) fn data(&self) -> io::Result<&data::File> {
+        let map = || Some(data::File::at(&self.path, Sha1).ok()?.with_alloc_limit_bytes(Some(MAX_IN_MEMORY as usize)));
+        self.data.get_or_init(map).as_ref().ok_or(io::ErrorKind::NotFound.into())
     }
 
     pub(super) fn kind(&self) -> PackKind {
@@ -56,18 +70,23 @@ impl Pack {
     }
 
     pub(super) fn size(&self) -> usize {
-        self.bundle.pack.data_len()
+        self.size
+    }
+
+    /// Where its last entry ends, and its checksum starts.
+    pub(super) fn end(&self) -> u64 {
+        (self.size - size_of::<Id>()) as u64
     }
 
     /// Each object's ID and its size in the pack, in the order of the index.
     pub fn entries(&self) -> Vec<(Id, u64)> {
-        let offsets = self.bundle.index.sorted_offsets();
+        let offsets = self.index.sorted_offsets();
         let entry = |entry: index::Entry| {
             let next = offsets.get(offsets.partition_point(|offset| *offset <= entry.pack_offset));
-            let end = next.copied().unwrap_or(self.bundle.pack.pack_end() as u64);
+            let end = next.copied().unwrap_or(self.end());
             (Id::from_bytes(entry.oid.as_bytes()).unwrap_or_default(), end.saturating_sub(entry.pack_offset))
         };
-        self.bundle.index.iter().map(entry).collect()
+        self.index.iter().map(entry).collect()
     }
 
     /// Whether the pack and its index match their checksums.
@@ -75,13 +94,13 @@ impl Pack {
     /// This reads the files. A pack's own `verify_checksum` falls back on their mappings, and so would pass a pack that has been
     /// removed.
     pub fn is_intact(&self) -> bool {
-        let Bundle { pack, index } = &self.bundle;
-        has_checksum(pack.path(), pack.checksum()) && has_checksum(index.path(), index.index_checksum())
+        self.data().is_ok_and(|data| has_checksum(self.path(), data.checksum()))
+            && has_checksum(self.index.path(), self.index.index_checksum())
     }
 
     /// Opens an object, by its position in the index.
     pub(super) fn open(&self, position: u32) -> io::Result<Opened> {
-        let offset = self.bundle.index.pack_offset_at_index(position);
+        let offset = self.index.pack_offset_at_index(position);
         let mut file = File::open(self.path())?;
         if self.kind() == PackKind::Series {
             return rebuild::open_version(file.into(), offset);
@@ -92,23 +111,34 @@ impl Pack {
         if let Some(kind) = entry.header.as_kind() {
             return Ok(Opened { kind, size: entry.decompressed_size, content: Box::new(Inflated::new(file)) });
         }
-        let Decoded { kind, bytes, .. } = mapped::read(&self.bundle, entry)?;
+        let Decoded { kind, bytes, .. } = mapped::read(self.data()?, &self.index, entry)?;
         Ok(Opened { kind, size: bytes.len() as u64, content: Box::new(io::Cursor::new(bytes)) })
     }
 
     /// Reads a small object with no system call. The pages that this touches stay in memory, as part of the pack's
     /// mapping, so it is not for reading all of a project's files.
     pub(super) fn read_mapped(&self, position: u32) -> Option<Decoded> {
-        let entry = self.bundle.pack.entry(self.bundle.index.pack_offset_at_index(position)).ok()?;
-        if entry.decompressed_size >= LARGE { None } else { mapped::read(&self.bundle, entry).ok() }
+        let data = self.data().ok()?;
+        let entry = data.entry(self.index.pack_offset_at_index(position)).ok()?;
+        if entry.decompressed_size >= LARGE { None } else { mapped::read(data, &self.index, entry).ok() }
     }
 
     /// Whether an entry, which ends at `end`, has the checksum that the index gives for it.
     pub(super) fn has_its_crc(&self, position: u32, end: u64) -> bool {
-        let Bundle { pack, index } = &self.bundle;
-        let entry = pack.entry_slice(index.pack_offset_at_index(position)..end);
-        entry.is_some_and(|entry| Some(crc32fast::hash(entry)) == index.crc32_at_index(position))
+        let Ok(data) = self.data() else { return false };
+        let entry = data.entry_slice(self.index.pack_offset_at_index(position)..end);
+        entry.is_some_and(|entry| Some(crc32fast::hash(entry)) == self.index.crc32_at_index(position))
     }
+}
+
+/// The size of a file, if it begins like a pack and is long enough to be one.
+fn checked_size(path: &Path) -> Option<usize> {
+    let mut file = File::open(path).ok()?;
+    let mut header = [0; data::header::SIZE];
+    file.read_exact(&mut header).ok()?;
+    data::header::decode(&header).ok()?;
+    let size = usize::try_from(file.metadata().ok()?.len()).ok()?;
+    (size >= header.len() + size_of::<Id>()).then_some(size)
 }
 
 /// Whether all of a pack or an index, but for the checksum at its end, has that checksum.

@@ -7,11 +7,19 @@ use std::{
 
 use gix::{objs::Kind, odb::pack::data::entry::Header};
 
-use super::{hash::digest, odb::Objects, pack_kind::PackKind, zlib};
+use super::{
+    hash::{digest, digest_of},
+    odb::Objects,
+    pack_kind::PackKind,
+    zlib,
+};
 use crate::{Id, durable::Temp, sys};
 
 /// A pack of small objects ends near this size, which keeps a rewrite short.
 const FULL: u64 = 64 << 20;
+
+/// Entries are written to the file once there are so many bytes of them.
+const BUFFER: usize = 256 << 10;
 
 /// The length of a pack's header.
 pub(super) const HEADER: u64 = 12;
@@ -54,10 +62,9 @@ impl Packed {
     /// An object that stands alone.
     pub fn whole(id: Id, kind: Kind, bytes: &[u8]) -> io::Result<Packed> {
         // A search reads thousands of small trees, which would hardly shrink and would take longer to read.
-        if kind == Kind::Tree
-            && bytes.len() <= SMALL_TREE
-            && let Some(uncompressed) = zlib::wrap(bytes)
-        {
+        if kind == Kind::Tree && bytes.len() <= SMALL_TREE {
+            let mut uncompressed = Vec::new();
+            zlib::wrap(bytes, &mut uncompressed);
             return Ok(Packed::of(id, kind, bytes, uncompressed));
         }
         Ok(Packed::of(id, kind, bytes, zlib::deflate(bytes)?))
@@ -65,12 +72,6 @@ impl Packed {
 
     /// Like [`Packed::whole`], but quicker and larger, for when an agent is waiting. A prune packs it again anyway.
     pub(super) fn hasty(id: Id, kind: Kind, bytes: &[u8]) -> io::Result<Packed> {
-        // Trees and commits are mostly IDs, which do not shrink.
-        if kind != Kind::Blob
-            && let Some(uncompressed) = zlib::wrap(bytes)
-        {
-            return Ok(Packed::of(id, kind, bytes, uncompressed));
-        }
         Ok(Packed::of(id, kind, bytes, zlib::deflate_hastily(bytes)?))
     }
 
@@ -125,6 +126,19 @@ impl PackWriter {
         self.end_entry(object.id, start)
     }
 
+    /// Makes room for entries of so many bytes, so that they are not copied again as more are added.
+    pub(super) fn reserve(&mut self, bytes: usize) {
+        self.pending.reserve(bytes.min(2 * BUFFER));
+    }
+
+    /// Like [`PackWriter::add`], for an object that is to stay uncompressed.
+    pub(super) fn add_plain(&mut self, id: Id, kind: Kind, bytes: &[u8]) -> io::Result<()> {
+        let start = self.pending.len();
+        header_of(kind).write_to(bytes.len() as u64, &mut self.pending)?;
+        zlib::wrap(bytes, &mut self.pending);
+        self.end_entry(id, start)
+    }
+
     /// Like [`PackWriter::add`], for the raw bytes of an entry of another pack. It must not be a delta.
     pub(super) fn add_entry(&mut self, id: Id, entry: &[u8]) -> io::Result<()> {
         let start = self.pending.len();
@@ -135,7 +149,7 @@ impl PackWriter {
     fn end_entry(&mut self, id: Id, start: usize) -> io::Result<()> {
         self.index.push(Indexed { id, crc: crc32fast::hash(&self.pending[start..]), offset: self.size });
         self.size += (self.pending.len() - start) as u64;
-        if self.pending.len() >= 256 << 10 {
+        if self.pending.len() >= BUFFER {
             self.temp.file.write_all(&self.pending)?;
             self.pending.clear();
         }
@@ -149,18 +163,30 @@ impl PackWriter {
 
     /// Makes the pack durable under its name, and gives its path.
     pub fn publish(mut self, objects: &Objects) -> io::Result<PathBuf> {
-        let file = &mut self.temp.file;
-        file.write_all(&self.pending)?;
-        file.rewind()?;
-        file.write_all(&header(self.index.len()))?;
-        file.rewind()?;
-        let checksum = digest(&mut *file)?;
-        file.write_all(&checksum.0)?;
-        sys::start_sync(file.file());
+        let checksum = self.write_rest()?;
+        self.temp.file.write_all(&checksum.0)?;
+        sys::start_sync(self.temp.file.file());
 
         let path = objects.pack_dir().join(format!("{}{checksum}.pack", self.pack_kind.prefix()));
         publish(objects, self.temp, self.index, checksum, &path)?;
         Ok(path)
+    }
+
+    /// Writes all but the checksum, and gives that.
+    fn write_rest(&mut self) -> io::Result<Id> {
+        let file = &mut self.temp.file;
+        let header = header(self.index.len());
+        let is_all_pending = self.pending.len() as u64 == self.size;
+        if is_all_pending {
+            self.pending[..header.len()].copy_from_slice(&header);
+            file.write_all(&self.pending)?;
+            return digest_of(&self.pending);
+        }
+        file.write_all(&self.pending)?;
+        file.rewind()?;
+        file.write_all(&header)?;
+        file.rewind()?;
+        digest(file)
     }
 }
 
@@ -175,8 +201,8 @@ pub(super) fn publish(
 ) -> io::Result<()> {
     let index = Temp::holding(&objects.temp_dir, &encode_index(entries, checksum)?)?;
     sys::start_sync(index.file.file());
-    let (pack_synced, index_synced) = rayon::join(|| pack.sync(), || index.sync());
-    pack_synced.and(index_synced)?;
+    pack.sync()?;
+    index.sync()?;
     let dir = objects.pack_dir();
     if !dir.is_dir() {
         fs_err::create_dir_all(&dir)?;
@@ -221,6 +247,6 @@ fn encode_index(mut entries: Vec<Indexed>, checksum: Id) -> io::Result<Vec<u8>> 
     }
     index.extend(long_offsets.into_iter().flat_map(u64::to_be_bytes));
     index.extend(checksum.0);
-    index.extend(digest(&index[..])?.0);
+    index.extend(digest_of(&index)?.0);
     Ok(index)
 }

@@ -12,6 +12,12 @@ use rayon::prelude::*;
 /// Nearly the speed of level 1, and a quarter smaller on source code.
 pub const LEVEL: Compression = Compression::new(2);
 
+/// How a stream begins.
+const HEADER: &[u8] = b"\x78\x01";
+
+/// The most bytes in a block that is not compressed.
+const LONGEST_PLAIN: usize = u16::MAX as usize;
+
 thread_local! {
     static DEFLATER: RefCell<Compress> = RefCell::new(Compress::new(LEVEL, true));
     static HASTY_DEFLATER: RefCell<Compress> = RefCell::new(Compress::new(Compression::fast(), true));
@@ -29,12 +35,30 @@ pub fn deflate_hastily(bytes: &[u8]) -> io::Result<Vec<u8>> {
     HASTY_DEFLATER.with_borrow_mut(|deflater| deflate_with(deflater, bytes))
 }
 
-/// Bytes as a stream of one block that is not compressed, if they fit in one. This needs no deflater.
-pub fn wrap(bytes: &[u8]) -> Option<Vec<u8>> {
-    const HEADER_AND_LAST_BLOCK: &[u8] = b"\x78\x01\x01";
-    let size = u16::try_from(bytes.len()).ok()?;
-    let checksum = zlib_rs::adler32::adler32(1, bytes);
-    Some([HEADER_AND_LAST_BLOCK, &size.to_le_bytes(), &(!size).to_le_bytes(), bytes, &checksum.to_be_bytes()].concat())
+/// Appends bytes as a stream that is not compressed. This needs no deflater.
+pub fn wrap(bytes: &[u8], out: &mut Vec<u8>) {
+    out.extend(HEADER);
+    let (earlier, last) = bytes.split_at(bytes.len().saturating_sub(LONGEST_PLAIN));
+    for part in earlier.chunks(LONGEST_PLAIN) {
+        push_plain(part, Block::Inner, out);
+    }
+    push_plain(last, Block::Last, out);
+    out.extend(zlib_rs::adler32::adler32(1, bytes).to_be_bytes());
+}
+
+/// The first byte of a block that is not compressed.
+enum Block {
+    Inner = 0,
+    Last = 1,
+}
+
+/// Appends up to [`LONGEST_PLAIN`] bytes as a block that is not compressed.
+fn push_plain(bytes: &[u8], block: Block, out: &mut Vec<u8>) {
+    let size = bytes.len() as u16;
+    out.push(block as u8);
+    out.extend(size.to_le_bytes());
+    out.extend((!size).to_le_bytes());
+    out.extend_from_slice(bytes);
 }
 
 fn deflate_with(deflater: &mut Compress, bytes: &[u8]) -> io::Result<Vec<u8>> {
@@ -63,7 +87,7 @@ impl<W: Write> Deflating<W> {
     const BLOCKS_AT_ONCE: usize = 16;
 
     pub fn new(mut out: W, hurry: Option<Instant>) -> io::Result<Deflating<W>> {
-        out.write_all(b"\x78\x01")?;
+        out.write_all(HEADER)?;
         Ok(Deflating { out, pending: Vec::new(), checksum: 1, hurry })
     }
 
@@ -121,12 +145,8 @@ fn deflate_block(bytes: &[u8]) -> io::Result<Vec<u8>> {
 /// Like [`deflate_block`], with the bytes left as they are.
 fn plain_block(bytes: &[u8]) -> Vec<u8> {
     let mut out = room_for(bytes);
-    for part in bytes.chunks(u16::MAX.into()) {
-        let size = part.len() as u16;
-        out.push(0);
-        out.extend(size.to_le_bytes());
-        out.extend((!size).to_le_bytes());
-        out.extend_from_slice(part);
+    for part in bytes.chunks(LONGEST_PLAIN) {
+        push_plain(part, Block::Inner, &mut out);
     }
     out
 }
@@ -183,11 +203,24 @@ mod tests {
     use super::*;
 
     #[test]
+    fn plain_bytes_of_any_length_are_a_stream() {
+        for length in [0, 1, LONGEST_PLAIN, LONGEST_PLAIN + 1, 2 * LONGEST_PLAIN, 3 * LONGEST_PLAIN + 7] {
+            let bytes: Vec<u8> = (0..length).map(|at| (at % 251) as u8).collect();
+            let mut plain = Vec::new();
+            wrap(&bytes, &mut plain);
+            let mut inflated = Vec::new();
+            Inflated::new(&plain[..]).read_to_end(&mut inflated).unwrap();
+            assert!(inflated == bytes, "{length}");
+        }
+    }
+
+    #[test]
     fn a_broken_stream_does_not_spoil_the_next() {
         let text = (0..10_000).map(|number| number.to_string()).collect::<String>();
         let inflate = |bytes: &[u8]| io::read_to_string(Inflated::new(io::BufReader::with_capacity(100, bytes))).ok();
-        for whole in [deflate(text.as_bytes()).ok(), deflate_hastily(text.as_bytes()).ok(), wrap(text.as_bytes())] {
-            let whole = whole.unwrap();
+        let mut plain = Vec::new();
+        wrap(text.as_bytes(), &mut plain);
+        for whole in [deflate(text.as_bytes()).unwrap(), deflate_hastily(text.as_bytes()).unwrap(), plain] {
             assert_eq!(inflate(&whole[..whole.len() / 2]), None);
             assert_eq!(inflate(&whole[1..]), None);
             assert_eq!(inflate(&[&whole[..], b"the next object"].concat()).as_ref(), Some(&text));

@@ -48,9 +48,9 @@ impl Series {
         if pack.kind() != PackKind::Series {
             return None;
         }
-        let mut entries: Vec<_> = pack.bundle.index.iter().collect();
+        let mut entries: Vec<_> = pack.index.iter().collect();
         entries.sort_by_key(|entry| entry.pack_offset);
-        let ends = entries.iter().skip(1).map(|entry| entry.pack_offset).chain([pack.bundle.pack.pack_end() as u64]);
+        let ends = entries.iter().skip(1).map(|entry| entry.pack_offset).chain([pack.end()]);
         let version = |(entry, end): (&gix::odb::pack::index::Entry, u64)| Version {
             id: Id::from_bytes(entry.oid.as_bytes()).unwrap_or_default(),
             range: entry.pack_offset..end,

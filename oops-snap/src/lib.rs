@@ -14,12 +14,13 @@ mod spread;
 mod stdin;
 mod take;
 mod watcher;
+mod workers;
 
 use std::{path::Path, process::ExitCode, time::Instant};
 
 use answer::Answer;
 use oops_common::{
-    Context, Error, Exit, Result,
+    Error, Exit, Result,
     cli::{Args, Tool, flag},
     home, jsonl,
     name::Name,
@@ -28,7 +29,6 @@ use oops_common::{
 };
 use oops_store::{identity, log::Log, root};
 use project::Project;
-use rayon::ThreadPoolBuilder;
 
 /// The command's interface.
 pub const TOOL: Tool = Tool {
@@ -76,13 +76,10 @@ fn run(args: &Args) -> Result<Exit> {
     if mode == Some("--adopt") {
         return adopt(args, &dir);
     }
-    // The walk recurses, and a thread that waits takes on other directories meanwhile.
-    let workers = ThreadPoolBuilder::new().stack_size(64 << 20).build();
-    let workers = workers.context(|| "cannot start the threads that scan (RAYON_NUM_THREADS=1 asks for fewer)")?;
     if mode == Some("--stdin") {
-        return stdin::serve_all(&dir, &workers);
+        return stdin::serve_all(&dir);
     }
-    workers.install(|| run_flags(args, mode, &dir, start))
+    workers::run(|| run_flags(args, mode, &dir, start))
 }
 
 /// Does what the flags ask for.
@@ -97,7 +94,7 @@ fn run_flags(args: &Args, mode: Option<&str>, dir: &Path, start: Instant) -> Res
         peek: mode == Some("--peek"),
         ..Request::default()
     };
-    let project = Project::of(&request, dir)?;
+    let project = Project::of(&request, dir, home::state_dir()?)?;
     let answer = match mode {
         Some("--import") => return import(args, &project),
         Some("--catch-up") => take::catch_up(&project)?,

@@ -29,8 +29,7 @@ pub struct Project {
 
 impl Project {
     /// Finds the project. `dir` stands in for a request's missing `cwd`.
-    pub fn of(request: &Request, dir: &Path) -> Result<Project> {
-        let state_dir = home::state_dir()?;
+    pub fn of(request: &Request, dir: &Path, state_dir: PathBuf) -> Result<Project> {
         let resolve = |path: &Option<Name>| path.as_ref().map(|path| home::resolve(&dir.join(path.to_path())));
         let root = if let Some(root) = resolve(&request.root) {
             root

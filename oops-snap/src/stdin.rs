@@ -1,12 +1,19 @@
 //! `--stdin`: serving requests that come as JSON lines, with exactly one line for each in answer.
 
-use std::{path::Path, sync::mpsc, time::Instant};
+use std::{
+    path::Path,
+    sync::{
+        atomic::{AtomicBool, Ordering::SeqCst},
+        mpsc,
+    },
+    thread,
+    time::Instant,
+};
 
 use oops_common::{
     Error, Exit, Result, jsonl,
     record::{CallRequest, Record, Served},
 };
-use rayon::ThreadPool;
 
 use crate::{answer::Answer, spread::Spread};
 
@@ -14,11 +21,11 @@ const LATE: &str =
     "saving took longer than oops.deadline and goes on in the background, so this step is not covered yet";
 
 /// Serves each request on standard input. `dir` stands in for a request's missing `cwd`.
-pub fn serve_all(dir: &Path, workers: &ThreadPool) -> Result<Exit> {
+pub fn serve_all(dir: &Path) -> Result<Exit> {
     let calls: Vec<CallRequest> = jsonl::read_stdin("requests as JSON lines")?;
     let mut exit = Exit::Done;
     for call in &calls {
-        if serve(call, dir, workers)? == Exit::Failed {
+        if serve(call, dir)? == Exit::Failed {
             exit = Exit::Failed;
         }
     }
@@ -26,24 +33,32 @@ pub fn serve_all(dir: &Path, workers: &ThreadPool) -> Result<Exit> {
 }
 
 /// An agent has its answer by the deadline even if the disk hangs. The work then goes on, and this returns once it is done.
-fn serve(call: &CallRequest, dir: &Path, workers: &ThreadPool) -> Result<Exit> {
+fn serve(call: &CallRequest, dir: &Path) -> Result<Exit> {
     let start = Instant::now();
     let spread = match Spread::of(call, dir) {
         Ok(spread) => spread,
         Err(error) => return reply(Err(error)),
     };
     if call.request.agent.is_none() {
-        return reply(workers.install(|| spread.serve(start)));
+        return reply(spread.serve(start));
     }
-    workers.in_place_scope(|scope| {
-        let (sender, receiver) = mpsc::channel();
-        let spread = &spread;
-        scope.spawn(move |_| {
-            // After the deadline nobody is listening.
-            let _ = sender.send(spread.serve(start));
-        });
-        let time_left = spread.main.settings.deadline.saturating_sub(start.elapsed());
-        reply(receiver.recv_timeout(time_left).unwrap_or_else(|_| Err(Error::new(LATE))))
+    let deadline = spread.main.settings.deadline;
+    // The first of the two threads to set this gives the answer.
+    let is_answered = &AtomicBool::new(false);
+    thread::scope(|scope| {
+        // Dropping the sender ends the timer.
+        let (_at_work, work) = mpsc::channel::<()>();
+        let timer = move || {
+            let _ = work.recv_timeout(deadline.saturating_sub(start.elapsed()));
+            if !is_answered.swap(true, SeqCst) {
+                let _ = reply(Err(Error::new(LATE)));
+            }
+        };
+        let result = match thread::Builder::new().spawn_scoped(scope, timer) {
+            Ok(_) => spread.serve(start),
+            Err(error) => Err(Error::new(format!("cannot start a thread to keep oops.deadline: {error}"))),
+        };
+        if is_answered.swap(true, SeqCst) { Ok(Exit::Failed) } else { reply(result) }
     })
 }
 

@@ -13,7 +13,12 @@ fn sweep(verb: Verb, fault: &str, stride: usize) {
         return;
     }
     let (scene, mut struck, mut midway) = (Scene::new(verb), 0, 0);
-    for thread in [Thread::Main, if verb == Verb::Prune { Thread::Either } else { Thread::Worker }] {
+    let threads: &[Thread] = match verb {
+        Verb::FirstSnap | Verb::Snap => &[Thread::Only],
+        Verb::Restore | Verb::Revert => &[Thread::Main, Thread::Worker],
+        Verb::Prune => &[Thread::Main, Thread::Either],
+    };
+    for &thread in threads {
         scene.reset();
         let (_, all) = trace::run(&scene, thread, &format!("-e trace={WRITES}"));
         // The worker of a prune only reads and removes.

@@ -259,3 +259,30 @@ fn a_project_that_cannot_be_reached_is_not_gone() {
     assert_eq!(listed[0]["gone"], false);
     assert!(!store.join("oops/gone.json").exists());
 }
+
+#[test]
+fn a_disk_that_hangs_gets_one_answer_by_the_deadline_and_the_snapshot_follows() {
+    if !trace::works() {
+        return;
+    }
+    let world = rig::world("echo 1 > a; oops-snap; git config --global oops.deadline 1s");
+    let hanging = "strace -f -o /dev/null -e inject=fdatasync:delay_enter=3s oops-snap --stdin";
+    let ran = world.feed(hanging, br#"{"agent":"claude","message":"slow"}"#);
+    assert_eq!((ran.code, ran.records().len()), (1, 1), "{ran:?}");
+    assert!(ran.stdout.contains("goes on in the background"), "{ran:?}");
+    assert_eq!(world.records("oops-list --all -n 1")[0]["message"], "slow");
+}
+
+#[test]
+fn a_system_that_refuses_threads_still_gets_its_snapshot() {
+    if !trace::works() {
+        return;
+    }
+    for command in ["oops-snap", "echo {} | oops-snap --stdin"] {
+        let world = rig::world("mkdir d e; seq 3000000 > large; for n in $(seq 300); do echo $n | tee d/$n e/$n; done");
+        let refusing = "strace -o $TMPDIR/trace -e inject=clone,?clone3:error=EAGAIN oops-snap";
+        let saved = world.records(&command.replace("oops-snap", refusing));
+        assert!(world.read(world.top.join("tmp/trace")).unwrap().contains("INJECTED"));
+        assert_same(&world.written_out(&rig::text(&saved[0]["id"])), &world.tree());
+    }
+}

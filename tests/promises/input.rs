@@ -20,6 +20,9 @@ fn directories_past_the_depth_limit_are_named_and_left_alone() {
         format!("(for n in $(seq {}); do mkdir -p {step}; cd {step}; done; {then})", depth / 10)
     };
     let world = rig::world(&[down(250, "echo 1 > f"), down(300, "echo 1 > f")].join(";"));
+    // A request begins on the main thread, whose stack is this small on Windows.
+    let served = world.sh("ulimit -s 1024; echo {} | OOPS_DIR=~/other oops-snap --stdin");
+    assert!(served.contains("nested too deeply"), "{served}");
     let ran = world.exits(0, &format!("{CAPPED}; oops-snap"));
     assert!(ran.stderr.contains("nested too deeply"), "{ran:?}");
     let restore = format!("{CAPPED}; oops-restore -f {} >/dev/null", rig::text(&ran.records()[0]["id"]));

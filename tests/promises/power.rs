@@ -196,7 +196,8 @@ fn nothing_relies_on_what_a_power_cut_takes() {
     for verb in [Verb::FirstSnap, Verb::Snap, Verb::Restore, Verb::Prune] {
         let (scene, watch) = (Scene::new(verb), format!("-e trace={WRITES}"));
         scene.reset();
-        let (_, all) = trace::run(&scene, Thread::Either, "-e trace=fsync,fdatasync");
+        let thread = if matches!(verb, Verb::FirstSnap | Verb::Snap) { Thread::Only } else { Thread::Either };
+        let (_, all) = trace::run(&scene, thread, "-e trace=fsync,fdatasync");
         let syncs = BTreeSet::from_iter(trace::calls(&all, |_, _| true));
         assert!(syncs.len() >= 4, "{verb:?} syncs only at {syncs:?}");
         let kills = syncs.into_iter().step_by(if rig::is_long() { 1 } else { 4 });
@@ -204,7 +205,7 @@ fn nothing_relies_on_what_a_power_cut_takes() {
         for (kill, names_too) in kills.chain([String::new()]).flat_map(|kill| [(kill.clone(), false), (kill, true)]) {
             println!("{verb:?} {kill}, and names are lost: {names_too}");
             scene.reset();
-            let (ran, seen) = trace::run(&scene, Thread::Either, &format!("{watch} {kill}"));
+            let (ran, seen) = trace::run(&scene, thread, &format!("{watch} {kill}"));
             Unsynced::after(&finished(&seen), &scene.world.root).lose(&scene.world.top, names_too);
             scene.assert_recovers(&ran);
             cuts += 1;

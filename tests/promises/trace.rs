@@ -24,6 +24,8 @@ pub enum Thread {
     Worker,
     /// Both, for a tool that does not wait for a tracer. A fault strikes whichever gets to its number first.
     Either,
+    /// The main thread of a tool that is refused any other. A snapshot then makes all its writes there.
+    Only,
 }
 
 pub fn works() -> bool {
@@ -42,8 +44,14 @@ pub fn run(scene: &Scene, thread: Thread, options: &str) -> (Ran, String) {
         Thread::Main => scene.run(&format!("env RAYON_NUM_THREADS=1 {strace}")),
         Thread::Either => scene.run(&format!("env RAYON_NUM_THREADS=1 {strace} -f")),
         Thread::Worker => attached(scene, &strace),
+        Thread::Only => {
+            // strace injects faults only into calls that it traces.
+            let strace = strace.replace("-e trace=", "-e trace=clone,?clone3,");
+            scene.run(&format!("{strace} -f -e inject=clone,?clone3:error=EAGAIN"))
+        }
     };
-    (ran, fs::read_to_string(scene.world.top.join("tmp/trace")).unwrap())
+    let trace = fs::read_to_string(scene.world.top.join("tmp/trace")).unwrap();
+    (ran, trace.split_inclusive('\n').filter(|line| !line.contains(" clone")).collect())
 }
 
 fn attached(scene: &Scene, strace: &str) -> Ran {

@@ -59,7 +59,7 @@ impl<'a> Spread<'a> {
         // This comes first: it may show that the agent's own project has moved there.
         let mut reached =
             if is_step { reach::projects(call, &state_dir, origin.as_ref()).unwrap_or_default() } else { Vec::new() };
-        let main = Project::of(&call.request, dir)?;
+        let main = Project::of(&call.request, dir, state_dir.clone())?;
         reached.retain(|root| *root != main.root);
         let mut known = Vec::new();
         for root in call.turn_roots.iter().map(Name::to_path) {
@@ -99,7 +99,7 @@ impl<'a> Spread<'a> {
             let path = home::resolve_parent(&path.to_path());
             path.starts_with(root) || root.starts_with(path)
         });
-        let mut project = Project::of(&request, root)?;
+        let mut project = Project::of(&request, root, self.main.state_dir.clone())?;
         project.is_bystander = true;
         take::serve(&project, &request.into(), turn, start)
     }

@@ -1,4 +1,4 @@
-//! Reading all the files that have changed and fit their budgets, in parallel and the most urgent first.
+//! Reading all the files that have changed and fit their budgets, the most urgent first.
 
 use std::{
     io,
@@ -11,19 +11,24 @@ use std::{
 
 use oops_common::{name::Name, term::Progress};
 use oops_store::{Body, Class, Reason, objects::LARGE, sys};
-use rayon::prelude::*;
 
 use super::{finisher::Finisher, read::FileReader, units::Units};
-use crate::scan::{
-    budget::{self, Job},
-    clock::{self, Clock},
-    git_state,
-    pace::{HEAVY, Pace, Unrest},
-    todo::{Todo, Visit, each_visit},
+use crate::{
+    scan::{
+        budget::{self, Job},
+        clock::{self, Clock},
+        git_state,
+        pace::{HEAVY, Pace, Unrest},
+        todo::{Todo, Visit, each_visit},
+    },
+    workers,
 };
 
 /// So few small files take no time worth a deadline, and are not worth putting in order.
 const HANDFUL: usize = 64;
+
+/// So many bytes to read are worth more threads.
+const MANY_BYTES: u64 = 256 << 10;
 
 /// What the reading of the files has to tell.
 #[derive(Debug)]
@@ -72,10 +77,14 @@ impl Finisher<'_> {
         // Whatever becomes of the large files, the small ones have been read by then.
         let (small, large): (Vec<_>, Vec<_>) = self.jobs(tops).into_iter().partition(|job| job.item.stamp.size < LARGE);
         let was_long = small.len() > HANDFUL || !large.is_empty();
+        if was_long || small.iter().map(|job| job.item.stamp.size).sum::<u64>() >= MANY_BYTES {
+            workers::start();
+        }
         let stop = self.options.stop_reading;
-        let small = small.into_iter().enumerate().par_bridge();
-        small.try_for_each(|(position, job)| read(job, if position < HANDFUL { None } else { stop }))?;
-        large.into_iter().par_bridge().try_for_each(|job| {
+        workers::try_each(small.into_iter().enumerate(), |(position, job)| {
+            read(job, if position < HANDFUL { None } else { stop })
+        })?;
+        workers::try_each(large.into_iter(), |job| {
             let is_too_slow = self.occasion.pace == Pace::FollowUp && job.item.stamp.size >= HEAVY;
             read(job, if is_too_slow { Some(Instant::now()) } else { stop })
         })?;

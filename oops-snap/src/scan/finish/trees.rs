@@ -4,13 +4,15 @@ use std::io;
 
 use oops_common::name::Name;
 use oops_store::{Body, Class, Node, Reason, key, tree};
-use rayon::prelude::*;
 
 use super::finisher::Finisher;
-use crate::scan::{
-    cache::Item,
-    todo::{Todo, Visit},
-    watched,
+use crate::{
+    scan::{
+        cache::Item,
+        todo::{Todo, Visit},
+        watched,
+    },
+    workers,
 };
 
 impl Finisher<'_> {
@@ -20,10 +22,8 @@ impl Finisher<'_> {
         let Visit { key, mut record, todo, partial, old, context, .. } = *visit;
         let unfinished: Vec<_> =
             record.items.iter_mut().zip(todo).filter(|(_, todo)| matches!(todo, Todo::Finish(_))).collect();
-        let below = unfinished
-            .into_par_iter()
-            .map(|(item, todo)| self.write_trees(item, todo))
-            .collect::<io::Result<Vec<_>>>()?;
+        let below = workers::map(unfinished, |(item, todo)| self.write_trees(item, todo));
+        let below = below.into_iter().collect::<io::Result<Vec<_>>>()?;
         let here =
             record.items.iter().filter_map(|item| why_left_out(item).map(|why| (key::join(&key, &item.name), why)));
         let left_out: Vec<_> = here.chain(below.into_iter().flatten()).collect();

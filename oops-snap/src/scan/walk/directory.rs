@@ -12,19 +12,27 @@ use oops_store::{
     key,
     sys::{self, Dir, Kind, Stamp, Stat},
 };
-use rayon::prelude::*;
 
 use super::{
     place::{CROWD_MEMORY, Place},
     walker::Walker,
 };
-use crate::scan::{
-    cache::{Item, Record},
-    fingerprint::fingerprint,
-    git_state::{self, Part},
-    todo::{OldDir, Todo, Visit, Walked},
-    watched,
+use crate::{
+    scan::{
+        cache::{Item, Record},
+        fingerprint::fingerprint,
+        git_state::{self, Part},
+        todo::{OldDir, Todo, Visit, Walked},
+        watched,
+    },
+    workers,
 };
+
+/// A walk that stats so many entries is worth more threads.
+const MANY_ENTRIES: usize = 200;
+
+/// From this depth on, the walk needs the workers' large stacks.
+const DEEP: usize = 16;
 
 /// A directory's entries as the last scan saw them, and how far that can be relied on.
 struct Baseline<'o> {
@@ -103,6 +111,10 @@ impl<'a> Walker<'a> {
                 && !place.is_asked_for()
                 && quiet_record.is_some_and(|old| old.listed == listed),
         };
+        let to_stat = if baseline.is_vouched_for { 0 } else { names.len() };
+        if self.entries_to_stat.fetch_add(to_stat, Relaxed) + to_stat >= MANY_ENTRIES || place.depth >= DEEP {
+            workers::start();
+        }
         let mut listing = self.look_at_entries(&place, &dir, stat, names, &baseline);
         if !place.only_marked
             && !baseline.is_vouched_for
@@ -189,7 +201,7 @@ impl<'a> Walker<'a> {
         Listing { items, todo, subdirs }
     }
 
-    /// Walks a listing's subdirectories in parallel, and fills in their items.
+    /// Walks a listing's subdirectories, and fills in their items.
     fn walk_subdirs(&self, place: &Place<'a>, dir: &Dir, listing: &mut Listing) {
         // Refs are seen before objects, so that what a ref points to is there.
         let (bulk, others): (Vec<_>, Vec<_>) = listing.subdirs.drain(..).partition(|subdir| subdir.part.is_bulk());
@@ -199,7 +211,7 @@ impl<'a> Walker<'a> {
                 let todo = self.subdir(place, subdir.part, dir, &subdir.stat, &mut item, subdir.old);
                 (subdir.at, Walked { item, todo })
             };
-            for (at, walked) in group.into_par_iter().map(walk).collect::<Vec<_>>() {
+            for (at, walked) in workers::map(group, walk) {
                 listing.items[at] = walked.item;
                 listing.todo[at] = walked.todo;
             }

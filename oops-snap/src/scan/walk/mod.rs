@@ -1,4 +1,4 @@
-//! The walk: lists and stats everything in parallel, classifies it, and finds what must be read.
+//! The walk: lists and stats everything, classifies it, and finds what must be read.
 //! It opens no file of the project but rules and git's own.
 
 mod directory;
@@ -74,6 +74,7 @@ pub fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock, relia
         secrets: Mutex::default(),
         cut_short: false.into(),
         watched,
+        entries_to_stat: 0.into(),
         watchable_entries: 0.into(),
     };
 

@@ -33,6 +33,8 @@ pub struct Walker<'a> {
     /// Some directory was not reached in time.
     pub cut_short: AtomicBool,
     pub watched: Watched,
+    /// How many entries it has had to stat, or is about to.
+    pub entries_to_stat: AtomicUsize,
     /// How many entries have been looked at that a watcher could have answered for.
     pub watchable_entries: AtomicUsize,
 }

@@ -32,6 +32,7 @@ use crate::{
     model::edits,
     rig::{self, Dice},
     support::{self, World},
+    trace,
 };
 
 struct History {
@@ -235,4 +236,23 @@ fn every_watched_scan_equals_a_full_one() {
     rig::report(format!("{count} histories: {total:?}"));
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
     assert!(count < 20 || total.shortened as u64 > count, "the watcher hardly shortens a scan");
+}
+
+#[test]
+fn a_step_does_not_look_at_the_quiet_directories_beside_the_way_to_a_change() {
+    if !trace::works() {
+        return;
+    }
+    let mut history = History::new(0);
+    history.world.sh("mkdir quiet a/quiet; echo 1 | tee quiet/file a/quiet/file");
+    history.start_watcher();
+    let step = "strace -f -o $TMPDIR/trace -e trace=%file,%fstat oops-snap --stdin";
+    // On a busy machine the watcher may answer too late.
+    let is_passed_over = |number: u32| {
+        fs::write(history.world.root.join("a/c/file"), number.to_string()).unwrap();
+        let saved = history.world.feed(step, br#"{"trigger":"post-tool"}"#).records();
+        assert_eq!(history.world.sh(&format!("oops cat {} a/c/file", saved[0]["id"])), number.to_string());
+        !history.world.read(history.world.top.join("tmp/trace")).unwrap().contains("quiet\"")
+    };
+    assert!((0..100).any(is_passed_over));
 }

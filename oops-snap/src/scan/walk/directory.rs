@@ -171,7 +171,7 @@ impl<'a> Walker<'a> {
             let mut item = Item::new(name, Stamp::default());
             let mut work = Todo::Nothing;
             let found = match old {
-                Some(old) if baseline.is_vouched_for && watched::is_announced(old) => {
+                Some(old) if baseline.is_vouched_for && self.has_kept_its_stamp(place, old) => {
                     item.stamp = old.stamp;
                     item.trusted = true;
                     Ok(Stat { stamp: old.stamp, ..*dir_stat })
@@ -199,6 +199,15 @@ impl<'a> Walker<'a> {
             todo.push(work);
         }
         Listing { items, todo, subdirs }
+    }
+
+    /// Whether the watcher's word stands in for a stat of an entry, in a directory that it vouches for.
+    fn has_kept_its_stamp(&self, place: &Place, old: &Item) -> bool {
+        if old.settled.is_none() {
+            return watched::is_announced(old);
+        }
+        // A subdirectory's stamp also changes with its own entries, which its own watch announces.
+        old.trusted && !old.is_shared && self.watched.is_quiet(&key::join(&place.key, &old.name))
     }
 
     /// Walks a listing's subdirectories, and fills in their items.

@@ -14,7 +14,7 @@ use super::{
 use crate::{Id, Lock, sys};
 
 /// From so many small ones on, some are merged.
-const TOO_MANY: usize = 8;
+const TOO_MANY: usize = 12;
 
 /// A pack of this size is left to `oops-prune`: copying it again would hold an agent up.
 const FULL: usize = 1 << 20;
@@ -135,7 +135,8 @@ mod tests {
     fn a_merge_compresses_what_shrinks_and_a_reader_that_had_only_listed_the_packs_follows() {
         let scratch = tempfile::tempdir().unwrap();
         let store = Store::create(scratch.path(), "/app".as_ref()).unwrap();
-        let mut files: Vec<Vec<u8>> = (2..TOO_MANY).map(|number| format!("{number}\n").repeat(40_000).into()).collect();
+        let mut files: Vec<Vec<u8>> =
+            (2..TOO_MANY).map(|number| format!("{number:02}\n").repeat(27_000).into()).collect();
         files.extend([Vec::new(), (0..=255).collect()]);
         let ids: Vec<Id> = files.iter().map(|bytes| add(&store, bytes)).collect();
         let reader = store.objects();
@@ -143,7 +144,7 @@ mod tests {
         let before = total(&reader);
 
         store.merge_fresh_packs(store.objects()).unwrap();
-        assert!(before > 480_000 && total(&store.objects()) < 20_000, "{before}, then {}", total(&store.objects()));
+        assert!(before > 800_000 && total(&store.objects()) < 40_000, "{before}, then {}", total(&store.objects()));
         for (id, bytes) in ids.iter().zip(&files) {
             assert!(reader.read(*id).unwrap() == *bytes);
         }
@@ -167,8 +168,8 @@ mod tests {
 
     #[test]
     fn a_much_larger_pack_is_not_copied_again() {
-        assert_eq!(count_to_merge(&[1; 7]), 0);
-        assert_eq!(count_to_merge(&[1, 1, 1, 1, 1, 1, 6, 90]), 7);
-        assert_eq!(count_to_merge(&[1, 3, 9, 27, 81, 243, 729, 2187]), 4);
+        assert_eq!(count_to_merge(&[1; 11]), 0);
+        assert_eq!(count_to_merge(&[1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 10, 90]), 11);
+        assert_eq!(count_to_merge(&(0..12).map(|power| 3usize.pow(power)).collect::<Vec<_>>()), 6);
     }
 }

@@ -74,7 +74,10 @@ impl Notes {
         // Emptying a file first makes ext4 write it out at once, which every hook would pay for.
         let mut file = open(&self.dir()?, name, File::options().write(true).create(true).truncate(false))?;
         file.write_all(line.as_bytes())?;
-        Ok(file.set_len(line.len() as u64)?)
+        if file.metadata()?.len() > line.len() as u64 {
+            file.set_len(line.len() as u64)?;
+        }
+        Ok(())
     }
 
     pub fn remove(&self, name: &str) {

@@ -28,9 +28,13 @@ pub struct Project {
 }
 
 impl Project {
-    /// Finds the project. `dir` stands in for a request's missing `cwd`.
+    /// Finds the project. `dir` is a resolved path, and stands in for a request's missing `cwd`.
     pub fn of(request: &Request, dir: &Path, state_dir: PathBuf) -> Result<Project> {
-        let resolve = |path: &Option<Name>| path.as_ref().map(|path| home::resolve(&dir.join(path.to_path())));
+        // Most of these paths are `dir`, which is resolved already.
+        let resolve = |path: &Option<Name>| {
+            let path = dir.join(path.as_ref()?.to_path());
+            Some(if path.as_os_str() == dir { path } else { home::resolve(&path) })
+        };
         let root = if let Some(root) = resolve(&request.root) {
             root
         } else if let Some(cwd) = resolve(&request.cwd) {

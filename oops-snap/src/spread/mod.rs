@@ -99,7 +99,7 @@ impl<'a> Spread<'a> {
             let path = home::resolve_parent(&path.to_path());
             path.starts_with(root) || root.starts_with(path)
         });
-        let mut project = Project::of(&request, root, self.main.state_dir.clone())?;
+        let mut project = Project::of(&request, &home::resolve(root), self.main.state_dir.clone())?;
         project.is_bystander = true;
         take::serve(&project, &request.into(), turn, start)
     }

@@ -147,6 +147,8 @@ mod system {
     }
 
     pub(super) fn send(store: &Store, message: &impl serde::Serialize, patience: Duration) -> io::Result<UnixStream> {
+        // Most projects have no watcher, and this look is far quicker than a failed connection.
+        store.file(SOCKET).symlink_metadata()?;
         let socket = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC, None)?;
         let mut stream = UnixStream::from(socket);
         // This limits the wait in `connect` too, once a stopped watcher's queue is full.

@@ -54,6 +54,11 @@ impl Cache {
         Some(Cache { file: Some(file), head: Some(head), size, compact_size, rewrite, ..Cache::default() })
     }
 
+    /// Whether it holds more than a few hundred entries, going by its size when it was last written whole.
+    pub fn is_large(&self) -> bool {
+        self.compact_size >= 24 << 10
+    }
+
     /// The record that a pointer leads to, if it is sound.
     pub fn load(&self, at: Pointer) -> Option<Record> {
         if at.length == 0 || u64::from(at.length) > self.size {

@@ -32,7 +32,7 @@ use super::{
     todo::{Todo, Walked},
     watched::{self, Reliance, Watched},
 };
-use crate::policy::Naming;
+use crate::{policy::Naming, workers};
 
 /// What a walk found.
 pub struct Survey {
@@ -59,6 +59,10 @@ pub fn walk(store: &Store, options: &Options, cache: &Cache, clock: Clock, relia
     if let Some(stat) = &root_stat {
         watched = Watched::ask(store, stat, old.and_then(|head| head.token), reliance);
         watched.note_dir(Name::default, stat);
+    }
+    // A walk finds out by itself that it needs the workers, but only after its first directories.
+    if cache.is_large() && !watched.is_trusted() {
+        workers::start();
     }
     let stamps_listings = dir.as_ref().is_some_and(Dir::stamps_listings);
     let walker = Walker {

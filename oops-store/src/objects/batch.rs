@@ -2,6 +2,7 @@
 //! disk before it gets its name, so an object that exists can be relied on.
 
 use std::{
+    borrow::Cow,
     collections::BTreeSet,
     io::{self, Read, Write},
     mem,
@@ -112,15 +113,20 @@ impl<'a> Batch<'a> {
 
     /// Like [`Batch::put`], for a caller that has computed the ID.
     pub fn put_hashed(&self, id: Id, kind: Kind, bytes: &[u8]) -> io::Result<()> {
-        self.put_in(PackKind::Mixed, id, kind, bytes)
+        self.put_in(PackKind::Mixed, id, kind, bytes.into())
+    }
+
+    /// Like [`Batch::put_hashed`], for a file's content that need not be copied.
+    pub fn put_owned(&self, id: Id, bytes: Vec<u8>) -> io::Result<()> {
+        self.put_in(PackKind::Mixed, id, Kind::Blob, bytes.into())
     }
 
     /// Like [`Batch::put_hashed`], for a file of a repository's `objects`. Other stores can [`Batch::borrow`] it.
     pub fn put_history(&self, id: Id, bytes: &[u8]) -> io::Result<()> {
-        self.put_in(PackKind::History, id, Kind::Blob, bytes)
+        self.put_in(PackKind::History, id, Kind::Blob, bytes.into())
     }
 
-    fn put_in(&self, pack_kind: PackKind, id: Id, kind: Kind, bytes: &[u8]) -> io::Result<()> {
+    fn put_in(&self, pack_kind: PackKind, id: Id, kind: Kind, bytes: Cow<[u8]>) -> io::Result<()> {
         let is_first_time = self.pending().seen.insert(id);
         if !is_first_time {
             return Ok(());
@@ -136,7 +142,7 @@ impl<'a> Batch<'a> {
         }
         let mut pending = self.pending();
         if !pending.has_many && pending.few.len() < FEW {
-            pending.few.push(Waiting { id, kind, bytes: bytes.to_vec(), pack_kind });
+            pending.few.push(Waiting { id, kind, bytes: bytes.into_owned(), pack_kind });
             return Ok(());
         }
         pending.has_many = true;
@@ -145,7 +151,7 @@ impl<'a> Batch<'a> {
         for object in earlier {
             self.add_to_pack(object.pack_kind, &Packed::whole(object.id, object.kind, &object.bytes)?)?;
         }
-        self.add_to_pack(pack_kind, &Packed::whole(id, kind, bytes)?)
+        self.add_to_pack(pack_kind, &Packed::whole(id, kind, &bytes)?)
     }
 
     fn add_to_pack(&self, pack_kind: PackKind, object: &Packed) -> io::Result<()> {
@@ -160,7 +166,7 @@ impl<'a> Batch<'a> {
         let full = open.take_if(|pack| pack.is_full());
         drop(pending);
         if let Some(full) = full {
-            self.objects.add_small_pack(&full.publish(self.objects)?);
+            full.publish(self.objects)?;
         }
         Ok(())
     }
@@ -244,7 +250,7 @@ impl<'a> Batch<'a> {
             pack = Some(self.pack_hastily(few)?);
         }
         for pack in [pack, history_pack].into_iter().flatten() {
-            self.objects.add_small_pack(&pack.publish(self.objects)?);
+            pack.publish(self.objects)?;
             dirs.remove(&self.objects.pack_dir());
         }
         dirs.iter().try_for_each(|dir| sys::sync_dir(dir))

@@ -139,7 +139,8 @@ mod tests {
             (2..TOO_MANY).map(|number| format!("{number:02}\n").repeat(27_000).into()).collect();
         files.extend([Vec::new(), (0..=255).collect()]);
         let ids: Vec<Id> = files.iter().map(|bytes| add(&store, bytes)).collect();
-        let reader = store.objects();
+        let (reader, searcher) = (store.objects(), store.objects());
+        assert!(searcher.find(Id::NONE).is_none());
         let total = |objects: &Objects| objects.packs().iter().map(|pack| pack.size()).sum::<usize>();
         let before = total(&reader);
 
@@ -147,6 +148,7 @@ mod tests {
         assert!(before > 800_000 && total(&store.objects()) < 40_000, "{before}, then {}", total(&store.objects()));
         for (id, bytes) in ids.iter().zip(&files) {
             assert!(reader.read(*id).unwrap() == *bytes);
+            assert!(searcher.find(*id).is_some() && searcher.read(*id).unwrap() == *bytes);
         }
     }
 

@@ -11,6 +11,7 @@ use gix::objs::Kind;
 use oops_common::{Error, Result};
 
 use super::{
+    file_bytes::FileBytes,
     hash::hash,
     limits::{LARGE, MAX_IN_MEMORY},
     mapped::Decoded,
@@ -52,11 +53,11 @@ impl PackList {
         packs
     }
 
-    /// Adds the pack at a path. If that cannot be opened, the list is forgotten, so that it is made anew when needed.
-    fn add(&self, path: &Path) {
+    /// Adds the pack at a path. If its index is not valid, the list is forgotten, so that it is made anew when needed.
+    fn add(&self, path: &Path, index: Vec<u8>) {
         let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
         if let Some(old) = known.take()
-            && let Some(new) = Pack::at(path)
+            && let Some(new) = Pack::with_index(path, FileBytes::Read(index))
         {
             let others = old.iter().filter(|pack| pack.path() != path).cloned();
             *known = Some(others.chain([new]).collect());
@@ -120,7 +121,7 @@ impl Objects {
 
     /// The packs that can be opened, as last listed.
     pub fn packs(&self) -> Arc<[Arc<Pack>]> {
-        self.small_packs().iter().chain(self.all_series().iter()).cloned().collect()
+        self.small_packs().iter().chain(self.all_series().iter()).filter(|pack| pack.is_usable()).cloned().collect()
     }
 
     /// Lists the packs again.
@@ -130,8 +131,9 @@ impl Objects {
         self.packs()
     }
 
+    /// Some of these may not be [`Pack::is_usable`].
     pub(super) fn small_packs(&self) -> Packs {
-        self.packs.get().unwrap_or_else(|| self.list_small_packs())
+        self.packs.get().unwrap_or_else(|| self.packs.set(self.open_packs(PackKind::is_small, Pack::by_index)))
     }
 
     fn all_series(&self) -> Packs {
@@ -139,19 +141,19 @@ impl Objects {
     }
 
     pub(super) fn list_small_packs(&self) -> Packs {
-        self.packs.set(self.open_packs(|pack_kind| pack_kind != PackKind::Series))
+        self.packs.set(self.open_packs(PackKind::is_small, Pack::at))
     }
 
     /// Adds a pack of small objects that has just been written. To list them again would open them all again.
-    pub(super) fn add_small_pack(&self, path: &Path) {
-        self.packs.add(path);
+    pub(super) fn add_small_pack(&self, path: &Path, index: Vec<u8>) {
+        self.packs.add(path, index);
     }
 
     pub(super) fn list_series(&self) -> Packs {
-        self.series.set(self.open_packs(|pack_kind| pack_kind == PackKind::Series))
+        self.series.set(self.open_packs(|pack_kind| !pack_kind.is_small(), Pack::at))
     }
 
-    fn open_packs(&self, is_wanted: impl Fn(PackKind) -> bool) -> Packs {
+    fn open_packs(&self, is_wanted: fn(PackKind) -> bool, open: fn(&Path) -> Option<Arc<Pack>>) -> Packs {
         let list = || {
             let paths = std::fs::read_dir(self.pack_dir()).into_iter().flatten().flatten().map(|entry| entry.path());
             let is_index =
@@ -160,7 +162,7 @@ impl Objects {
         };
         let mut paths = list();
         loop {
-            let packs: Packs = paths.iter().filter_map(|path| Pack::at(path)).collect();
+            let packs: Packs = paths.iter().filter_map(|path| open(path)).collect();
             if packs.len() == paths.len() {
                 return packs;
             }
@@ -298,5 +300,8 @@ impl Objects {
 }
 
 fn find_in(packs: &[Arc<Pack>], id: Id) -> Option<Place> {
-    packs.iter().find_map(|pack| Some(Place::Packed(Arc::clone(pack), pack.index.lookup(id.to_gix())?)))
+    packs.iter().find_map(|pack| {
+        let position = pack.index.lookup(id.to_gix())?;
+        pack.is_usable().then(|| Place::Packed(Arc::clone(pack), position))
+    })
 }

@@ -28,8 +28,9 @@ use crate::{Id, sys};
 pub struct Pack {
     pub(super) index: index::File<FileBytes>,
     path: PathBuf,
-    size: usize,
-    /// The mapping of the `.pack` file, which is made at the first read. Most snapshots only look at the index.
+    /// The size of the `.pack` file, or `None` if that is no pack. A search that misses looks only at the index.
+    size: OnceLock<Option<usize>>,
+    /// The mapping of the `.pack` file, which is made at the first read.
     data: OnceLock<Option<data::File>>,
 }
 
@@ -42,11 +43,27 @@ impl std::fmt::Debug for Pack {
 impl Pack {
     /// Opens one, by the path of either of its files.
     pub(super) fn at(path: &Path) -> Option<Arc<Pack>> {
-        let index_path = path.with_extension("idx");
-        let index = index::File::from_data(FileBytes::at(&index_path).ok()?, index_path, Sha1).ok()?;
-        let path = path.with_extension("pack");
-        let size = checked_size(&path)?;
-        Some(Arc::new(Pack { index, path, size, data: OnceLock::new() }))
+        Pack::by_index(path).filter(|pack| pack.checked_size().is_some())
+    }
+
+    /// Like [`Pack::at`], with no look at the `.pack` file yet. Ask [`Pack::is_usable`] before relying on it.
+    pub(super) fn by_index(path: &Path) -> Option<Arc<Pack>> {
+        Pack::with_index(path, FileBytes::at(&path.with_extension("idx")).ok()?)
+    }
+
+    /// The same, for a caller that has the bytes of the index.
+    pub(super) fn with_index(path: &Path, index: FileBytes) -> Option<Arc<Pack>> {
+        let index = index::File::from_data(index, path.with_extension("idx"), Sha1).ok()?;
+        Some(Arc::new(Pack { index, path: path.with_extension("pack"), size: OnceLock::new(), data: OnceLock::new() }))
+    }
+
+    fn checked_size(&self) -> Option<usize> {
+        *self.size.get_or_init(|| checked_size(&self.path))
+    }
+
+    /// Whether the store has what the index lists. If the index has gone too, a merge has moved that to another pack.
+    pub(super) fn is_usable(&self) -> bool {
+        self.checked_size().is_some() || !self.index.path().exists()
     }
 
     /// The `.pack` file.
@@ -70,12 +87,12 @@ impl Pack {
     }
 
     pub(super) fn size(&self) -> usize {
-        self.size
+        self.checked_size().unwrap_or(0)
     }
 
     /// Where its last entry ends, and its checksum starts.
     pub(super) fn end(&self) -> u64 {
-        (self.size - size_of::<Id>()) as u64
+        self.size().saturating_sub(size_of::<Id>()) as u64
     }
 
     /// Each object's ID and its size in the pack, in the order of the index.

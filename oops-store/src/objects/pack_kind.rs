@@ -25,6 +25,11 @@ impl PackKind {
         }
     }
 
+    /// Whether it is a pack of small objects.
+    pub(super) fn is_small(self) -> bool {
+        self != PackKind::Series
+    }
+
     pub(super) fn of(path: &Path) -> PackKind {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
         let fits = |pack_kind: &PackKind| name.starts_with(pack_kind.prefix().as_bytes());

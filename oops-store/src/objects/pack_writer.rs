@@ -161,45 +161,43 @@ impl PackWriter {
         self.size >= FULL
     }
 
-    /// Makes the pack durable under its name, and gives its path.
+    /// Makes the pack durable under its name, and gives its path. `objects` then finds what it holds.
     pub fn publish(mut self, objects: &Objects) -> io::Result<PathBuf> {
         let checksum = self.write_rest()?;
-        self.temp.file.write_all(&checksum.0)?;
-        sys::start_sync(self.temp.file.file());
-
         let path = objects.pack_dir().join(format!("{}{checksum}.pack", self.pack_kind.prefix()));
-        publish(objects, self.temp, self.index, checksum, &path)?;
+        let index = encode_index(self.index, checksum)?;
+        publish(objects, self.temp, &index, &path)?;
+        objects.add_small_pack(&path, index);
         Ok(path)
     }
 
-    /// Writes all but the checksum, and gives that.
+    /// Writes what is left, and gives the checksum that it ends with.
     fn write_rest(&mut self) -> io::Result<Id> {
         let file = &mut self.temp.file;
         let header = header(self.index.len());
         let is_all_pending = self.pending.len() as u64 == self.size;
         if is_all_pending {
             self.pending[..header.len()].copy_from_slice(&header);
+            let checksum = digest_of(&self.pending)?;
+            self.pending.extend(checksum.0);
             file.write_all(&self.pending)?;
-            return digest_of(&self.pending);
+            return Ok(checksum);
         }
         file.write_all(&self.pending)?;
         file.rewind()?;
         file.write_all(&header)?;
         file.rewind()?;
-        digest(file)
+        let checksum = digest(&mut *file)?;
+        file.write_all(&checksum.0)?;
+        Ok(checksum)
     }
 }
 
 /// Gives a whole pack its name. Readers go by the index, so that comes last. A power cut may leave either without the
 /// other, but only while nothing names their objects.
-pub(super) fn publish(
-    objects: &Objects,
-    pack: Temp,
-    entries: Vec<Indexed>,
-    checksum: Id,
-    path: &Path,
-) -> io::Result<()> {
-    let index = Temp::holding(&objects.temp_dir, &encode_index(entries, checksum)?)?;
+pub(super) fn publish(objects: &Objects, pack: Temp, index: &[u8], path: &Path) -> io::Result<()> {
+    let index = Temp::holding(&objects.temp_dir, index)?;
+    sys::start_sync(pack.file.file());
     sys::start_sync(index.file.file());
     pack.sync()?;
     index.sync()?;
@@ -226,7 +224,7 @@ pub(super) fn keep_from_git(path: &Path) -> io::Result<()> {
 }
 
 /// An index of version 2.
-fn encode_index(mut entries: Vec<Indexed>, checksum: Id) -> io::Result<Vec<u8>> {
+pub(super) fn encode_index(mut entries: Vec<Indexed>, checksum: Id) -> io::Result<Vec<u8>> {
     /// This bit of an offset says that the rest is a position in the table of long offsets.
     const LONG: u32 = 1 << 31;
     entries.sort_unstable_by_key(|entry| entry.id);

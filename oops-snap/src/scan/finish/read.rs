@@ -160,7 +160,7 @@ impl FileReader<'_> {
             if dir.stat(&item.name)?.stamp != stat.stamp {
                 return Err(Failure::Changed);
             }
-            return Ok((Body::Link(self.put_small(&target, Nature::Ordinary)?), stat));
+            return Ok((Body::Link(self.put_small(target, Nature::Ordinary)?), stat));
         }
         let file = dir.open_file(&item.name)?;
         let stat = sys::stat_of(&file)?;
@@ -187,7 +187,7 @@ impl FileReader<'_> {
         let is_history = item.class == Class::Git && key::parts(job.dir).any(|part| part == b"objects");
         let nature = if is_history { Nature::GitHistory } else { Nature::Ordinary };
         let id = if stat.stamp.size < LARGE {
-            self.put_small(&start?, nature)?
+            self.put_small(start?, nature)?
         } else {
             self.put_large(&opened, job.lineage.as_ref().unwrap_or(&path), nature)?
         };
@@ -229,7 +229,7 @@ impl FileReader<'_> {
     fn put_copy(&self, file: &File, lineage: &[u8], time: Allowance) -> Result<Id, Failure> {
         let opened = Opened { file, stamp: sys::stat_of(file)?.stamp, time, offset: 0 };
         if opened.stamp.size < LARGE {
-            self.put_small(&read_start(opened)?, Nature::Ordinary)
+            self.put_small(read_start(opened)?, Nature::Ordinary)
         } else {
             self.put_large(&opened, lineage, Nature::Ordinary)
         }
@@ -241,12 +241,12 @@ impl FileReader<'_> {
         !siblings.is_empty() && (self.batch.reuse(id) || self.batch.borrow(id, siblings))
     }
 
-    fn put_small(&self, bytes: &[u8], nature: Nature) -> Result<Id, Failure> {
-        let id = objects::hash(Kind::Blob, bytes)?;
+    fn put_small(&self, bytes: Vec<u8>, nature: Nature) -> Result<Id, Failure> {
+        let id = objects::hash(Kind::Blob, &bytes)?;
         if nature == Nature::Ordinary {
-            self.batch.put_hashed(id, Kind::Blob, bytes).map_err(Failure::Store)?;
+            self.batch.put_owned(id, bytes).map_err(Failure::Store)?;
         } else if !self.borrow(id) {
-            self.batch.put_history(id, bytes).map_err(Failure::Store)?;
+            self.batch.put_history(id, &bytes).map_err(Failure::Store)?;
         }
         Ok(id)
     }

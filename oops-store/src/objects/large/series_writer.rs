@@ -222,7 +222,7 @@ impl Sealed {
     /// about to remove.
     pub fn publish(self, objects: &Objects) -> io::Result<u64> {
         let path = objects.pack_dir().join(format!("{}{}.pack", PackKind::Series.prefix(), random_hex()));
-        pack_writer::publish(objects, self.temp, self.index, self.checksum, &path)?;
+        pack_writer::publish(objects, self.temp, &pack_writer::encode_index(self.index, self.checksum)?, &path)?;
         objects.list_series();
         Ok(self.size)
     }

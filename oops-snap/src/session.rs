@@ -31,6 +31,12 @@ pub fn is_enough(entry: &Entry, log: &[Entry]) -> bool {
     }
 }
 
+/// Whether nothing before the start of an entry's own call bears on it, other than the spans that are still open. A
+/// subagent's call can begin after its turn has ended.
+pub fn needs_only_its_call(entry: &Entry) -> bool {
+    is_end_of_call(entry) && entry.subagent.is_none()
+}
+
 /// The entry that recorded the same event, if a host has delivered it twice.
 pub fn duplicate_of<'a>(entry: &'a Entry, log: &'a [Entry]) -> Option<&'a Entry> {
     let last = of_session(entry, log).find(|earlier| entry.call.is_none() || earlier.call == entry.call)?;

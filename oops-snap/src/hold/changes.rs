@@ -17,46 +17,25 @@ use oops_store::{
     timeline::{Role, Timeline},
 };
 
-/// The end of the log, once it has what calls have done to held files.
-pub struct RevisedLog {
-    pub log: Log,
-    /// What a call has changed, and no copy was held of.
-    pub lost: Vec<Name>,
-}
-
-/// Enters the changes to held files in the log, and reads its end until that `is_enough`. The caller has the write lock.
-pub fn revised_log(store: &Store, is_enough: impl Fn(&[Entry]) -> bool) -> Result<RevisedLog> {
-    let mut log = Log::recent(store, &is_enough)?;
-    let Entered { is_revised, lost } = enter_changes(store, &log)?;
-    if is_revised {
-        log = Log::recent(store, is_enough)?;
-    }
-    Ok(RevisedLog { log, lost })
-}
-
-/// What [`enter_changes`] did.
-#[derive(Debug, Default)]
-struct Entered {
-    /// The log is no longer as it was read.
-    is_revised: bool,
-    lost: Vec<Name>,
-}
-
 /// Puts the held copies of the files that have changed into the snapshots of the calls at work, and holds new copies.
-fn enter_changes(store: &Store, log: &Log) -> Result<Entered> {
+/// Gives what a call has changed that no copy was held of.
+///
+/// The calls are looked for in the log's end, as far back as `is_enough`. The caller has the write lock.
+pub fn enter_changes(store: &Store, is_enough: impl Fn(&[Entry]) -> bool) -> Result<Vec<Name>> {
     let mut held = Held::open(store);
     let changed = held.changed();
-    let mut entered = Entered::default();
+    let mut lost = Vec::new();
     if !changed.is_empty() {
+        let log = &Log::recent(store, is_enough)?;
         let objects = store.objects();
         let batch = Batch::new(&objects);
         let mut reviser = Reviser { log, held: &held, reader: Reader::new(&objects), batch: &batch, lost: Vec::new() };
         let revisions = reviser
             .revise(&with_their_databases(&changed, &held))
             .map_err(|error| Error::new(format!("cannot enter a changed file from its held copy: {error}")))?;
-        entered = Entered { is_revised: !revisions.is_empty(), lost: reviser.lost };
-        entered.lost.retain(|key| changed.contains(key));
-        if entered.is_revised {
+        lost = reviser.lost;
+        lost.retain(|key| changed.contains(key));
+        if !revisions.is_empty() {
             let written = batch.finish().and_then(|()| log::revise(store, log, &revisions));
             written.map_err(|error| store.cannot_write(&error))?;
         }
@@ -66,7 +45,7 @@ fn enter_changes(store: &Store, log: &Log) -> Result<Entered> {
     }
     // If this fails, the next call finds nothing held, tries again, and says so.
     let _ = held.save();
-    Ok(entered)
+    Ok(lost)
 }
 
 /// The spans that may have changed a file since the last snapshot. The timeline takes a call that has not returned

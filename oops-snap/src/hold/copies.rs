@@ -35,14 +35,19 @@ pub struct Wanted<'a> {
 /// Holds what the last of a log's entries needs, or lets go if nothing is running any more. Gives what found no room.
 pub fn update(store: &Store, entries: &[Entry], wanted: &Wanted) -> io::Result<Vec<Name>> {
     let Some(entry) = entries.last() else { return Ok(Vec::new()) };
-    let mut held = Held::open(store);
     let role = entry.meaning().role;
     let begins_work = role.is_step() || matches!(role, Role::Turn | Role::Commit);
     let is_between_turns = entry.meaning().ends == Ends::Turn || (!begins_work && !is_in_a_turn(entry, entries));
-    if wanted.setting == Secrets::Never || is_between_turns && Timeline::outline(entries).at_work().is_empty() {
-        held.release_all();
+    let lets_go =
+        wanted.setting == Secrets::Never || is_between_turns && Timeline::outline(entries).at_work().is_empty();
+    if !begins_work && !lets_go {
+        return Ok(Vec::new());
     }
 
+    let mut held = Held::open(store);
+    if lets_go {
+        held.release_all();
+    }
     let mut unheld = Vec::new();
     if begins_work {
         let also = if held.keys().len() == 0 || role == Role::Turn { (wanted.also)() } else { Vec::new() };

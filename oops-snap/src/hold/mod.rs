@@ -4,5 +4,5 @@
 mod changes;
 mod copies;
 
-pub use changes::{RevisedLog, revised_log};
+pub use changes::enter_changes;
 pub use copies::{Wanted, files_of, update};

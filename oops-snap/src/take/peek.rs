@@ -22,8 +22,12 @@ use crate::{
 pub fn peek(project: &Project, store: &Store, call: &CallRequest) -> Result<Answer> {
     let request = &call.request;
     let _reading = if request.locked { None } else { store.lock_reading() };
-    let log = if request.locked { hold::revised_log(store, |_| true)?.log } else { log_for_a_reader(store)? };
-    let entries = log.entries;
+    if request.locked {
+        hold::enter_changes(store, |_| true)?;
+    } else {
+        enter_changes_if_free(store)?;
+    }
+    let entries = Log::recent(store, |_| true)?.entries;
     let named_by_open_spans = session::keys_to_save(&entries, &timeline::spans(&entries), entries.len());
     let options = Options {
         named: [named_by_open_spans, keys::named(&request.paths, &project.root)].concat(),
@@ -60,13 +64,13 @@ pub fn peek(project: &Project, store: &Store, call: &CallRequest) -> Result<Answ
     Ok(Record::Present(present).into())
 }
 
-/// The end of the log, for a caller without the write lock. The lock is taken only to enter what a call that never
-/// returned has done to a held file, and is hardly waited for: a hook that has it is entering just that.
-fn log_for_a_reader(store: &Store) -> Result<Log> {
+/// Enters what a call that never returned has done to a held file, for a caller without the write lock. That is hardly
+/// waited for: a hook that has it is entering just the same.
+fn enter_changes_if_free(store: &Store) -> Result<()> {
     if !Held::open(store).changed().is_empty()
         && let Ok(_writing) = store.lock_writing(Duration::from_millis(200))
     {
-        return Ok(hold::revised_log(store, |_| true)?.log);
+        hold::enter_changes(store, |_| true)?;
     }
-    Log::recent(store, |_| true)
+    Ok(())
 }

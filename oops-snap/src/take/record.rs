@@ -26,9 +26,7 @@ use super::{
 };
 use crate::{
     answer::Answer,
-    catch_up,
-    hold::{self, RevisedLog},
-    keys, news,
+    catch_up, hold, keys, news,
     project::Project,
     scan::{self, Deadline, Occasion, Options, Scan, Sweep},
     session, watcher,
@@ -68,7 +66,14 @@ impl Recorder<'_> {
         let Recorder { project, store, .. } = *self;
         let cannot_write = |error| store.cannot_write(&error);
         let lock = store.lock_writing(self.deadline.unwrap_or(Store::PATIENCE))?;
-        let RevisedLog { log, lost } = self.read_log(&entry)?;
+        let is_enough = |log: &[Entry]| self.is_enough(&entry, log);
+        // The watcher has nobody to tell of a lost file, so it leaves the held files to the next hook.
+        let lost = if entry.is_interim() { Vec::new() } else { hold::enter_changes(store, is_enough)? };
+        let log = if session::needs_only_its_call(&entry) {
+            Log::least(store, is_enough)?
+        } else {
+            Log::recent(store, is_enough)?
+        };
         let occasion = Occasion {
             deadline: self.deadline.map(|length| Deadline { end: self.start + length, length }),
             reliance: watcher::reliance(&entry, project.config.watch()),
@@ -126,17 +131,9 @@ impl Recorder<'_> {
         Ok(Answer { partial, ..self.snapshot(&draft.entry, news).into() })
     }
 
-    /// As much of the log's end as a new entry needs. The caller has the write lock.
-    fn read_log(&self, entry: &Entry) -> Result<RevisedLog> {
-        let is_enough = |entries: &[Entry]| {
-            session::is_enough(entry, entries)
-                && self.cause.slow_scan().is_none_or(|slow_scan| slow_scan.is_within(entries))
-        };
-        if entry.is_interim() {
-            // The watcher has nobody to tell of a lost file, so it leaves the held files to the next hook.
-            return Ok(RevisedLog { log: Log::recent(self.store, is_enough)?, lost: Vec::new() });
-        }
-        hold::revised_log(self.store, is_enough)
+    /// Whether the log's end says all that a new entry needs.
+    fn is_enough(&self, entry: &Entry, log: &[Entry]) -> bool {
+        session::is_enough(entry, log) && self.cause.slow_scan().is_none_or(|slow_scan| slow_scan.is_within(log))
     }
 
     fn scan_options(&self, draft: &Draft) -> Options<'_> {

@@ -19,6 +19,9 @@ use crate::{REPAIR, Store, sys, trigger::NEIGHBOURS};
 /// How much of the log's end is read first.
 const FIRST_READ: u64 = 16 << 10;
 
+/// The same for [`Log::least`]. It holds a few lines.
+const SHORT_READ: u64 = 2 << 10;
+
 /// So many bytes are read by one thread.
 const SHARE: usize = 1 << 20;
 
@@ -100,8 +103,18 @@ impl Log {
     }
 
     /// Reads back until the start of every span that is still open is in view, and on while that is not `enough`.
-    pub fn recent(store: &Store, mut enough: impl FnMut(&[Entry]) -> bool) -> Result<Log> {
-        Log::tail_while(store, |log, bytes| {
+    /// Some dozens of lines are read in any case.
+    pub fn recent(store: &Store, enough: impl FnMut(&[Entry]) -> bool) -> Result<Log> {
+        Log::with_open_starts(store, FIRST_READ, enough)
+    }
+
+    /// Like [`Log::recent`], for a caller that has no use for more than is `enough`.
+    pub fn least(store: &Store, enough: impl FnMut(&[Entry]) -> bool) -> Result<Log> {
+        Log::with_open_starts(store, SHORT_READ, enough)
+    }
+
+    fn with_open_starts(store: &Store, first_read: u64, mut enough: impl FnMut(&[Entry]) -> bool) -> Result<Log> {
+        Log::tail_while(store, first_read, |log, bytes| {
             let last = log.entries.iter().rposition(|entry| !entry.is_import());
             let has_open_starts = last.is_some_and(|last| log.has_open_starts(last));
             !has_open_starts || (bytes < LONGEST_SEARCH && !enough(&log.entries))
@@ -111,7 +124,7 @@ impl Log {
     /// Reads back far enough to say what some turns or calls did, given their whole IDs. Any other word is never
     /// found, so then the whole log is read.
     pub fn reaching(store: &Store, ids: &[String]) -> Result<Log> {
-        Log::tail_while(store, |log, _| !ids.iter().all(|id| log.has_whole_turn_of(id)))
+        Log::tail_while(store, FIRST_READ, |log, _| !ids.iter().all(|id| log.has_whole_turn_of(id)))
     }
 
     /// Whether a snapshot has been read, with the prompt of its turn and all before that prompt that bears on the turn.
@@ -169,11 +182,13 @@ impl Log {
 
     /// Reads more and more of its end, until that is `enough` or `most` bytes long.
     pub fn tail_until(store: &Store, most: u64, mut enough: impl FnMut(&[Entry]) -> bool) -> Result<Log> {
-        Log::tail_while(store, |log, bytes| log.entries.is_empty() || (bytes < most && !enough(&log.entries)))
+        Log::tail_while(store, FIRST_READ, |log, bytes| {
+            log.entries.is_empty() || (bytes < most && !enough(&log.entries))
+        })
     }
 
-    fn tail_while(store: &Store, mut wants_more: impl FnMut(&Log, u64) -> bool) -> Result<Log> {
-        let mut bytes = FIRST_READ;
+    fn tail_while(store: &Store, first_read: u64, mut wants_more: impl FnMut(&Log, u64) -> bool) -> Result<Log> {
+        let mut bytes = first_read;
         loop {
             let log = Log::tail(store, bytes)?;
             if !log.cut || !wants_more(&log, bytes) {
@@ -242,6 +257,24 @@ mod tests {
         for size in [bytes.len(), bytes.len() + 30] {
             assert!(read_rest(&file, 7, size as u64).unwrap() == bytes[7..], "{size}");
         }
+    }
+
+    #[test]
+    fn the_least_of_a_log_reaches_what_is_open_and_what_is_asked_for() {
+        let scratch = tempfile::tempdir().unwrap();
+        let store = Store::create(scratch.path(), "/app".as_ref()).unwrap();
+        let entries: Vec<Entry> = (0..200).map(|_| Entry::new("manual")).collect();
+        let append = |entry, open: Option<&Entry>| {
+            let details = Details { open: open.map(|open| open.id.clone()), ..Details::default() };
+            crate::log::append_with(&store, entry, &details, Some(entry)).unwrap();
+        };
+        entries[..199].iter().for_each(|entry| append(entry, None));
+        assert!(Log::least(&store, |_| true).unwrap().entries.len() < 20);
+        let has = |read: &[Entry], at: usize| read.iter().any(|entry| entry.id == entries[at].id);
+        let asked = Log::least(&store, |read| has(read, 175)).unwrap();
+        assert!(asked.cut && has(&asked.entries, 175));
+        append(&entries[199], Some(&entries[20]));
+        assert!(has(&Log::least(&store, |_| true).unwrap().entries, 20));
     }
 
     #[test]

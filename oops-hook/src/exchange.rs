@@ -1,23 +1,26 @@
-//! A line to a child process and a line back, within a time limit.
+//! A line to a child process and lines back, each within a time limit.
+//!
+//! Every step of an agent would pay for a thread, so there is one only where pipes cannot be polled.
 
 use std::{
-    io::{self, BufRead, BufReader, Read, Write},
-    process::Child,
+    io::{self, BufRead, BufReader, Write},
+    process::{Child, ChildStdin, ChildStdout},
     sync::mpsc,
     thread,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
-/// Writes a question to a child's input, closes that, and reads a line of its output. The line is empty if the child
-/// ends without one. At `end` this fails with [`io::ErrorKind::TimedOut`].
-pub fn ask(child: &mut Child, question: String, end: Instant) -> io::Result<String> {
+#[cfg(unix)]
+pub use polled::Answers;
+#[cfg(not(unix))]
+pub use threaded::Answers;
+
+/// Writes a question to a child's input, and closes that. What the child has not read by `end` is dropped: it may
+/// still have something to say.
+pub fn ask(child: &mut Child, question: String, end: Instant) -> io::Result<Answers> {
     let input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
     let output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-    // Every step of an agent would pay for a thread, so there is one only where pipes cannot be polled.
-    #[cfg(unix)]
-    return write_and_read(polled::Pipe { pipe: input, end }, polled::Pipe { pipe: output, end }, &question);
-    #[cfg(not(unix))]
-    return by(end, move || write_and_read(input, output, &question));
+    Answers::to(question, input, output, end)
 }
 
 /// How a child that has closed its output ended, in words.
@@ -28,27 +31,56 @@ pub fn how_it_ended(mut child: Child, end: Instant) -> String {
     }
 }
 
-fn write_and_read(mut input: impl Write, output: impl Read, question: &str) -> io::Result<String> {
-    // A child that does not read may still have something to say.
-    let _ = input.write_all(question.as_bytes());
-    drop(input);
-    let mut answer = String::new();
-    BufReader::new(output).read_line(&mut answer)?;
-    Ok(answer)
-}
-
 /// Does some work on another thread, and waits for it until `end`.
 fn by<T: Send + 'static>(end: Instant, work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
     let (sender, receiver) = mpsc::channel();
     thread::Builder::new().spawn(move || {
         let _ = sender.send(work());
     })?;
-    receiver.recv_timeout(end.saturating_duration_since(Instant::now())).map_err(|_| io::ErrorKind::TimedOut)?
+    receiver.recv_timeout(time_until(end)).map_err(|_| io::ErrorKind::TimedOut)?
+}
+
+fn time_until(end: Instant) -> Duration {
+    end.saturating_duration_since(Instant::now())
+}
+
+#[cfg(not(unix))]
+mod threaded {
+    use super::*;
+
+    /// A child's output.
+    pub struct Answers(mpsc::Receiver<io::Result<String>>);
+
+    impl Answers {
+        pub(super) fn to(
+            question: String,
+            mut input: ChildStdin,
+            output: ChildStdout,
+            _: Instant,
+        ) -> io::Result<Answers> {
+            let (sender, receiver) = mpsc::channel();
+            thread::Builder::new().spawn(move || {
+                let _ = input.write_all(question.as_bytes());
+                drop(input);
+                let _ = BufReader::new(output).lines().try_for_each(|line| sender.send(line));
+            })?;
+            Ok(Answers(receiver))
+        }
+
+        /// The next line, which is empty if there is no more. At `end` this fails with [`io::ErrorKind::TimedOut`].
+        pub fn line(&mut self, end: Instant) -> io::Result<String> {
+            match self.0.recv_timeout(time_until(end)) {
+                Ok(line) => line,
+                Err(mpsc::RecvTimeoutError::Disconnected) => Ok(String::new()),
+                Err(mpsc::RecvTimeoutError::Timeout) => Err(io::ErrorKind::TimedOut.into()),
+            }
+        }
+    }
 }
 
 #[cfg(unix)]
 mod polled {
-    use std::os::fd::AsFd;
+    use std::{io::Read, os::fd::AsFd};
 
     use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -57,16 +89,38 @@ mod polled {
     /// A pipe that is ready for writing takes so many bytes without blocking. It is the least `PIPE_BUF` of POSIX.
     const ROOM: usize = 512;
 
+    /// A child's output.
+    pub struct Answers(BufReader<Pipe<ChildStdout>>);
+
+    impl Answers {
+        pub(super) fn to(
+            question: String,
+            input: ChildStdin,
+            output: ChildStdout,
+            end: Instant,
+        ) -> io::Result<Answers> {
+            let _ = Pipe { pipe: input, end }.write_all(question.as_bytes());
+            Ok(Answers(BufReader::new(Pipe { pipe: output, end })))
+        }
+
+        /// The next line, which is empty if there is no more. At `end` this fails with [`io::ErrorKind::TimedOut`].
+        pub fn line(&mut self, end: Instant) -> io::Result<String> {
+            self.0.get_mut().end = end;
+            let mut line = String::new();
+            self.0.read_line(&mut line)?;
+            Ok(line)
+        }
+    }
+
     /// One end of a pipe, which never blocks past `end`.
-    pub struct Pipe<P> {
-        pub pipe: P,
-        pub end: Instant,
+    struct Pipe<P> {
+        pipe: P,
+        end: Instant,
     }
 
     impl<P: AsFd> Pipe<P> {
         fn wait_for(&self, readiness: PollFlags) -> io::Result<()> {
-            let left =
-                Timespec::try_from(self.end.saturating_duration_since(Instant::now())).map_err(io::Error::other)?;
+            let left = Timespec::try_from(time_until(self.end)).map_err(io::Error::other)?;
             let ready = poll(&mut [PollFd::new(&self.pipe, readiness)], Some(&left))?;
             if ready == 0 { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) }
         }
@@ -93,10 +147,7 @@ mod polled {
 
 #[cfg(all(test, unix))]
 mod tests {
-    use std::{
-        process::{Command, Stdio},
-        time::Duration,
-    };
+    use std::process::{Command, Stdio};
 
     use super::*;
 
@@ -106,7 +157,8 @@ mod tests {
     fn ask_script(script: &str, length: usize, patience: Duration) -> Result<String, io::ErrorKind> {
         let mut command = Command::new("sh");
         let mut child = command.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let answer = ask(&mut child, "x".repeat(length), Instant::now() + patience);
+        let end = Instant::now() + patience;
+        let answer = ask(&mut child, "x".repeat(length), end).and_then(|mut answers| answers.line(end));
         child.kill().unwrap();
         child.wait().unwrap();
         answer.map(|line| line.trim().to_owned()).map_err(|error| error.kind())

@@ -9,7 +9,7 @@ use std::{
 use oops_common::{
     Context, Error, Result, digest, jsonl,
     name::Name,
-    record::{CallRequest, Record, Request, Served, Skip, Snapshot, trigger},
+    record::{CallRequest, Deadline, Record, Request, Served, Skip, Snapshot, trigger},
     sibling, term,
 };
 use oops_hosts::{Event, EventKind, Reply, TIMEOUT};
@@ -65,6 +65,7 @@ fn save(event: &Event, session: &Notes, request: &mut CallRequest) -> Result<Rec
     if is_new_session {
         state::expire_sessions();
     }
+    request.keeps_time = true;
     let served = snap(request)?;
     for root in served.roots.iter().filter(|root| !request.turn_roots.contains(root)) {
         let _ = reached.set(&digest::short(root), root);
@@ -109,12 +110,16 @@ fn snap(request: &CallRequest) -> Result<Served> {
     let spawned = command.arg("--stdin").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
     let mut child = spawned.context(|| sibling::cannot_run(&command))?;
     let end = Instant::now() + TIMEOUT - Duration::from_secs(5);
-    let answer = match exchange::ask(&mut child, jsonl::line(request), end) {
-        Err(error) if error.kind() == io::ErrorKind::TimedOut => {
-            return Err(Error::new("oops-snap did not answer in time"));
-        }
-        answer => answer.unwrap_or_default(),
+    let mut answers = exchange::ask(&mut child, jsonl::line(request), end).context(|| "cannot talk to oops-snap")?;
+    let mut line_by = |end, otherwise: &str| match answers.line(end) {
+        Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(Error::new(otherwise)),
+        line => Ok(line.unwrap_or_default()),
     };
+    let mut answer = line_by(end, "oops-snap did not answer in time")?;
+    if let Ok(Deadline { milliseconds, message, .. }) = serde_json::from_str(&answer) {
+        let left = Duration::from_millis(milliseconds).min(TIMEOUT);
+        answer = line_by(end.min(Instant::now() + left), &message)?;
+    }
     let Ok(served) = serde_json::from_str::<Served>(&answer) else {
         return Err(Error::new(format!("oops-snap gave no answer ({})", exchange::how_it_ended(child, end))));
     };

@@ -1,4 +1,4 @@
-//! `--stdin`: serving requests that come as JSON lines, with exactly one line for each in answer.
+//! `--stdin`: serving requests that come as JSON lines, with one answer for each.
 
 use std::{
     path::Path,
@@ -7,12 +7,12 @@ use std::{
         mpsc,
     },
     thread,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use oops_common::{
     Error, Exit, Result, jsonl,
-    record::{CallRequest, Record, Served},
+    record::{CallRequest, Deadline, Record, Served},
 };
 
 use crate::{answer::Answer, spread::Spread};
@@ -32,7 +32,6 @@ pub fn serve_all(dir: &Path) -> Result<Exit> {
     Ok(exit)
 }
 
-/// An agent has its answer by the deadline even if the disk hangs. The work then goes on, and this returns once it is done.
 fn serve(call: &CallRequest, dir: &Path) -> Result<Exit> {
     let start = Instant::now();
     let spread = match Spread::of(call, dir) {
@@ -42,20 +41,30 @@ fn serve(call: &CallRequest, dir: &Path) -> Result<Exit> {
     if call.request.agent.is_none() {
         return reply(spread.serve(start));
     }
-    let deadline = spread.main.settings.deadline;
+    let left = spread.main.settings.deadline.saturating_sub(start.elapsed());
+    if call.keeps_time {
+        // The work goes on even if the caller has stopped listening.
+        let _ = jsonl::print(&Deadline::new(left, LATE));
+        return reply(spread.serve(start));
+    }
+    reply_within(left, || spread.serve(start))
+}
+
+/// Answers in time even if the disk hangs. The work then goes on, and this returns once it is done.
+fn reply_within(time: Duration, work: impl FnOnce() -> Result<Answer>) -> Result<Exit> {
     // The first of the two threads to set this gives the answer.
     let is_answered = &AtomicBool::new(false);
     thread::scope(|scope| {
         // Dropping the sender ends the timer.
-        let (_at_work, work) = mpsc::channel::<()>();
+        let (_at_work, done) = mpsc::channel::<()>();
         let timer = move || {
-            let _ = work.recv_timeout(deadline.saturating_sub(start.elapsed()));
+            let _ = done.recv_timeout(time);
             if !is_answered.swap(true, SeqCst) {
                 let _ = reply(Err(Error::new(LATE)));
             }
         };
         let result = match thread::Builder::new().spawn_scoped(scope, timer) {
-            Ok(_) => spread.serve(start),
+            Ok(_) => work(),
             Err(error) => Err(Error::new(format!("cannot start a thread to keep oops.deadline: {error}"))),
         };
         if is_answered.swap(true, SeqCst) { Ok(Exit::Failed) } else { reply(result) }

@@ -274,6 +274,31 @@ fn a_disk_that_hangs_gets_one_answer_by_the_deadline_and_the_snapshot_follows() 
 }
 
 #[test]
+fn the_hook_keeps_the_deadline_when_the_disk_hangs_and_the_snapshot_follows() {
+    if !trace::works() {
+        return;
+    }
+    let world = rig::world("echo 1 > a; oops-snap; git config --global oops.deadline 1s");
+    let event = serde_json::json!({"hook_event_name": "UserPromptSubmit", "cwd": world.root, "prompt": "slow"});
+    let hanging = "strace -f -o /dev/null -e inject=fdatasync:delay_enter=3s oops-hook";
+    let ran = world.feed(hanging, event.to_string().as_bytes());
+    assert!(ran.stdout.contains("goes on in the background"), "{ran:?}");
+    assert_eq!(world.records("oops-list --all -n 1")[0]["message"], "slow");
+}
+
+#[test]
+fn a_caller_that_keeps_time_is_told_the_deadline_and_then_gets_the_snapshot_however_late() {
+    let world = rig::world("echo 1 > a; oops-snap");
+    for (deadline, milliseconds) in [("100s", 1..=100_000), ("1ms", 0..=1)] {
+        world.sh(&format!("git config --global oops.deadline {deadline}"));
+        let request = serde_json::json!({"agent": "claude", "message": deadline, "keeps_time": true});
+        let records = world.feed("oops-snap --stdin", request.to_string().as_bytes()).records();
+        assert_eq!(records.iter().map(|record| &record["type"]).collect::<Vec<_>>(), ["deadline", "snapshot"]);
+        assert!(milliseconds.contains(&records[0]["milliseconds"].as_u64().unwrap()), "{records:?}");
+    }
+}
+
+#[test]
 fn a_system_that_refuses_threads_still_gets_its_snapshot() {
     if !trace::works() {
         return;

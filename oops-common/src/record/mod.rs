@@ -14,7 +14,7 @@ use jiff::Timestamp;
 pub use restore::{Change, HeadDrift, Op, Outcome, PathNote, RefMove};
 pub use row::{Counts, File, OtherEffects, Row, Snapshot};
 use serde::{Deserialize, Serialize, Serializer};
-pub use snap::{CallRequest, Damage, News, Notice, Present, Request, Restored, Served, Skip};
+pub use snap::{CallRequest, Damage, Deadline, News, Notice, Present, Request, Restored, Served, Skip};
 pub use status::{Failure, Sandbox, Status};
 
 /// What caused a snapshot. `oops-snap --trigger` may add any other name.

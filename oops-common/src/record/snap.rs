@@ -97,6 +97,27 @@ pub struct CallRequest {
     /// With `peek`: nothing will be written on the strength of it, so the watcher's word will do.
     #[serde(skip_serializing_if = "is_default")]
     pub glance: bool,
+    /// With `agent`: the caller keeps the deadline itself, and gets a [`Deadline`] before the answer.
+    #[serde(skip_serializing_if = "is_default")]
+    pub keeps_time: bool,
+}
+
+/// How long the caller of `oops-snap` should wait for an answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename = "deadline")]
+#[non_exhaustive]
+pub struct Deadline {
+    /// The time that is left.
+    pub milliseconds: u64,
+    /// The error to report after that.
+    pub message: String,
+}
+
+impl Deadline {
+    /// One that is so far off.
+    pub fn new(left: std::time::Duration, message: &str) -> Deadline {
+        Deadline { milliseconds: left.as_millis().try_into().unwrap_or(u64::MAX), message: message.into() }
+    }
 }
 
 /// The answer to a [`CallRequest`].

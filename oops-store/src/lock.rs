@@ -35,10 +35,10 @@ impl Lock {
         }
         // The kernel's queue is fairer than polling. A lock that comes too late is dropped by the failed send.
         let (sender, receiver) = mpsc::channel();
-        std::thread::spawn(move || {
+        std::thread::Builder::new().spawn(move || {
             let locked = if shared { file.lock_shared() } else { file.lock() };
             let _ = sender.send(locked.map(|()| Lock(file)));
-        });
+        })?;
         receiver.recv_timeout(patience).ok().transpose()
     }
 }

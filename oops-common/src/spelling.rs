@@ -47,7 +47,10 @@ fn respellings(name: &OsStr) -> Vec<String> {
     let Some(name) = name.to_str() else { return Vec::new() };
     let has_capitals = name.chars().any(char::is_uppercase);
     let recased = if has_capitals { name.to_lowercase() } else { name.to_uppercase() };
-    let mut spellings = vec![recased, composed(name), name.nfd().collect()];
+    let mut spellings = vec![recased];
+    if !name.is_ascii() {
+        spellings.extend([composed(name), name.nfd().collect()]);
+    }
     spellings.retain(|spelling| spelling != name);
     spellings
 }

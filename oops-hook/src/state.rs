@@ -20,8 +20,8 @@ const SESSION_LIFE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 /// The most sessions that are remembered.
 const MAX_SESSIONS: usize = 500;
 
-/// The prefix of the notes that say which failures the user has been told of.
-const FAILED: &str = "failed-";
+/// The part that has the notes that say which failures the user has been told of.
+const FAILED: &str = "failed";
 
 /// A directory of small JSON files. It is made when the first is written.
 #[derive(Debug)]
@@ -109,15 +109,15 @@ impl Notes {
         // Two messages about one cause differ in their temporary names and their counts.
         let is_stable = |word: &&str| !word.contains(['/', '\\']) && !word.contains(|c: char| c.is_ascii_digit());
         let gist: String = message.split(' ').filter(is_stable).collect();
-        self.claim(format!("{FAILED}{}", digest::short(gist.as_bytes())))
+        self.below(FAILED).claim(digest::short(gist.as_bytes()))
     }
 
     pub fn forget_failures(&self) {
-        for dir in self.dir().into_iter().chain([platform::own_temp_dir().join(&self.within)]) {
-            let entries = fs::read_dir(dir).into_iter().flatten().flatten();
-            for entry in entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(FAILED.as_bytes())) {
-                let _ = fs::remove_file(entry.path());
-            }
+        let failures = self.below(FAILED);
+        failures.clear();
+        let temp = platform::own_temp_dir();
+        if platform::is_private(&temp) {
+            let _ = fs::remove_dir_all(temp.join(failures.within));
         }
     }
 

@@ -106,6 +106,21 @@ fn past_the_deadline_named_files_are_saved_and_the_rest_is_not_taken_for_absent(
 }
 
 #[test]
+fn what_appears_in_an_empty_directory_of_gits_is_saved() {
+    let project = Project::new(&[("a", "one"), (".git/HEAD", "ref: refs/heads/main\n"), (".git/objects/info/x", "")]);
+    let tags = project.path(".git/refs/tags");
+    fs::create_dir_all(&tags).unwrap();
+    // However coarse the clock, the next change gives the directory another stamp.
+    fs::File::open(&tags).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    let empty = project.scan(LATER, |_| {}).state;
+    assert_eq!(project.scan(LATER, |_| {}).state, empty);
+    fs::write(tags.join("v1"), "tag").unwrap();
+    project.scan(LATER, |_| {});
+    fs::write(tags.join("v1"), "moved").unwrap();
+    assert_eq!(project.content(&project.scan(LATER, |_| {}), ".git/refs/tags/v1"), b"moved");
+}
+
+#[test]
 fn a_damaged_cache_changes_no_result() {
     let project = Project::new(&[("a", "one"), ("d/b", "two")]);
     let state = project.scan(LATER, |_| {}).state;

@@ -1,8 +1,9 @@
 //! What a scan may pass over on the watcher's word, and how a full scan checks that word.
 //!
 //! In a directory that the watcher has not reported, no file is statted. If nothing below it is reported either, and all
-//! there is plain source, it is not even opened. Its own stamp is read again only if its parent has changed. Git's own
-//! state is always looked at: its refs must be seen before its objects, and the watcher's answer is older than both.
+//! there is plain source, it is not even opened, and where the watcher vouches for its parent too, its stamp is not read
+//! again. Git's own state is always looked at: its refs must be seen before its objects, and the watcher's answer is
+//! older than both.
 
 use std::sync::{
     Mutex, PoisonError,

@@ -16,7 +16,10 @@ pub fn parse_span(text: &str) -> Option<Duration> {
         return Duration::try_from_secs_f64(seconds).ok();
     }
     let span: jiff::Span = text.trim().parse().ok()?;
-    span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
+    // `Span::to_duration` would link a table of all time zones, which every step would pay to load.
+    let days = u64::try_from(span.get_weeks() * 7 + span.get_days()).ok()?;
+    let rest = Duration::try_from(span.weeks(0).days(0)).ok()?;
+    Some(Duration::from_hours(24 * days) + rest)
 }
 
 fn split_unit(text: &str) -> Option<(f64, String)> {
@@ -51,6 +54,7 @@ mod tests {
         {
             assert_eq!(parse_span(text), Some(Duration::from_millis(millis)), "{text}");
         }
-        assert_eq!(["", "soon", "-5s", "1 month"].map(parse_span), [None; 4]);
+        assert_eq!(parse_span("1w2d3h1.5m"), Some(Duration::from_secs((9 * 24 + 3) * 3600 + 90)));
+        assert_eq!(["", "soon", "-5s", "-1d", "2 weeks ago", "1 month", "1y1d"].map(parse_span), [None; 7]);
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use oops_common::name::Name;
 use oops_store::{
-    Body, Reason,
+    Body, Folder, Reason,
     classes::{Verdict, Zone},
     key,
     sys::{self, Dir, Kind, Stamp, Stat},
@@ -288,10 +288,12 @@ impl<'a> Walker<'a> {
         item: &mut Item,
         old: Option<&Item>,
     ) -> Todo {
-        // Git only ever adds and removes loose objects, so their directory's stamp speaks for them all.
-        if part == Part::Loose
+        // Git only ever adds and removes loose objects, so their directory's stamp speaks for them all. So does that of
+        // an empty directory, of which git makes several.
+        let is_empty = |old: &Item| above.zone == Zone::Git && old.body == Body::Dir(Folder::default());
+        if let Some(old) = old
+            && (part == Part::Loose || is_empty(old))
             && !self.cache.rewrite
-            && let Some(old) = old
             && old.node().is_dir()
             && old.trusted
             && old.stamp == item.stamp

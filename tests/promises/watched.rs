@@ -177,7 +177,9 @@ impl History {
 
     fn overflow(&mut self) {
         let limit = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap();
-        let files = ["one", "two"].map(|name| fs::File::create(self.world.root.join(name)).unwrap());
+        // Anything may have taken the place of an earlier flood's files.
+        let names = ["one", "two"].map(|name| format!("{name}-{}", self.counts.overflows));
+        let files = names.map(|name| fs::File::create_new(self.world.root.join(name)).unwrap());
         // Equal events in a row would be merged.
         for file in files.iter().cycle().take(limit.trim().parse::<usize>().unwrap() + 1) {
             file.set_len(0).unwrap();
